@@ -1,0 +1,173 @@
+//! What the dispatcher hands to a kernel.
+
+use std::any::Any;
+use std::ops::Index;
+
+use crate::layout::is_row_major;
+use crate::{DType, Element, Result};
+
+/// A computation on tensor data, with its parameters.
+///
+/// The value describes the work and [`Kernel::run`] does it on the CPU. Another device finds its own code by
+/// the value's type.
+pub trait Kernel: Any {
+    /// Fills every element of every output. Shapes and dtypes have been checked, but values have not.
+    fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()>;
+}
+
+/// Strided elements that nothing changes while the borrow lasts.
+#[derive(Clone, Copy)]
+pub struct Input<'a> {
+    data: *mut u8,
+    dtype: DType,
+    sizes: &'a [i64],
+    strides: &'a [i64],
+}
+
+// SAFETY: an input is a shared borrow of plain data.
+unsafe impl Send for Input<'_> {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for Input<'_> {}
+
+impl<'a> Input<'a> {
+    /// # Safety
+    /// For `'a`, every element that the sizes and strides reach from `data` must be aligned and readable.
+    #[inline]
+    pub unsafe fn new(data: *const u8, dtype: DType, sizes: &'a [i64], strides: &'a [i64]) -> Self {
+        Input { data: data.cast_mut(), dtype, sizes, strides }
+    }
+
+    /// The address of the element whose indices are all zero.
+    #[inline]
+    pub fn data(&self) -> *const u8 {
+        self.data
+    }
+
+    #[inline]
+    pub fn dtype(&self) -> DType {
+        self.dtype
+    }
+
+    #[inline]
+    pub fn sizes(&self) -> &'a [i64] {
+        self.sizes
+    }
+
+    #[inline]
+    pub fn strides(&self) -> &'a [i64] {
+        self.strides
+    }
+
+    #[inline]
+    pub fn size(&self, axis: usize) -> usize {
+        self.sizes[axis] as usize
+    }
+
+    #[inline]
+    pub fn numel(&self) -> usize {
+        self.sizes.iter().product::<i64>() as usize
+    }
+
+    #[inline]
+    pub fn is_contiguous(&self) -> bool {
+        is_row_major(self.sizes, self.strides)
+    }
+
+    /// The element counts before, along and after `axis`. Rank 0 counts as one dimension of size 1.
+    pub fn around(&self, axis: usize) -> [usize; 3] {
+        if self.sizes.is_empty() {
+            return [1; 3];
+        }
+        [&self.sizes[..axis], &self.sizes[axis..=axis], &self.sizes[axis + 1..]]
+            .map(|part| part.iter().product::<i64>() as usize)
+    }
+
+    /// The elements of a contiguous input, as any type of their width.
+    #[inline]
+    pub fn slice<T: Element>(&self) -> &'a [T] {
+        let (data, len) = self.raw_slice();
+        // SAFETY: `raw_slice` checked that these are the input's elements.
+        unsafe { std::slice::from_raw_parts(data, len) }
+    }
+
+    #[inline]
+    fn raw_slice<T: Element>(&self) -> (*mut T, usize) {
+        let data = self.data.cast::<T>();
+        assert!(size_of::<T>() == self.dtype.size() && data.is_aligned() && self.is_contiguous());
+        (data, self.numel())
+    }
+}
+
+/// Strided elements for a kernel to write. Its shape is read through [`Input`]'s methods.
+pub struct Output<'a>(Input<'a>);
+
+impl<'a> Output<'a> {
+    /// # Safety
+    /// For `'a`, the elements must be aligned, writable, distinct, and reached by nothing but this kernel.
+    #[inline]
+    pub unsafe fn new(data: *mut u8, dtype: DType, sizes: &'a [i64], strides: &'a [i64]) -> Self {
+        Output(Input { data, dtype, sizes, strides })
+    }
+
+    #[inline]
+    pub fn data_mut(&mut self) -> *mut u8 {
+        self.0.data
+    }
+
+    /// The part of this output that has `sizes` and begins at `start` along `axis`.
+    pub fn window<'b>(&'b mut self, axis: usize, start: i64, sizes: &'b [i64]) -> Output<'b> {
+        let whole = self.0;
+        let fits = |dim: usize| (0..=whole.sizes[dim] - if dim == axis { start } else { 0 }).contains(&sizes[dim]);
+        assert!(start >= 0 && sizes.len() == whole.sizes.len() && (0..sizes.len()).all(fits));
+        let data = whole.data.wrapping_offset((start * whole.strides[axis]) as isize * whole.dtype.size() as isize);
+        Output(Input { data, sizes, ..whole })
+    }
+
+    /// The elements of a contiguous output, as any type of their width.
+    #[inline]
+    pub fn slice_mut<T: Element>(&mut self) -> &mut [T] {
+        let (data, len) = self.0.raw_slice();
+        // SAFETY: `raw_slice` checked that these are the output's elements, which are ours alone.
+        unsafe { std::slice::from_raw_parts_mut(data, len) }
+    }
+}
+
+impl<'a> std::ops::Deref for Output<'a> {
+    type Target = Input<'a>;
+
+    #[inline]
+    fn deref(&self) -> &Input<'a> {
+        &self.0
+    }
+}
+
+/// A kernel's inputs in the order that its operator gave them. Indexing is for those that are always present.
+pub struct Inputs<'a>(pub &'a [Option<Input<'a>>]);
+
+impl<'a> Inputs<'a> {
+    /// An input that the caller may have left out.
+    #[inline]
+    pub fn optional(&self, index: usize) -> Option<Input<'a>> {
+        self.0.get(index).copied().flatten()
+    }
+
+    /// The inputs that are present.
+    #[inline]
+    pub fn iter(&self) -> impl Iterator<Item = &Input<'a>> + Clone {
+        self.0.iter().flatten()
+    }
+}
+
+impl<'a> Index<usize> for Inputs<'a> {
+    type Output = Input<'a>;
+
+    #[inline]
+    fn index(&self, index: usize) -> &Input<'a> {
+        self.0[index].as_ref().expect("the operator always gives this input")
+    }
+}
+
+/// A kernel's outputs as an array, so that they can be borrowed together: `let [values, indices] = split(outputs)`.
+pub fn split<'a, 'b, const N: usize>(outputs: &'b mut [Output<'a>]) -> &'b mut [Output<'a>; N] {
+    outputs.try_into().expect("the operator declares this many outputs")
+}

@@ -1,0 +1,23 @@
+//! The vocabulary that every other crate shares: dtypes, scalars, layouts, storage, errors, and the
+//! interface between the dispatcher and a kernel. Nothing here knows what a `Tensor` is.
+
+mod device;
+mod dtype;
+mod element;
+mod error;
+mod kernel;
+mod layout;
+pub mod memory;
+mod promotion;
+mod scalar;
+mod storage;
+
+pub use device::Device;
+pub use dtype::{Category, DType};
+pub use element::{Bool, Element, bf16, c64, c128, f16};
+pub use error::{Error, ErrorKind, Result};
+pub use kernel::{Input, Inputs, Kernel, Output, split};
+pub use layout::{Dims, Layout, MAX_RANK, broadcast_sizes, checked_numel, contiguous_strides};
+pub use promotion::{Promotion, Strength};
+pub use scalar::Scalar;
+pub use storage::{Deleter, Storage, StorageLocks};
