@@ -1,0 +1,93 @@
+//! The run-time choice of instruction set.
+
+use once_cell::sync::Lazy;
+
+/// The instruction sets that kernels are compiled for, narrowest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Isa {
+    /// Only what the target guarantees.
+    Scalar,
+    Neon,
+    /// With FMA and F16C.
+    Avx2,
+    /// F, BW, DQ and VL.
+    Avx512,
+}
+
+static CHOSEN: Lazy<Isa> = Lazy::new(|| {
+    let supported = Isa::supported();
+    let asked = std::env::var("TENON_ISA").unwrap_or_default();
+    let lowered = supported.iter().find(|isa| isa.name().eq_ignore_ascii_case(&asked));
+    *lowered.or(supported.last()).expect("scalar code always runs")
+});
+
+impl Isa {
+    /// The widest set that the processor has, unless `TENON_ISA` names a narrower one.
+    #[inline]
+    pub fn chosen() -> Isa {
+        *CHOSEN
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Isa::Scalar => "scalar",
+            Isa::Neon => "neon",
+            Isa::Avx2 => "avx2",
+            Isa::Avx512 => "avx512",
+        }
+    }
+
+    fn supported() -> &'static [Isa] {
+        #[cfg(target_arch = "x86_64")]
+        {
+            use std::arch::is_x86_feature_detected as has;
+            if has!("avx2") && has!("fma") && has!("f16c") {
+                let wide = has!("avx512f") && has!("avx512bw") && has!("avx512dq") && has!("avx512vl");
+                return if wide { &[Isa::Scalar, Isa::Avx2, Isa::Avx512] } else { &[Isa::Scalar, Isa::Avx2] };
+            }
+        }
+        if cfg!(target_arch = "aarch64") { &[Isa::Scalar, Isa::Neon] } else { &[Isa::Scalar] }
+    }
+}
+
+/// Compiles an expression once per instruction set, and runs the chosen one.
+///
+/// Only code that is inlined into the expression gains, so mark what it calls `#[inline(always)]`. With
+/// `vectorized!(|isa| ...)`, `isa` is a constant in each copy.
+#[macro_export]
+macro_rules! vectorized {
+    (|$isa:pat_param| $body:expr) => {
+        $crate::isa::with_chosen(
+            #[inline(always)]
+            |$isa| $body,
+        )
+    };
+    ($body:expr) => {
+        $crate::vectorized!(|_| $body)
+    };
+}
+
+#[doc(hidden)]
+#[inline(always)]
+pub fn with_chosen<R>(body: impl FnOnce(Isa) -> R) -> R {
+    #[cfg(target_arch = "x86_64")]
+    {
+        #[target_feature(enable = "avx2,fma,f16c")]
+        fn avx2<R>(body: impl FnOnce(Isa) -> R) -> R {
+            body(Isa::Avx2)
+        }
+        #[target_feature(enable = "avx2,fma,f16c,avx512f,avx512bw,avx512dq,avx512vl")]
+        fn avx512<R>(body: impl FnOnce(Isa) -> R) -> R {
+            body(Isa::Avx512)
+        }
+        match Isa::chosen() {
+            // SAFETY: a set is chosen only if the processor has all of its features.
+            Isa::Avx512 => unsafe { avx512(body) },
+            // SAFETY: as above.
+            Isa::Avx2 => unsafe { avx2(body) },
+            Isa::Scalar | Isa::Neon => body(Isa::Scalar),
+        }
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    body(Isa::chosen())
+}

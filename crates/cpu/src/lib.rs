@@ -1,0 +1,12 @@
+//! The CPU back end: a thread team, drivers that cut strided work into contiguous pieces, and the kernels.
+//!
+//! Only the contiguous inner loops are generic. No result depends on the number of threads.
+
+pub mod assemble;
+pub mod isa;
+pub mod math;
+pub mod matmul;
+pub mod parallel;
+pub mod pointwise;
+pub mod reduce;
+pub mod strided;

@@ -1,0 +1,86 @@
+//! Borrowed matrices.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use crate::strided::Tile;
+
+/// A matrix with any strides, counted in elements.
+#[derive(Clone, Copy)]
+pub struct Matrix<'a, T> {
+    pub(super) data: *const T,
+    pub(super) rows: usize,
+    pub(super) columns: usize,
+    pub(super) row_stride: isize,
+    pub(super) column_stride: isize,
+    borrow: PhantomData<&'a [T]>,
+}
+
+// SAFETY: a matrix is a shared borrow.
+unsafe impl<T: Sync> Sync for Matrix<'_, T> {}
+
+impl<'a, T: Copy> Matrix<'a, T> {
+    /// Rows that begin `row_stride` apart in `data`.
+    pub fn new(data: &'a [T], rows: usize, columns: usize, row_stride: usize) -> Self {
+        assert!(rows == 0 || columns == 0 || (rows - 1) * row_stride + columns <= data.len());
+        // SAFETY: the last element is within `data`.
+        unsafe { Matrix::from_raw(data.as_ptr(), [rows, columns], [row_stride as isize, 1]) }
+    }
+
+    /// # Safety
+    /// Every element must be readable for `'a`.
+    pub unsafe fn from_raw(
+        data: *const T,
+        [rows, columns]: [usize; 2],
+        [row_stride, column_stride]: [isize; 2],
+    ) -> Self {
+        Matrix { data, rows, columns, row_stride, column_stride, borrow: PhantomData }
+    }
+
+    pub fn transposed(self) -> Self {
+        Matrix {
+            rows: self.columns,
+            columns: self.rows,
+            row_stride: self.column_stride,
+            column_stride: self.row_stride,
+            ..self
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn at(self, row: usize, column: usize) -> *const T {
+        self.data.wrapping_offset(row as isize * self.row_stride + column as isize * self.column_stride)
+    }
+
+    #[inline(always)]
+    pub(super) fn part(self, rows: Range<usize>, columns: Range<usize>) -> Self {
+        assert!(rows.end <= self.rows && columns.end <= self.columns);
+        Matrix { data: self.at(rows.start, columns.start), rows: rows.len(), columns: columns.len(), ..self }
+    }
+
+    pub(super) fn tile(self) -> Tile {
+        let width = size_of::<T>() as isize;
+        let Matrix { rows, columns, row_stride, column_stride, .. } = self;
+        Tile {
+            data: self.data.cast_mut().cast(),
+            rows,
+            columns,
+            row_stride: row_stride * width,
+            column_stride: column_stride * width,
+        }
+    }
+}
+
+/// A matrix to write, whose rows are contiguous.
+pub struct MatrixMut<'a, T>(pub(super) Matrix<'a, T>);
+
+impl<'a, T: Copy> MatrixMut<'a, T> {
+    /// Rows that begin `row_stride` apart in `data`.
+    pub fn new(data: &'a mut [T], rows: usize, columns: usize, row_stride: usize) -> Self {
+        assert!(rows <= 1 || row_stride >= columns);
+        let checked = Matrix::new(data, rows, columns, row_stride);
+        let strides = [checked.row_stride, 1];
+        // SAFETY: `Matrix::new` checked the extent.
+        MatrixMut(unsafe { Matrix::from_raw(data.as_mut_ptr(), [rows, columns], strides) })
+    }
+}

@@ -1,0 +1,57 @@
+//! Sums, products and their kin. Integers wrap.
+
+use tenon_core::Bool;
+
+use super::{Function, function};
+
+pub static ADD: Function = function! {
+    #[simd] floats => |a, b| a + b,
+    complexes => |a, b| a + b,
+    integers => |a, b| a.wrapping_add(b),
+    bool => |a, b| Bool::from(a.get() | b.get()),
+};
+
+pub static ADD_SCALED: Function = function! {
+    #[simd] floats => |a, b; alpha| alpha.mul_add(b, a),
+    complexes => |a, b; alpha| a + alpha * b,
+    integers => |a, b; alpha| a.wrapping_add(alpha.wrapping_mul(b)),
+    bool => |a, b; alpha| Bool::from(a.get() | alpha.get() & b.get()),
+};
+
+pub static MULTIPLY: Function = function! {
+    #[simd] floats => |a, b| a * b,
+    complexes => |a, b| a * b,
+    integers => |a, b| a.wrapping_mul(b),
+    bool => |a, b| Bool::from(a.get() & b.get()),
+};
+
+pub static DIVIDE: Function = function! {
+    #[simd] floats => |a, b| a / b,
+    complexes => |a, b| crate::math::complex_divide(a, b),
+};
+
+pub static NEGATE: Function = function! {
+    #[simd] floats => |x| -x,
+    complexes => |x| -x,
+    integers => |x| x.wrapping_neg(),
+};
+
+pub static CONJUGATE: Function = function! {
+    complexes => |z| z.conj(),
+};
+
+pub static ABS: Function = function! {
+    #[simd] floats => |x| x.abs(),
+    complexes => |z| z.norm(),
+    signed => |x| x.wrapping_abs(),
+    unsigned => |x| x,
+};
+
+/// Zero for zero and NaN; for a complex number, its direction.
+pub static SIGN: Function = function! {
+    #[simd] floats => |x| if x > 0.0 { 1.0 as T } else if x < 0.0 { -1.0 } else { 0.0 },
+    complexes => |z| if z == T::ZERO { T::ZERO } else { z / z.norm() },
+    signed => |x| x.signum(),
+    unsigned => |x| x.min(1),
+    bool => |x| Bool::from(x.get()),
+};

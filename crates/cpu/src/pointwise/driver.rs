@@ -1,0 +1,125 @@
+//! Running a pointwise loop over operands of any strides and dtypes.
+
+use std::ops::Range;
+
+use tenon_core::{DType, Input, Inputs, Kernel, Output, Result};
+
+use super::function::{Operands, Parameters};
+use super::{Function, Loop, MAX_OPERANDS};
+use crate::parallel::{self, SharedPointer};
+use crate::strided::{BLOCK_BYTES, Block, Tile, Tiling};
+
+/// Rows shorter than this are packed together before the loop sees them.
+const SHORT_ROW: usize = 32;
+/// Tasks over contiguous operands begin on multiples of this many elements, so that they share no cache line.
+const RUN: usize = 64;
+
+/// Applies a function to inputs that broadcast to the output. An input may be the output itself.
+pub struct Map {
+    pub function: &'static Function,
+    /// The inputs' common dtype, for which `function` has a loop.
+    pub dtype: DType,
+    pub parameters: Parameters,
+}
+
+impl Kernel for Map {
+    fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
+        let code = self.function.select(self.dtype).expect("the dispatcher checked the dtype");
+        let output = &mut outputs[0];
+        assert!(inputs.0.len() == code.arity, "the function takes {} operands", code.arity);
+        let ready = |input: &Input<'_>| {
+            input.dtype() == code.operand
+                && input.data() != output.data()
+                && input.numel() == output.numel()
+                && input.is_contiguous()
+        };
+        if output.numel() == 0 {
+            Ok(())
+        } else if output.dtype() == code.result && output.is_contiguous() && inputs.iter().all(ready) {
+            self.run_contiguous(code, inputs, output)
+        } else {
+            self.run_tiled(code, inputs, output)
+        }
+    }
+}
+
+impl Map {
+    fn run_contiguous(&self, code: Loop, inputs: &Inputs<'_>, output: &mut Output<'_>) -> Result<()> {
+        let (len, results) = (output.numel(), SharedPointer(output.data_mut()));
+        parallel::ranges(len.div_ceil(RUN), RUN * code.cost, |runs| {
+            let (start, end) = (runs.start * RUN, len.min(runs.end * RUN));
+            let mut operands: Operands = [std::ptr::null(); MAX_OPERANDS];
+            for (operand, input) in operands.iter_mut().zip(inputs.iter()) {
+                *operand = input.data().wrapping_add(start * code.operand.size());
+            }
+            // SAFETY: all operands are contiguous, of the loop's dtypes and `len` long, and none is the output.
+            unsafe {
+                (code.run)(results.get().add(start * code.result.size()), &operands, &self.parameters, end - start)
+            };
+            Ok(())
+        })
+    }
+
+    #[inline(never)]
+    fn run_tiled(&self, code: Loop, inputs: &Inputs<'_>, output: &mut Output<'_>) -> Result<()> {
+        let inputs: smallvec::SmallVec<[Input<'_>; MAX_OPERANDS]> = inputs.iter().copied().collect();
+        let result = output.dtype();
+        let dtypes = inputs.iter().map(Input::dtype).chain([result, code.operand, code.result]);
+        let widest = dtypes.map(DType::size).fold(1, usize::max);
+        let tiling = Tiling::new(output, &inputs, BLOCK_BYTES / widest);
+        parallel::ranges(tiling.count(), tiling.elements_per_tile() * code.cost, |tiles| {
+            // SAFETY: the tiles are those of `inputs` and the output, and no two tasks share one.
+            unsafe { self.run_tiles(code, &tiling, tiles, &inputs, result) };
+            Ok(())
+        })
+    }
+
+    /// An operand that the loop cannot read where it lies is staged in a block first, and likewise the result.
+    unsafe fn run_tiles(
+        &self,
+        code: Loop,
+        tiling: &Tiling<{ MAX_OPERANDS + 1 }>,
+        tiles: Range<usize>,
+        inputs: &[Input<'_>],
+        result: DType,
+    ) {
+        let (mut result_block, mut blocks) = (Block::EMPTY, [Block::EMPTY; MAX_OPERANDS]);
+        let mut staged = [None::<Tile>; MAX_OPERANDS];
+        let usable = |tile: Tile, dtype: DType| {
+            tile.is_packed(dtype) || tile.columns >= SHORT_ROW && tile.has_packed_rows(dtype)
+        };
+
+        for [destination, mut sources @ ..] in tiles.map(|index| tiling.tile(index)) {
+            for (k, input) in inputs.iter().enumerate() {
+                let source = sources[k];
+                if input.dtype() != code.operand || !usable(source, code.operand) || source.data == destination.data {
+                    sources[k] = source.packed_at(blocks[k].data(), code.operand);
+                    // A broadcast operand often shows the same tile again.
+                    if staged[k].replace(source) != Some(source) {
+                        // SAFETY: a tile fits a block at the widest dtype.
+                        unsafe { sources[k].assign(code.operand, source, input.dtype()) };
+                    }
+                }
+            }
+            let in_place = result == code.result && usable(destination, result);
+            let target = if in_place { destination } else { destination.packed_at(result_block.data(), code.result) };
+            let packed = target.is_packed(code.result)
+                && sources[..inputs.len()].iter().all(|tile| tile.is_packed(code.operand));
+            let (rows, len) = if packed { (1, target.rows * target.columns) } else { (target.rows, target.columns) };
+            // SAFETY: each row is contiguous and of the loop's dtype, and an operand that is the output was staged.
+            unsafe {
+                for row in 0..rows {
+                    (code.run)(
+                        target.at(row, 0),
+                        &sources.map(|tile| tile.at(row, 0).cast_const()),
+                        &self.parameters,
+                        len,
+                    );
+                }
+                if !in_place {
+                    destination.assign(result, target, code.result);
+                }
+            }
+        }
+    }
+}

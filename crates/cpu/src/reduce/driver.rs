@@ -1,0 +1,222 @@
+//! Folding a strided input pairwise.
+//!
+//! The order of operations depends on the input's layout alone, never on the thread count. The rounding error of a
+//! sum grows with the logarithm of its length.
+
+use std::ops::Range;
+
+use tenon_core::{DType, Element, Input, Inputs, Kernel, Output, Result, c128, error, memory};
+
+use super::Monoid;
+use super::monoid::Loops;
+use crate::parallel::{self, SharedPointer};
+use crate::strided::{Axes, Axis, BLOCK_BYTES, Block, Tile};
+
+/// A dimension this long makes a worthwhile inner loop.
+const LONG: usize = 16;
+/// How many rows are added one after another before they are paired.
+const LEAF_ROWS: usize = 64;
+/// With fewer units than this, each is also split along what it reduces, into as many parts at most.
+const FEW_UNITS: usize = 16;
+/// The least work in such a part.
+const PART_ELEMENTS: usize = 32 << 10;
+
+/// Folds the dimensions whose bits are set in `axes`, in the dtype of the output. The input may have any strides
+/// and dtype; the output holds the kept dimensions, row-major.
+pub struct Reduce {
+    pub monoid: &'static Monoid,
+    pub axes: u64,
+}
+
+impl Kernel for Reduce {
+    fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
+        let dtype = outputs[0].dtype();
+        let loops = self.monoid.0(dtype).ok_or_else(|| error!(DType, "{dtype} is not supported"))?;
+        reduce(loops, inputs[0], self.axes, &mut outputs[0])
+    }
+}
+
+fn reduce(loops: Loops, input: Input<'_>, axes: u64, output: &mut Output<'_>) -> Result<()> {
+    let (dtype, results) = (output.dtype(), output.numel());
+    if input.numel() == 0
+        || input.numel() <= BLOCK_BYTES / dtype.size()
+            && results == 1
+            && input.dtype() == dtype
+            && input.is_contiguous()
+    {
+        for result in 0..results {
+            // SAFETY: the output is contiguous, and the input is either empty or contiguous and of its dtype.
+            unsafe {
+                (loops.fold)(
+                    output.data_mut().add(result * dtype.size()),
+                    if input.numel() == 0 { output.data() } else { input.data() },
+                    input.numel(),
+                )
+            };
+        }
+        return Ok(());
+    }
+    let plan = Plan::new(loops, input, axes, dtype);
+    assert!(output.is_contiguous() && results == plan.kept.count() * plan.across.size);
+    let length = input.numel() / results;
+    let parts = if plan.units() < FEW_UNITS { (length * plan.width / PART_ELEMENTS).clamp(1, FEW_UNITS) } else { 1 };
+    if parts == 1 {
+        return plan.run(output.data_mut(), results, 1);
+    }
+    let mut partials = memory::scratch::<c128>((parts * results * dtype.size()).div_ceil(c128::DTYPE.size()))?;
+    plan.run(partials.as_mut_ptr().cast(), results, parts)?;
+    let (sizes, strides) = ([parts as i64, results as i64], [results as i64, 1]);
+    // SAFETY: `partials` now holds `parts` rows of results.
+    reduce(loops, unsafe { Input::new(partials.as_ptr().cast(), dtype, &sizes, &strides) }, 1, output)
+}
+
+/// The work as units, each of which gives `width` neighbouring results: one when the inner loop runs along a
+/// reduced dimension, many when it runs across a kept one.
+struct Plan<'a> {
+    loops: Loops,
+    input: Input<'a>,
+    dtype: DType,
+    /// The innermost kept dimension, with the input's and the output's strides.
+    across: Axis<2>,
+    kept: Axes<2>,
+    /// The innermost reduced dimension.
+    along: Axis<1>,
+    reduced: Axes<1>,
+    width: usize,
+}
+
+impl<'a> Plan<'a> {
+    fn new(loops: Loops, input: Input<'a>, axes: u64, dtype: DType) -> Self {
+        let stride = |axis: usize| input.strides()[axis] as isize * input.dtype().size() as isize;
+        let dims =
+            |reduced: bool| (0..input.sizes().len()).rev().filter(move |axis| (axes >> axis & 1 == 1) == reduced);
+        let mut reduced = Axes::merged(dims(true).map(|axis| Axis { size: input.size(axis), strides: [stride(axis)] }));
+        let mut kept = Axes::merged(dims(false).scan(dtype.size() as isize, |step, axis| {
+            let output_stride = std::mem::replace(step, *step * input.size(axis) as isize);
+            Some(Axis { size: input.size(axis), strides: [stride(axis), output_stride] })
+        }));
+        let (along, across) = (reduced.take(0), kept.take(0));
+        let runs_along = match (along.size >= LONG, across.size >= LONG) {
+            (true, true) => along.strides[0].abs() < across.strides[0].abs(),
+            _ => along.size >= across.size,
+        };
+        let capacity = BLOCK_BYTES / dtype.size().max(input.dtype().size());
+        let width = if runs_along { 1 } else { across.size.div_ceil(across.size.div_ceil(capacity)) };
+        Plan { loops, input, dtype, across, kept, along, reduced, width }
+    }
+
+    fn units(&self) -> usize {
+        self.kept.count() * self.across.size.div_ceil(self.width)
+    }
+
+    /// Writes one row of `results` per part.
+    fn run(&self, output: *mut u8, results: usize, parts: usize) -> Result<()> {
+        let (length, per_line) = (self.input.numel() / results, self.across.size.div_ceil(self.width));
+        let (output, units) = (SharedPointer(output), self.units());
+        let [input_step, output_step] = self.across.strides;
+        parallel::ranges(units * parts, (length / parts + 4) * self.width, |tasks| {
+            let mut accumulators = Block::EMPTY;
+            let levels = (length / self.leaf()).checked_ilog2().map_or(0, |log| log as usize + 2);
+            let level_len = (self.width * self.dtype.size()).div_ceil(size_of::<c128>());
+            let mut spare = if levels > 0 { Some(memory::scratch::<c128>(levels * level_len)?) } else { None };
+            for task in tasks {
+                let (part, unit) = (task / units, task % units);
+                let first = unit % per_line * self.width;
+                let [from, to] = self.kept.offsets(unit / per_line);
+                let columns = self.width.min(self.across.size - first);
+                let source = Tile::line(
+                    self.input.data().wrapping_offset(from + first as isize * input_step),
+                    columns,
+                    input_step,
+                );
+                let to = to + first as isize * output_step + (part * results * self.dtype.size()) as isize;
+                let destination = Tile::line(output.get().wrapping_offset(to), columns, output_step);
+                let totals = source.packed_at(accumulators.data(), self.dtype);
+                let range = length * part / parts..length * (part + 1) / parts;
+                // SAFETY: the tiles are this unit's own, and `spare` has a level for each halving of the range.
+                unsafe {
+                    self.fold(totals, source, range, spare.as_deref_mut().unwrap_or_default());
+                    destination.assign(self.dtype, totals, self.dtype);
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// The most reduced positions that are folded without halving.
+    fn leaf(&self) -> usize {
+        if self.width == 1 { BLOCK_BYTES / self.dtype.size().max(self.input.dtype().size()) } else { LEAF_ROWS }
+    }
+
+    /// Sets `totals` to the fold over the reduced positions in `range`, counted from `source`.
+    unsafe fn fold(&self, totals: Tile, source: Tile, range: Range<usize>, spare: &mut [c128]) {
+        // SAFETY: all addresses are those of input elements, of `totals`, or of `spare`.
+        unsafe {
+            if range.len() <= self.leaf() {
+                return if self.width == 1 {
+                    self.fold_along(totals, source, range)
+                } else {
+                    self.fold_across(totals, source, range)
+                };
+            }
+            let middle = range.start + (range.len() / 2).next_multiple_of(self.leaf());
+            let (level, deeper) = spare.split_at_mut((totals.columns * self.dtype.size()).div_ceil(size_of::<c128>()));
+            let second = totals.packed_at(level.as_mut_ptr().cast(), self.dtype);
+            self.fold(totals, source, range.start..middle, deeper);
+            self.fold(second, source, middle..range.end, deeper);
+            (self.loops.combine)(totals.data, second.data, totals.columns);
+        }
+    }
+
+    /// The pieces of `range` that lie along the innermost reduced dimension.
+    fn runs(&self, source: Tile, mut range: Range<usize>) -> impl Iterator<Item = Tile> {
+        std::iter::from_fn(move || {
+            let (line, start) = (range.start / self.along.size, range.start % self.along.size);
+            let len = range.len().min(self.along.size - start);
+            range.start += len;
+            let offset = self.reduced.offsets(line)[0] + start as isize * self.along.strides[0];
+            (len > 0).then(|| Tile::line(source.data.wrapping_offset(offset), len, self.along.strides[0]))
+        })
+    }
+
+    #[inline(never)]
+    unsafe fn fold_along(&self, total: Tile, source: Tile, range: Range<usize>) {
+        let (mut block, mut staged, len) = (Block::EMPTY, 0, range.len());
+        // SAFETY: a leaf fits a block.
+        unsafe {
+            for run in self.runs(source, range) {
+                if run.columns == len && self.input.dtype() == self.dtype && run.is_packed(self.dtype) {
+                    return (self.loops.fold)(total.data, run.data, len);
+                }
+                run.packed_at(block.data().add(staged * self.dtype.size()), self.dtype).assign(
+                    self.dtype,
+                    run,
+                    self.input.dtype(),
+                );
+                staged += run.columns;
+            }
+            (self.loops.fold)(total.data, block.data(), len);
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn fold_across(&self, totals: Tile, source: Tile, range: Range<usize>) {
+        let mut block = Block::EMPTY;
+        let starts = self.runs(source, range).flat_map(|run| (0..run.columns).map(move |step| run.at(0, step)));
+        for (index, mut row) in starts.map(|data| Tile { data, ..source }).enumerate() {
+            // SAFETY: a row fits a block.
+            unsafe {
+                if index == 0 {
+                    totals.assign(self.dtype, row, self.input.dtype());
+                    continue;
+                }
+                if self.input.dtype() != self.dtype || !row.is_packed(self.dtype) {
+                    let staged = row.packed_at(block.data(), self.dtype);
+                    staged.assign(self.dtype, row, self.input.dtype());
+                    row = staged;
+                }
+                (self.loops.combine)(totals.data, row.data, totals.columns);
+            }
+        }
+    }
+}

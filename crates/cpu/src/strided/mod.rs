@@ -1,0 +1,11 @@
+//! Turning arbitrary strides and dtypes into contiguous blocks that fit the first-level cache.
+
+mod axes;
+mod cast;
+mod copy;
+mod tile;
+
+pub(crate) use axes::{Axes, Axis, Tiling};
+pub(crate) use cast::cast_loop;
+pub use copy::{Copy, Spread, copy};
+pub(crate) use tile::{BLOCK_BYTES, Block, Tile};
