@@ -140,6 +140,11 @@ impl Storage {
         self.header().host_has_address.store(true, Relaxed);
     }
 
+    /// Whether nothing else, the host included, can see these bytes.
+    pub fn is_private(&self) -> bool {
+        self.header().references.load(Acquire) == 1 && !self.host_has_address()
+    }
+
     #[inline]
     pub fn is_same(&self, other: &Storage) -> bool {
         self.0 == other.0

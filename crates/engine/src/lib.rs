@@ -1,1 +1,20 @@
+//! Tensors and everything that is done with them.
+//!
+//! Operators are declared in [`ops`]. Every call goes through the dispatcher, which runs kernels and tells
+//! [`autograd`] what to record.
 
+mod arithmetic;
+pub mod autograd;
+pub mod context;
+mod dispatch;
+mod generator;
+mod mode;
+pub mod ops;
+mod options;
+mod tensor;
+
+pub use generator::Generator;
+pub use mode::Mode;
+pub use options::{MemoryFormat, Options};
+pub use tenon_core::{Bool, DType, Device, Element, Error, ErrorKind, Result, Scalar, bf16, c64, c128, f16};
+pub use tensor::{Dimname, Tensor, host};

@@ -1,0 +1,137 @@
+//! Where a tensor came from, and how writes change that.
+//!
+//! A view remembers its root, the tensor that owns the elements. A write to either gives the root a new origin, and
+//! its views notice by its epoch and derive theirs again.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
+use parking_lot::Mutex;
+use tenon_core::{Result, ensure};
+
+use super::node::{Edge, Node};
+use super::{Regions, Rule};
+use crate::{Tensor, context};
+
+#[derive(Default)]
+pub(crate) struct History {
+    root: Option<Tensor>,
+    has_origin: AtomicBool,
+    origin: Mutex<Origin>,
+}
+
+#[derive(Clone, Default)]
+struct Origin {
+    edge: Option<Edge>,
+    /// For a root, how often its origin has changed; for a view, its root's count when `edge` was made.
+    epoch: u64,
+}
+
+impl History {
+    /// The history of a new view of `input`. One that is taken without recording is cut off from its root.
+    #[inline]
+    pub fn of_view(input: &Tensor) -> History {
+        let is_cut_off = input.requires_grad() && !context::is_grad_enabled();
+        History { root: (!is_cut_off).then(|| input.root().clone()), ..History::default() }
+    }
+}
+
+impl Tensor {
+    /// Whether operators on this tensor are recorded so that gradients can reach it.
+    #[inline]
+    pub fn requires_grad(&self) -> bool {
+        let has_origin = |tensor: &Tensor| tensor.history().has_origin.load(Relaxed);
+        has_origin(self) || self.history().root.as_ref().is_some_and(has_origin)
+    }
+
+    /// Whether no recorded operator made this tensor.
+    pub fn is_leaf(&self) -> bool {
+        !self.requires_grad() || self.is_marked_leaf()
+    }
+
+    /// Makes a leaf require a gradient, or stops it.
+    pub fn set_requires_grad(&self, requires_grad: bool) -> Result<()> {
+        if requires_grad != self.requires_grad() {
+            ensure!(
+                self.dtype().is_inexact(),
+                DType,
+                "{self:?} cannot require a gradient: it is not a float or complex tensor"
+            );
+            ensure!(self.is_leaf(), Autograd, "{self:?} is the result of a recorded operator: detach it instead");
+            self.set_origin(requires_grad.then(|| Node::single("leaf", &[], self, None)));
+        }
+        Ok(())
+    }
+
+    fn is_marked_leaf(&self) -> bool {
+        let history = self.history();
+        history.has_origin.load(Relaxed)
+            && history.origin.lock().edge.as_ref().is_some_and(|edge| edge.node.rule.is_none())
+    }
+
+    #[inline]
+    fn root(&self) -> &Tensor {
+        self.history().root.as_ref().filter(|_| !self.is_marked_leaf()).unwrap_or(self)
+    }
+
+    pub(super) fn set_origin(&self, edge: Option<Edge>) {
+        let is_leaf = edge.as_ref().is_some_and(|edge| edge.node.rule.is_none());
+        let root = self.history().root.as_ref().filter(|_| !is_leaf && !self.is_marked_leaf());
+        let root_epoch = root.map(|root| root.history().origin.lock().epoch);
+        let mut origin = self.history().origin.lock();
+        self.history().has_origin.store(edge.is_some(), Relaxed);
+        let epoch = root_epoch.unwrap_or(origin.epoch + 1);
+        let replaced = std::mem::replace(&mut *origin, Origin { edge, epoch });
+        // Dropping a graph may run the host's deleter, which must find nothing locked.
+        drop(origin);
+        drop(replaced);
+    }
+
+    /// Where a gradient of this tensor goes.
+    pub(super) fn edge(&self) -> Option<Edge> {
+        if !self.requires_grad() {
+            return None;
+        }
+        let (own, root) = (self.history().origin.lock().clone(), self.root());
+        if root.is_same(self)
+            || !root.requires_grad()
+            || own.edge.is_some() && root.history().origin.lock().epoch == own.epoch
+        {
+            return own.edge;
+        }
+        let regions = Regions::new(root, self.layout(), self.dtype());
+        let rule = Rule::Each(Box::new(move |step, _| regions.view_gradient(step.grad)));
+        let edge = Node::single("view", &[Some(root)], self, Some(rule));
+        self.set_origin(Some(edge.clone()));
+        Some(edge)
+    }
+}
+
+/// The record of a write, which takes effect once the elements have been written.
+pub(crate) struct Write<'a> {
+    root: &'a Tensor,
+    edge: Edge,
+}
+
+impl<'a> Write<'a> {
+    pub fn new(name: &'static str, target: &'a Tensor, value: &Tensor) -> Result<Self> {
+        let root = target.root();
+        ensure!(
+            !root.is_marked_leaf(),
+            Autograd,
+            "{target:?} is a leaf that requires a gradient, or a view of one: write to it with gradients switched off"
+        );
+        let edge = if root.is_same(target) {
+            Node::single(name, &[Some(value)], root, Some(Rule::Each(Box::new(|step, _| Ok(step.grad.clone())))))
+        } else {
+            let regions = Regions::new(root, target.layout(), target.dtype());
+            let rule = Rule::All(Box::new(move |step| regions.write_gradients(step.grad)));
+            Node::single(name, &[Some(root), Some(value)], root, Some(rule))
+        };
+        Ok(Write { root, edge })
+    }
+
+    pub fn commit(self) {
+        self.root.set_origin(Some(self.edge));
+    }
+}

@@ -1,0 +1,138 @@
+//! The graph.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use parking_lot::Mutex;
+use smallvec::SmallVec;
+use tenon_core::{DType, Dims};
+
+use super::{Keep, Rule};
+use crate::Tensor;
+
+static NEXT_SEQUENCE: AtomicU64 = AtomicU64::new(0);
+
+/// One result of a node.
+#[derive(Clone)]
+pub(super) struct Edge {
+    pub node: Arc<Node>,
+    pub output: usize,
+}
+
+/// An input or a result of a node.
+#[derive(Default)]
+pub(super) struct Slot {
+    pub sizes: Dims,
+    /// `None` for an input that was absent.
+    pub dtype: Option<DType>,
+    pub is_differentiable: bool,
+    pub kept: Mutex<Kept>,
+}
+
+#[derive(Default)]
+pub(super) enum Kept {
+    #[default]
+    No,
+    /// The elements without their history, which would make a cycle, and their storage's version.
+    Yes(Tensor, u64),
+    Freed,
+}
+
+impl Slot {
+    fn new(tensor: &Tensor, is_differentiable: bool, keep: bool) -> Slot {
+        let kept = if keep { Kept::Yes(tensor.bare(), tensor.storage().version()) } else { Kept::No };
+        Slot {
+            sizes: Dims::from_slice(tensor.sizes()),
+            dtype: Some(tensor.dtype()),
+            is_differentiable,
+            kept: Mutex::new(kept),
+        }
+    }
+}
+
+/// A recorded call, or a leaf.
+pub(super) struct Node {
+    pub name: &'static str,
+    /// Greater than that of every node that this one has an edge to.
+    pub sequence: u64,
+    /// For each input that requires a gradient, where it came from.
+    pub edges: SmallVec<[Option<Edge>; 2]>,
+    pub inputs: SmallVec<[Slot; 2]>,
+    pub outputs: SmallVec<[Slot; 1]>,
+    /// `None` for a leaf.
+    pub rule: Option<Rule>,
+}
+
+impl Node {
+    /// A node for `outputs`, which do not point to it yet.
+    fn new(
+        name: &'static str,
+        inputs: &[Option<&Tensor>],
+        outputs: &[Tensor],
+        constants: u64,
+        keep: Keep,
+        rule: Option<Rule>,
+    ) -> Arc<Node> {
+        let edges: SmallVec<[Option<Edge>; 2]> = inputs.iter().map(|input| input.and_then(Tensor::edge)).collect();
+        let differentiable = edges.iter().flatten().count();
+        let input_slot = |(index, input): (usize, &Option<&Tensor>)| {
+            let serves_another = differentiable > usize::from(edges[index].is_some());
+            input.map_or_else(Slot::default, |input| {
+                Slot::new(input, edges[index].is_some(), keep.has_input(index, serves_another))
+            })
+        };
+        let inputs = inputs.iter().enumerate().map(input_slot).collect();
+        let outputs = outputs.iter().enumerate().map(|(index, output)| {
+            let is_constant = index < 64 && constants >> index & 1 == 1;
+            Slot::new(output, output.dtype().is_inexact() && !is_constant, keep.has_output(index))
+        });
+        let sequence = NEXT_SEQUENCE.fetch_add(1, Relaxed);
+        Arc::new(Node { name, sequence, edges, inputs, outputs: outputs.collect(), rule })
+    }
+
+    /// The edge to a new node with one result, which keeps nothing.
+    pub fn single(name: &'static str, inputs: &[Option<&Tensor>], output: &Tensor, rule: Option<Rule>) -> Edge {
+        Edge { node: Node::new(name, inputs, std::slice::from_ref(output), 0, Keep::NOTHING, rule), output: 0 }
+    }
+
+    pub fn free_kept(&self) {
+        for slot in self.inputs.iter().chain(&self.outputs) {
+            let mut kept = slot.kept.lock();
+            if let Kept::Yes(..) = *kept {
+                // Dropping may run the host's deleter, which must find nothing locked.
+                let freed = std::mem::replace(&mut *kept, Kept::Freed);
+                drop(kept);
+                drop(freed);
+            }
+        }
+    }
+}
+
+impl Drop for Node {
+    fn drop(&mut self) {
+        let mut orphans: SmallVec<[Edge; 4]> = self.edges.drain(..).flatten().collect();
+        while let Some(edge) = orphans.pop() {
+            if let Some(mut node) = Arc::into_inner(edge.node) {
+                orphans.extend(node.edges.drain(..).flatten());
+            }
+        }
+    }
+}
+
+/// Makes a new node the origin of `outputs`, apart from those that are integers or have a bit in `constants`.
+pub(crate) fn record(
+    name: &'static str,
+    inputs: &[Option<&Tensor>],
+    outputs: &[Tensor],
+    constants: u64,
+    keep: Keep,
+    rule: Rule,
+) {
+    let node = Node::new(name, inputs, outputs, constants, keep, Some(rule));
+    for (index, output) in outputs.iter().enumerate() {
+        if node.outputs[index].is_differentiable {
+            output.set_origin(Some(Edge { node: node.clone(), output: index }));
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! The state that a thread's calls share. A binding whose threads are not the system's swaps it around each call.
+
+use std::cell::{Cell, RefCell};
+
+/// What is read on every call, kept apart so that it needs no destructor and outlives the thread's other state.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Modes {
+    pub no_grad: bool,
+    /// Set while an operator that has dealt with its inputs' names runs the operators that it is built from.
+    pub names_suspended: bool,
+    in_scope: bool,
+}
+
+/// A thread's modes and open handle scopes.
+#[derive(Default)]
+pub struct Context {
+    modes: Modes,
+    scopes: Vec<Vec<u64>>,
+}
+
+thread_local! {
+    static MODES: Cell<Modes> = const { Cell::new(Modes { no_grad: false, names_suspended: false, in_scope: false }) };
+    static SCOPES: RefCell<Vec<Vec<u64>>> = const { RefCell::new(Vec::new()) };
+}
+
+impl Context {
+    /// Exchanges this context with the calling thread's.
+    pub fn swap(&mut self) {
+        with_scopes(|scopes| std::mem::swap(scopes, &mut self.scopes));
+        self.modes = MODES.replace(self.modes);
+    }
+}
+
+#[inline]
+pub(crate) fn modes() -> Modes {
+    MODES.get()
+}
+
+/// Runs `body` under changed modes.
+pub(crate) fn with_modes<R>(change: impl FnOnce(&mut Modes), body: impl FnOnce() -> R) -> R {
+    let _restore = change_modes(change);
+    body()
+}
+
+/// Puts the modes back when it is dropped.
+pub(crate) struct Restore(Modes);
+
+pub(crate) fn change_modes(change: impl FnOnce(&mut Modes)) -> Restore {
+    let mut changed = modes();
+    change(&mut changed);
+    Restore(MODES.replace(changed))
+}
+
+impl Drop for Restore {
+    fn drop(&mut self) {
+        MODES.set(Modes { in_scope: modes().in_scope, ..self.0 });
+    }
+}
+
+/// Whether operators on this thread record what gradients need.
+#[inline]
+pub fn is_grad_enabled() -> bool {
+    !modes().no_grad
+}
+
+/// Switches recording on or off for this thread, and tells whether it was on.
+pub fn set_grad_enabled(enabled: bool) -> bool {
+    !MODES.replace(Modes { no_grad: !enabled, ..modes() }).no_grad
+}
+
+/// Runs `body` without recording anything for gradients.
+pub fn no_grad<R>(body: impl FnOnce() -> R) -> R {
+    with_modes(|modes| modes.no_grad = true, body)
+}
+
+/// Whether a handle scope is open.
+#[inline]
+pub fn in_scope() -> bool {
+    modes().in_scope
+}
+
+/// Gives `body` the handles of each open scope, innermost last. `None` once the thread has begun to exit.
+pub fn with_scopes<R>(body: impl FnOnce(&mut Vec<Vec<u64>>) -> R) -> Option<R> {
+    let run = |scopes: &RefCell<Vec<Vec<u64>>>| {
+        let mut scopes = scopes.borrow_mut();
+        let result = body(&mut scopes);
+        MODES.set(Modes { in_scope: !scopes.is_empty(), ..modes() });
+        result
+    };
+    SCOPES.try_with(run).ok()
+}

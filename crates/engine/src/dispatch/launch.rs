@@ -1,0 +1,60 @@
+//! Running a kernel on tensors. Storage is locked here and nowhere else during an operator.
+
+use smallvec::SmallVec;
+use tenon_core::{DType, Device, Input, Inputs, Kernel, Layout, Output, Result, StorageLocks};
+use tenon_cpu::strided;
+
+use crate::Tensor;
+
+/// # Safety
+/// The tensor's storage must be locked, or known to nothing else, while the result is in use.
+#[inline]
+pub(crate) unsafe fn as_input(tensor: &Tensor) -> Input<'_> {
+    // SAFETY: a tensor's elements lie within its storage.
+    unsafe { Input::new(tensor.data(), tensor.dtype(), tensor.sizes(), tensor.strides()) }
+}
+
+/// Where a kernel writes.
+#[derive(Clone, Copy)]
+pub(super) enum Target<'a> {
+    /// Tensors that nothing else has seen yet.
+    New(&'a [Tensor]),
+    /// A writable tensor that overlaps neither itself nor an input, unless the kernel allows that.
+    Existing(&'a Tensor),
+}
+
+pub(super) fn launch(kernel: &dyn Kernel, inputs: &[Option<&Tensor>], target: Target<'_>) -> Result<()> {
+    let (outputs, written) = match target {
+        Target::New(outputs) => (outputs, None),
+        Target::Existing(output) => (std::slice::from_ref(output), Some(output.storage())),
+    };
+    let locks = StorageLocks::acquire(inputs.iter().flatten().map(|input| input.storage()), written);
+    let (mut sources, mut sinks) = (SmallVec::<[_; 4]>::new(), SmallVec::<[_; 4]>::new());
+    for input in inputs {
+        // SAFETY: locked above.
+        sources.push(input.map(|input| unsafe { as_input(input) }));
+    }
+    for output in outputs {
+        // SAFETY: the promise of `Target`, and the lock.
+        sinks.push(unsafe { Output::new(output.data(), output.dtype(), output.sizes(), output.strides()) });
+    }
+    kernel.run(&Inputs(&sources), &mut sinks).inspect_err(|_| locks.nothing_was_written())
+}
+
+/// The device that an operator on `inputs` runs on.
+#[inline]
+pub(super) fn device_of(inputs: &[Option<&Tensor>]) -> Device {
+    inputs.iter().flatten().next().map_or(Device::Cpu, |first| first.device())
+}
+
+/// A copy of `input`, broadcast to a dense `layout`, that autograd does not know of.
+pub(crate) fn converted(input: &Tensor, layout: Layout, dtype: DType) -> Result<Tensor> {
+    let output = Tensor::allocate(layout, dtype, input.device())?;
+    launch(&strided::Copy, &[Some(input)], Target::New(std::slice::from_ref(&output)))?;
+    Ok(output)
+}
+
+/// A row-major copy of `input` that autograd does not know of.
+pub(crate) fn packed(input: &Tensor, dtype: DType) -> Result<Tensor> {
+    converted(input, Layout::contiguous(input.sizes())?, dtype)
+}

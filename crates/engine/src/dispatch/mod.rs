@@ -1,0 +1,42 @@
+//! The one path from an operator to a kernel.
+//!
+//! An operator's body uses its [`Call`] to compute a primitive or a view, and gets a [`Computed`], which becomes
+//! a tensor only once it is told its gradient. Promotion, overlap, locks, versions and recording all live here.
+
+mod computed;
+mod forms;
+mod launch;
+mod operand;
+mod pointwise;
+mod primitive;
+mod watch;
+mod write;
+
+pub(crate) use computed::Computed;
+pub(crate) use launch::{as_input, converted, packed};
+pub(crate) use operand::{Operand, Results};
+pub(crate) use pointwise::{Promote, common_dtype};
+pub(crate) use watch::Naming;
+pub(crate) use write::{resized, write};
+
+use crate::Tensor;
+
+/// What the dispatcher knows of an operator.
+pub(crate) struct Operator {
+    pub name: &'static str,
+    pub naming: Naming,
+}
+
+/// The right to compute an operator's result, and perhaps a place to put it. It is used once, for the last step.
+pub(crate) struct Call<'a> {
+    name: &'static str,
+    /// A tensor that may be overwritten with the result, if it has the result's shape and dtype.
+    destination: Option<&'a Tensor>,
+}
+
+impl Call<'_> {
+    #[inline]
+    pub fn new(operator: &Operator) -> Self {
+        Call { name: operator.name, destination: None }
+    }
+}

@@ -1,0 +1,102 @@
+//! Operators on corresponding elements: broadcasting, type promotion and the result's layout.
+
+use tenon_core::{DType, Dims, Layout, Promotion, Result, Scalar, broadcast_sizes, error};
+use tenon_cpu::pointwise::{Function, MAX_PARAMETERS, Map};
+
+use super::computed::borrow;
+use super::launch::{Target, device_of, launch};
+use super::write::{coincide, overlap};
+use super::{Call, Computed, packed};
+use crate::Tensor;
+
+/// The dtype that a pointwise function is applied in.
+#[derive(Clone, Copy)]
+pub(crate) enum Promote {
+    /// The inputs' common dtype.
+    Common,
+    /// The same, but f32 for integers and bools.
+    Inexact,
+    To(DType),
+}
+
+/// The dtype in which `tensors` meet.
+pub(crate) fn common_dtype(tensors: &[&Tensor]) -> Result<DType> {
+    if let [first, others @ ..] = tensors
+        && first.rank() > 0
+        && others.iter().all(|other| other.dtype() == first.dtype())
+    {
+        return Ok(first.dtype());
+    }
+    let mut promotion = Promotion::default();
+    tensors.iter().try_for_each(|tensor| promotion.add(tensor.dtype(), tensor.strength()))?;
+    promotion.finish()
+}
+
+impl Call<'_> {
+    /// Applies `function` to `inputs`, which are broadcast together.
+    pub fn pointwise<'a>(
+        self,
+        function: &'static Function,
+        promote: Promote,
+        inputs: &[&'a Tensor],
+    ) -> Result<Computed<'a, Tensor>> {
+        self.pointwise_with(function, promote, inputs, &[])
+    }
+
+    /// Like [`Call::pointwise`], for a function with scalar parameters.
+    pub fn pointwise_with<'a>(
+        self,
+        function: &'static Function,
+        promote: Promote,
+        inputs: &[&'a Tensor],
+        parameters: &[Scalar],
+    ) -> Result<Computed<'a, Tensor>> {
+        let dtype = match promote {
+            Promote::Common => common_dtype(inputs)?,
+            Promote::Inexact => common_dtype(inputs)?.to_inexact(),
+            Promote::To(dtype) => dtype,
+        };
+        let code = function.select(dtype).ok_or_else(|| error!(DType, "{dtype} is not supported"))?;
+        let result = if code.result == code.operand { dtype } else { code.result };
+        let mut map = Map { function, dtype, parameters: [Scalar::Int(0); MAX_PARAMETERS] };
+        map.parameters[..parameters.len()].copy_from_slice(parameters);
+
+        let borrowed = borrow(inputs.iter().copied());
+        let output = if dtype.is_half() && result == DType::Bool {
+            // Half types compute in f32, but `x == 0.1` must compare with the 0.1 that `x` could hold.
+            let round =
+                |&input: &&Tensor| if input.dtype() == dtype { Ok(input.clone()) } else { packed(input, dtype) };
+            let rounded = inputs.iter().map(round).collect::<Result<Vec<_>>>()?;
+            self.map(&map, &borrow(&rounded), result)?
+        } else {
+            self.map(&map, &borrowed, result)?
+        };
+        Ok(Computed::new(self.name, borrowed, output))
+    }
+
+    fn map(&self, map: &Map, inputs: &[Option<&Tensor>], dtype: DType) -> Result<Tensor> {
+        let tensors = || inputs.iter().flatten().copied();
+        let first = tensors().next().expect("a function has an operand");
+        let mut sizes = Dims::from_slice(first.sizes());
+        for input in tensors().skip(1) {
+            if input.sizes() != &*sizes {
+                sizes = broadcast_sizes(&sizes, input.sizes())?;
+            }
+        }
+        if let Some(destination) = self.destination
+            && (destination.sizes(), destination.dtype()) == (&*sizes, dtype)
+            && tensors().all(|input| coincide(input, destination) || !overlap(input, destination))
+        {
+            launch(map, inputs, Target::Existing(destination))?;
+            return Ok(destination.clone());
+        }
+        // The result is laid out like the first input of its shape, so that both are walked in memory order.
+        let layout = match tensors().find(|input| input.sizes() == &*sizes) {
+            Some(model) if !model.is_contiguous() => Layout::dense(&sizes, &model.layout().memory_order())?,
+            _ => Layout::contiguous(&sizes)?,
+        };
+        let output = Tensor::allocate(layout, dtype, device_of(inputs))?;
+        launch(map, inputs, Target::New(std::slice::from_ref(&output)))?;
+        Ok(output)
+    }
+}

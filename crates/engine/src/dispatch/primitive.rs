@@ -1,0 +1,116 @@
+//! Operators with a kernel of their own.
+
+use smallvec::SmallVec;
+use tenon_core::{DType, Kernel, Layout, Result};
+
+use super::computed::{Borrowed, borrow};
+use super::launch::{Target, device_of, launch};
+use super::write::overlap;
+use super::{Call, Computed, Results, packed};
+use crate::Tensor;
+
+/// A kernel and its inputs. By default the kernel sees them contiguous, in their own dtypes.
+#[must_use]
+pub(crate) struct Primitive<'a, 'k> {
+    call: Call<'k>,
+    kernel: &'k dyn Kernel,
+    inputs: Borrowed<'a>,
+    strided: bool,
+    widened: bool,
+}
+
+impl<'k> Call<'k> {
+    /// Begins a primitive. `inputs` are tensors, or options of them.
+    #[inline]
+    pub fn primitive<'a>(
+        self,
+        kernel: &'k dyn Kernel,
+        inputs: impl IntoIterator<Item = impl Into<Option<&'a Tensor>>>,
+    ) -> Primitive<'a, 'k> {
+        Primitive { call: self, kernel, inputs: borrow(inputs), strided: false, widened: false }
+    }
+}
+
+impl<'a> Primitive<'a, '_> {
+    /// The kernel reads any strides, so no input is copied for it.
+    #[inline]
+    pub fn strided(self) -> Self {
+        Primitive { strided: true, ..self }
+    }
+
+    /// The kernel sees f32 where an input or an output is f16 or bf16.
+    #[inline]
+    pub fn widened(self) -> Self {
+        Primitive { widened: true, ..self }
+    }
+
+    /// Runs the kernel into one new contiguous tensor.
+    pub fn output(self, sizes: &[i64], dtype: DType) -> Result<Computed<'a, Tensor>> {
+        let mut outputs = [self.allocate(sizes, dtype)?];
+        self.run(&self.inputs, &mut outputs, &[dtype])?;
+        let [output] = outputs;
+        Ok(Computed::new(self.call.name, self.inputs, output))
+    }
+
+    /// Runs the kernel into a tuple of new contiguous tensors.
+    pub fn outputs<const N: usize, R>(self, shapes: [(&[i64], DType); N]) -> Result<Computed<'a, R>>
+    where
+        R: Results + From<[Tensor; N]>,
+    {
+        let outputs = shapes.iter().map(|&(sizes, dtype)| self.allocate(sizes, dtype));
+        let mut outputs: [Tensor; N] = outputs.collect::<Result<Vec<_>>>()?.try_into().expect("one for each shape");
+        self.run(&self.inputs, &mut outputs, &shapes.map(|(_, dtype)| dtype))?;
+        Ok(Computed::new(self.call.name, self.inputs, outputs.into()))
+    }
+
+    /// Runs a kernel that changes part of the first input. It finds that input's elements in its output, and the
+    /// input itself absent. In place nothing is copied, so the kernel must refuse before it writes anything.
+    pub fn update(self) -> Result<Computed<'a, Tensor>> {
+        let (original, mut others) = (self.inputs[0].expect("there is a tensor to update"), self.inputs.clone());
+        others[0] = None;
+        let working = self.working_dtype(original.dtype());
+        let in_place = self.call.destination.is_some_and(|destination| destination.is_same(original))
+            && original.is_contiguous()
+            && working == original.dtype()
+            && !others.iter().flatten().any(|other| overlap(other, original));
+        let mut outputs = [if in_place { original.clone() } else { packed(original, working)? }];
+        match in_place {
+            true => self.launch(&others, Target::Existing(original))?,
+            false => self.run(&others, &mut outputs, &[original.dtype()])?,
+        }
+        let [output] = outputs;
+        Ok(Computed::new(self.call.name, self.inputs, output))
+    }
+
+    fn working_dtype(&self, dtype: DType) -> DType {
+        if self.widened { dtype.widened() } else { dtype }
+    }
+
+    fn allocate(&self, sizes: &[i64], dtype: DType) -> Result<Tensor> {
+        Tensor::allocate(Layout::contiguous(sizes)?, self.working_dtype(dtype), device_of(&self.inputs))
+    }
+
+    fn run(&self, inputs: &[Option<&Tensor>], outputs: &mut [Tensor], dtypes: &[DType]) -> Result<()> {
+        self.launch(inputs, Target::New(outputs))?;
+        for (output, &dtype) in outputs.iter_mut().zip(dtypes).filter(|(output, dtype)| output.dtype() != **dtype) {
+            *output = packed(output, dtype)?;
+        }
+        Ok(())
+    }
+
+    fn launch(&self, inputs: &[Option<&Tensor>], target: Target<'_>) -> Result<()> {
+        let is_ready = |input: &Tensor| {
+            self.working_dtype(input.dtype()) == input.dtype() && (self.strided || input.is_contiguous())
+        };
+        if inputs.iter().flatten().all(|input| is_ready(input)) {
+            return launch(self.kernel, inputs, target);
+        }
+        let prepare = |input: &Tensor| match is_ready(input) {
+            true => Ok(input.clone()),
+            false => packed(input, self.working_dtype(input.dtype())),
+        };
+        let prepared = inputs.iter().map(|input| input.map(prepare).transpose());
+        let prepared: SmallVec<[Option<Tensor>; 4]> = prepared.collect::<Result<_>>()?;
+        launch(self.kernel, &borrow(prepared.iter().map(Option::as_ref)), target)
+    }
+}

@@ -1,0 +1,86 @@
+//! Writing to tensors that already exist.
+
+use std::ops::Range;
+
+use tenon_core::{Layout, Result, ensure};
+use tenon_cpu::strided;
+
+use super::launch::{Target, launch};
+use super::packed;
+use crate::autograd::{self, History};
+use crate::{Tensor, context};
+
+pub(super) fn check_writable(target: &Tensor) -> Result<()> {
+    ensure!(target.storage().is_writable(), Argument, "the destination {target:?} is read-only");
+    ensure!(
+        !target.layout().overlaps_itself()?,
+        Argument,
+        "the destination {target:?} with strides {:?} overlaps itself: write to a clone",
+        target.strides()
+    );
+    Ok(())
+}
+
+/// Overwrites `target` with `value`, broadcast and converted, and records that under the operator's `name`.
+pub(crate) fn write(name: &'static str, target: &Tensor, value: &Tensor) -> Result<()> {
+    check_writable(target)?;
+    if value.sizes() != target.sizes() {
+        value.layout().broadcast_to(target.sizes())?;
+    }
+    let records = (target.requires_grad() || value.requires_grad()) && context::is_grad_enabled();
+    let record = (records && target.dtype().is_inexact()).then(|| autograd::Write::new(name, target, value));
+    let record = record.transpose()?;
+    let apart = if overlap(value, target) { Some(packed(value, value.dtype())?) } else { None };
+    launch(&strided::Copy, &[Some(apart.as_ref().unwrap_or(value))], Target::Existing(target))?;
+    if let Some(record) = record {
+        record.commit();
+    }
+    Ok(())
+}
+
+/// Whether two tensors may have a byte in common.
+pub(super) fn overlap(a: &Tensor, b: &Tensor) -> bool {
+    // The host may have lent us the same memory twice.
+    let both_known_to_host = a.storage().host_has_address() && b.storage().host_has_address();
+    if !a.storage().is_same(b.storage()) && !both_known_to_host {
+        return false;
+    }
+    let (a, b) = (addresses(a), addresses(b));
+    a.start < b.end && b.start < a.end
+}
+
+fn addresses(tensor: &Tensor) -> Range<usize> {
+    let extent = tensor.layout().extent().expect("checked when the tensor was made");
+    let address = |position: i64| tensor.storage().data().addr() + position as usize * tensor.dtype().size();
+    address(extent.start)..address(extent.end)
+}
+
+/// Whether each index reaches the same element in both.
+pub(super) fn coincide(a: &Tensor, b: &Tensor) -> bool {
+    a.data() == b.data() && a.dtype() == b.dtype() && a.sizes() == b.sizes() && a.strides() == b.strides()
+}
+
+/// A tensor of the shape `sizes` that begins with the bytes at `tensor`'s first element. It shares that storage
+/// if there is room, since storage never moves or grows. Without a `layout` an equal shape changes nothing.
+pub(crate) fn resized(tensor: &Tensor, sizes: &[i64], layout: Option<Layout>) -> Result<Tensor> {
+    if tensor.sizes() == sizes && layout.is_none() {
+        return Ok(tensor.clone());
+    }
+    let layout = layout.map_or_else(|| Layout::contiguous(sizes), Ok)?;
+    let (storage, dtype, offset) = (tensor.storage(), tensor.dtype(), tensor.storage_offset().max(0));
+    let room = ((storage.bytes() / dtype.size()) as i64 - offset).max(0);
+    if layout.numel() <= room {
+        return Tensor::over(storage.clone(), Layout { offset, ..layout }, dtype, History::default());
+    }
+    ensure!(
+        room == 0 || !storage.host_has_address(),
+        Argument,
+        "{tensor:?} cannot grow to the shape {sizes:?}: the host has the address of its memory"
+    );
+    let grown = Tensor::allocate(layout, dtype, tensor.device())?;
+    let head = |of: &Tensor, offset| {
+        Tensor::over(of.storage().clone(), Layout::new(&[room], &[1], offset), dtype, History::default())
+    };
+    launch(&strided::Copy, &[Some(&head(tensor, offset)?)], Target::New(&[head(&grown, 0)?]))?;
+    Ok(grown)
+}

@@ -1,0 +1,5 @@
+//! Putting tensors together from pieces.
+
+mod concatenate;
+
+pub use concatenate::*;

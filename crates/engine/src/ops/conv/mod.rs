@@ -1,0 +1,1 @@
+//! Convolution, pooling, and other uses of a sliding window.

@@ -1,0 +1,7 @@
+//! Making, filling, copying and converting tensors.
+
+mod convert;
+mod fill;
+
+pub use convert::*;
+pub use fill::*;

@@ -1,0 +1,5 @@
+//! Products of vectors, matrices and tensors.
+
+mod product;
+
+pub use product::*;

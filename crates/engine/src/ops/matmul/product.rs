@@ -1,0 +1,86 @@
+//! Matrix products.
+
+use tenon_cpu::matmul::BatchedMatmul;
+
+use crate::ops::prelude::*;
+
+/// The dtype that the kernel multiplies `dtype` in. Integers wrap, so a wider one gives the same low bits.
+fn working(dtype: DType) -> DType {
+    match dtype {
+        _ if dtype.is_integer() && dtype.size() == 8 => DType::I64,
+        _ if dtype.is_integer() => DType::I32,
+        _ => dtype.widened(),
+    }
+}
+
+/// `a × b + bias`, for `[.., m, k]` and `[.., k, n]` of the same batch sizes and dtype, and a `bias` of `[n]`.
+#[op]
+pub(crate) fn batched_product(call: Call, a: &Tensor, b: &Tensor, bias: Option<&Tensor>) -> Result<Tensor> {
+    let (dtype, rank) = (a.dtype(), a.rank());
+    if working(dtype) != dtype {
+        let widen = |tensor: &Tensor| tensor.to_dtype(working(dtype));
+        return call.batched_product(&widen(a)?, &widen(b)?, bias.map(widen).transpose()?.as_ref())?.to_dtype(dtype);
+    }
+    let mut sizes = Dims::from_slice(a.sizes());
+    sizes[rank - 1] = b.sizes()[rank - 1];
+    let bias = bias.map(Tensor::contiguous).transpose()?;
+    let product = call.primitive(&BatchedMatmul, [Some(a), Some(b), bias.as_ref()]).strided().output(&sizes, dtype)?;
+    // A gradient is made in the memory order of its operand, so that a transposed weight gets a contiguous one.
+    let is_transposed = [a, b].map(|operand| operand.strides()[rank - 2] == 1 && operand.strides()[rank - 1] != 1);
+    product.gradient(Keep::OTHERS, move |step, i| match i {
+        0 if is_transposed[0] => batched_product(&step.input(1)?.conj()?, &step.grad.mt()?, None)?.mt(),
+        0 => batched_product(step.grad, &step.input(1)?.mh()?, None),
+        1 if is_transposed[1] => batched_product(&step.grad.mt()?, &step.input(0)?.conj()?, None)?.mt(),
+        1 => batched_product(&step.input(0)?.mh()?, step.grad, None),
+        _ => Ok(step.grad.clone()),
+    })
+}
+
+/// `input × other + bias` by the rules of `matmul`. A `bias` has one value per column of the matrix `other`.
+fn broadcast_product(call: Call, input: &Tensor, other: &Tensor, bias: Option<&Tensor>) -> Result<Tensor> {
+    ensure!(input.rank() > 0 && other.rank() > 0, Shape, "cannot multiply {input:?} by {other:?}: one has rank 0");
+    check::same_dtype(input, other)?;
+    let (inner, other_inner) = (input.sizes()[input.rank() - 1], other.sizes()[other.rank().saturating_sub(2)]);
+    ensure!(
+        inner == other_inner,
+        Shape,
+        "cannot multiply {input:?} by {other:?}: inner sizes {inner} and {other_inner} differ"
+    );
+    match (input.rank(), other.rank()) {
+        (2, 2) => call.batched_product(input, other, bias),
+        (_, 1) => broadcast_product(call, input, &other.unsqueeze(1)?, bias)?.squeeze_dim(-1),
+        (1, _) => broadcast_product(call, &input.unsqueeze(0)?, other, bias)?.squeeze_dim(-2),
+        (rank, 2) => {
+            // One tall product shares the packing of `other` among the whole batch.
+            let sizes: Dims = input.sizes()[..rank - 1].iter().copied().chain([other.sizes()[1]]).collect();
+            call.batched_product(&input.flatten_with(0, -2)?, other, bias)?.view(&sizes)
+        }
+        (rank, other_rank) => {
+            let batch = broadcast_sizes(&input.sizes()[..rank - 2], &other.sizes()[..other_rank - 2])?;
+            let stretch = |operand: &Tensor| match operand.sizes()[..operand.rank() - 2] == *batch {
+                true => Ok(operand.clone()),
+                false => operand.expand(&[&batch[..], &[-1, -1]].concat()),
+            };
+            call.batched_product(&stretch(input)?, &stretch(other)?, bias)
+        }
+    }
+}
+
+/// The matrix product. A vector counts as a row on the left and a column on the right, and dimensions before the
+/// last two are broadcast. Integer products are exact, and wrap.
+#[op(out)]
+pub fn matmul(call: Call, input: &Tensor, other: &Tensor) -> Result<Tensor> {
+    broadcast_product(call, input, other, None)
+}
+
+/// `input × weightᵀ + bias`.
+#[op(out)]
+pub fn linear(call: Call, input: &Tensor, weight: &Tensor, #[default(None)] bias: Option<&Tensor>) -> Result<Tensor> {
+    let Some(bias) = bias else { return call.matmul(input, &weight.t()?) };
+    check::same_dtype(input, bias)?;
+    if weight.rank() == 2 && bias.sizes() == &weight.sizes()[..1] {
+        return broadcast_product(call, input, &weight.t()?, Some(bias));
+    }
+    let product = input.matmul(&weight.t()?)?;
+    call.add(&product, &bias.expand(product.sizes())?, 1)
+}

@@ -1,0 +1,1 @@
+//! Normalization, attention, recurrence, resampling and losses.

@@ -1,0 +1,5 @@
+//! Folding dimensions, and scanning along them.
+
+mod sum;
+
+pub use sum::*;

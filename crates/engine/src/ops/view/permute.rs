@@ -1,0 +1,59 @@
+//! Reordering dimensions.
+
+use crate::ops::prelude::*;
+
+/// Dimension `k` of the result is dimension `order[k]` of `input`, and has its name.
+pub(super) fn reorder(call: Call, input: &Tensor, order: Dims) -> Result<Tensor> {
+    let pick = |values: &[i64]| order.iter().map(|&axis| values[axis as usize]).collect();
+    let layout = Layout { sizes: pick(input.sizes()), strides: pick(input.strides()), offset: input.storage_offset() };
+    let names = (input.has_names() && !crate::context::modes().names_suspended).then(|| {
+        let names = input.names();
+        order.iter().map(|&axis| names[axis as usize].clone()).collect()
+    });
+    let result = call.view_of(input, layout)?.gradient(Keep::NOTHING, move |b, _| {
+        let mut inverse = order.clone();
+        order.iter().zip(0..).for_each(|(&axis, place)| inverse[axis as usize] = place);
+        b.grad.permute(&inverse)
+    })?;
+    names.map_or(Ok(()), |names| result.rename(names))?;
+    Ok(result)
+}
+
+/// `input` with its dimensions in the order `dims`.
+#[op(permuting)]
+pub fn permute(call: Call, input: &Tensor, dims: &[i64]) -> Result<Tensor> {
+    ensure!(dims.len() == input.rank(), Shape, "{dims:?} is not an order of the dimensions of {input:?}");
+    Axes::new(dims, input.rank())?;
+    reorder(call, input, dims.iter().map(|dim| dim.rem_euclid(dims.len() as i64)).collect())
+}
+
+/// `input` with two dimensions exchanged.
+#[op(name = "transpose.int", view, inplace, permuting)]
+pub fn transpose(call: Call, input: &Tensor, dim0: i64, dim1: i64) -> Result<Tensor> {
+    let (first, second) = (input.axis(dim0)?, input.axis(dim1)?);
+    let mut order: Dims = (0..input.rank() as i64).collect();
+    if first != second {
+        order.swap(first, second);
+    }
+    reorder(call, input, order)
+}
+
+/// The transpose of a matrix. A vector or a number stays as it is.
+#[op(view, inplace, permuting)]
+pub fn t(call: Call, input: &Tensor) -> Result<Tensor> {
+    ensure!(input.rank() <= 2, Shape, "{input:?} has more than 2 dimensions");
+    call.transpose(input, 0, -1)
+}
+
+/// The transpose of each matrix in a batch.
+#[op(name = "mT", permuting)]
+pub fn mt(call: Call, input: &Tensor) -> Result<Tensor> {
+    ensure!(input.rank() != 1, Shape, "{input:?} is not a matrix or a batch of them");
+    call.transpose(input, if input.rank() == 0 { 0 } else { -2 }, -1)
+}
+
+/// The conjugate transpose of each matrix in a batch. A complex input is copied.
+#[op(name = "mH", permuting)]
+pub fn mh(input: &Tensor) -> Result<Tensor> {
+    input.mt()?.conj()
+}

@@ -1,0 +1,64 @@
+//! Moving elements between tensors and Rust.
+
+use tenon_core::{
+    DType, Device, Dims, Element, Layout, Output, Result, Scalar, Storage, StorageLocks, contiguous_strides, ensure,
+    memory, with_dtype,
+};
+
+use super::Tensor;
+use crate::autograd::History;
+use crate::dispatch::as_input;
+
+impl Tensor {
+    /// Copies row-major `elements` into a new tensor of the shape `sizes`.
+    pub fn from_slice<T: Element>(elements: &[T], sizes: &[i64]) -> Result<Tensor> {
+        let (given, needed) = (elements.len(), tenon_core::checked_numel(sizes)?);
+        ensure!(given as i64 == needed, Shape, "the shape {sizes:?} has {needed} elements, not {given}");
+        // SAFETY: the slice holds exactly the tensor's bytes.
+        unsafe { super::host::from_data(elements.as_ptr().cast(), T::DTYPE, sizes) }
+    }
+
+    /// A tensor of rank 0 that type promotion treats as a plain number.
+    pub(crate) fn number(value: impl Into<Scalar>) -> Result<Tensor> {
+        Tensor::holding(value.into())
+    }
+
+    fn holding(value: Scalar) -> Result<Tensor> {
+        let storage = Storage::allocate(value.dtype().size(), Device::Cpu)?;
+        with_dtype!(value.dtype(), T in f64 | i64 | u64 | bool | complexes => {
+            // SAFETY: new storage for one `T`.
+            unsafe { storage.data().cast::<T>().write(value.to()) };
+            Ok(())
+        })?;
+        let layout = Layout { sizes: Dims::new(), strides: Dims::new(), offset: 0 };
+        Ok(Tensor::from_parts(storage, layout, value.dtype(), true, History::default()))
+    }
+
+    /// The elements in row-major order, converted to `T`.
+    pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
+        let mut elements = memory::vec_with_capacity::<T>(self.numel() as usize)?;
+        // SAFETY: the vector has room for every element, and each is written before the length is set.
+        unsafe {
+            self.read_into(elements.as_mut_ptr().cast(), T::DTYPE)?;
+            elements.set_len(self.numel() as usize);
+        }
+        Ok(elements)
+    }
+
+    /// The value of a tensor with one element.
+    pub fn item(&self) -> Result<Scalar> {
+        ensure!(self.numel() == 1, Shape, "{self:?} has {} elements where one is needed", self.numel());
+        let _locks = StorageLocks::acquire(std::iter::once(self.storage()), None);
+        // SAFETY: the element lies within the locked storage.
+        with_dtype!(self.dtype(), T in all => Ok(unsafe { self.data().cast::<T>().read() }.into()))
+    }
+
+    /// # Safety
+    /// `buffer` must be aligned and writable for this tensor's elements as `dtype`, and not overlap them.
+    pub(super) unsafe fn read_into(&self, buffer: *mut u8, dtype: DType) -> Result<()> {
+        let strides = contiguous_strides(self.sizes());
+        let _locks = StorageLocks::acquire(std::iter::once(self.storage()), None);
+        // SAFETY: the caller's promise, and the lock.
+        unsafe { tenon_cpu::strided::copy(&mut Output::new(buffer, dtype, self.sizes(), &strides), as_input(self)) }
+    }
+}

@@ -1,0 +1,108 @@
+//! Tensors and memory that belongs to someone else: the host program, or a file.
+
+use std::ptr::NonNull;
+
+use tenon_core::{DType, Deleter, Device, Layout, Result, Storage, StorageLocks, ensure, error};
+
+use super::Tensor;
+use crate::autograd::History;
+
+/// Copies row-major data, which need not be aligned.
+///
+/// # Safety
+/// `data` must be null, or readable for all the elements.
+pub unsafe fn from_data(data: *const u8, dtype: DType, sizes: &[i64]) -> Result<Tensor> {
+    filled(dtype, sizes, |bytes| {
+        if !bytes.is_empty() {
+            ensure!(!data.is_null(), Argument, "data is NULL");
+            // SAFETY: the caller's promise.
+            bytes.copy_from_slice(unsafe { std::slice::from_raw_parts(data, bytes.len()) });
+        }
+        Ok(())
+    })
+}
+
+/// A new row-major tensor whose bytes `fill` writes.
+pub fn filled(dtype: DType, sizes: &[i64], fill: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<Tensor> {
+    let tensor = Tensor::allocate(Layout::contiguous(sizes)?, dtype, Device::Cpu)?;
+    // SAFETY: nothing else knows the new storage.
+    fill(unsafe { std::slice::from_raw_parts_mut(tensor.data(), tensor.storage().bytes()) })?;
+    Ok(tensor)
+}
+
+/// A tensor over the host's memory. `deleter` runs when the last view goes, and never if this fails.
+///
+/// # Safety
+/// Until then every element must be readable, and writable too if `writable`.
+pub unsafe fn borrow(
+    data: *mut u8,
+    dtype: DType,
+    sizes: &[i64],
+    strides: Option<&[i64]>,
+    writable: bool,
+    deleter: Option<Deleter>,
+) -> Result<Tensor> {
+    let mut layout = Layout::contiguous(sizes)?;
+    if let Some(strides) = strides {
+        ensure!(strides.len() == sizes.len(), Shape, "the shape {sizes:?} and the strides {strides:?} differ in rank");
+        layout.strides.copy_from_slice(strides);
+    }
+    let (extent, width, alignment) = (layout.extent()?, dtype.size(), dtype.to_real().size());
+    ensure!(
+        data.addr().is_multiple_of(alignment),
+        Argument,
+        "{dtype} data at {data:p} is not aligned to {alignment} bytes"
+    );
+    ensure!(extent.is_empty() || !data.is_null(), Argument, "data is NULL");
+    let lowest = match extent.is_empty() {
+        true => Some(NonNull::<u128>::dangling().cast()),
+        false => NonNull::new(data.wrapping_offset(extent.start as isize * width as isize)),
+    };
+    let lowest = lowest.ok_or_else(|| error!(Argument, "the strides reach address zero"))?;
+    layout.offset = -extent.start;
+    // SAFETY: the extent spans the caller's elements, and only they are ever reached.
+    let storage = unsafe { Storage::borrow(lowest, (extent.end - extent.start) as usize * width, writable, deleter) }?;
+    Tensor::over(storage, layout, dtype, History::default())
+}
+
+/// The size of a tensor's elements when they are packed.
+pub fn byte_count(tensor: &Tensor) -> usize {
+    tensor.numel() as usize * tensor.dtype().size()
+}
+
+/// Shows `read` the elements in row-major order. It must not use any tensor: the storage is locked meanwhile.
+pub fn with_bytes<R>(tensor: &Tensor, read: impl FnOnce(&[u8]) -> R) -> Result<R> {
+    let packed = if tensor.is_contiguous() { tensor.clone() } else { crate::dispatch::packed(tensor, tensor.dtype())? };
+    let _locks = StorageLocks::acquire(std::iter::once(packed.storage()), None);
+    // SAFETY: the elements are contiguous and locked.
+    Ok(read(if packed.numel() == 0 {
+        &[]
+    } else {
+        unsafe { std::slice::from_raw_parts(packed.data(), byte_count(&packed)) }
+    }))
+}
+
+/// Writes the elements in row-major order.
+///
+/// # Safety
+/// `buffer` must be writable for [`byte_count`] bytes.
+pub unsafe fn copy_to(tensor: &Tensor, buffer: *mut u8) -> Result<()> {
+    let is_aligned = buffer.addr().is_multiple_of(tensor.dtype().to_real().size());
+    if is_aligned && !tensor.storage().host_has_address() {
+        // SAFETY: the host does not know where the tensor is, so its buffer is elsewhere.
+        return unsafe { tensor.read_into(buffer, tensor.dtype()) };
+    }
+    // SAFETY: the caller's promise; this copy allows overlap.
+    with_bytes(tensor, |bytes| unsafe { std::ptr::copy(bytes.as_ptr(), buffer, bytes.len()) })
+}
+
+/// The address of the first element, which stays valid as long as the storage does.
+pub fn address(tensor: &Tensor) -> *mut u8 {
+    tensor.storage().give_address_to_host();
+    tensor.data()
+}
+
+/// Whether Tenon and the host may write the elements.
+pub fn is_writable(tensor: &Tensor) -> bool {
+    tensor.storage().is_writable()
+}
