@@ -1,1 +1,13 @@
+//! Tenon's C ABI: handles, status codes, argument decoding and one panic barrier.
+//!
+//! Each file of `api` becomes a header of its name. The operators' symbols are generated from their declarations.
 
+#![allow(non_camel_case_types)]
+
+mod api;
+mod barrier;
+mod decode;
+mod handle;
+mod operators;
+mod results;
+mod table;

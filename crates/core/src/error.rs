@@ -69,6 +69,13 @@ impl Error {
         self.0.operator = Some(operator);
         self
     }
+
+    /// Names the operator that failed, unless one is named already.
+    #[must_use]
+    pub fn or_in_operator(mut self, operator: &'static str) -> Self {
+        self.0.operator.get_or_insert(operator);
+        self
+    }
 }
 
 impl fmt::Display for Error {

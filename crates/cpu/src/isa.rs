@@ -1,5 +1,7 @@
 //! The run-time choice of instruction set.
 
+use std::ffi::CStr;
+
 use once_cell::sync::Lazy;
 
 /// The instruction sets that kernels are compiled for, narrowest first.
@@ -17,7 +19,7 @@ pub enum Isa {
 static CHOSEN: Lazy<Isa> = Lazy::new(|| {
     let supported = Isa::supported();
     let asked = std::env::var("TENON_ISA").unwrap_or_default();
-    let lowered = supported.iter().find(|isa| isa.name().eq_ignore_ascii_case(&asked));
+    let lowered = supported.iter().find(|isa| isa.name().to_bytes().eq_ignore_ascii_case(asked.as_bytes()));
     *lowered.or(supported.last()).expect("scalar code always runs")
 });
 
@@ -28,12 +30,12 @@ impl Isa {
         *CHOSEN
     }
 
-    pub fn name(self) -> &'static str {
+    pub fn name(self) -> &'static CStr {
         match self {
-            Isa::Scalar => "scalar",
-            Isa::Neon => "neon",
-            Isa::Avx2 => "avx2",
-            Isa::Avx512 => "avx512",
+            Isa::Scalar => c"scalar",
+            Isa::Neon => c"neon",
+            Isa::Avx2 => c"avx2",
+            Isa::Avx512 => c"avx512",
         }
     }
 

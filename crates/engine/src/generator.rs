@@ -27,6 +27,22 @@ impl Generator {
 
     /// Moves to the start of the stream of `seed`.
     pub fn seed(&self, seed: u64) {
-        *self.0.lock() = (seed, 0);
+        self.set_state(seed, 0);
+    }
+
+    /// The seed, and how far along its stream the generator is.
+    pub fn state(&self) -> (u64, u64) {
+        *self.0.lock()
+    }
+
+    /// Restores a [`state`](Generator::state).
+    pub fn set_state(&self, seed: u64, position: u64) {
+        *self.0.lock() = (seed, position);
+    }
+
+    /// An independent generator in the same state.
+    #[must_use]
+    pub fn duplicate(&self) -> Generator {
+        Generator(Arc::new(Mutex::new(self.state())))
     }
 }

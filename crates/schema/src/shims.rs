@@ -141,8 +141,8 @@ fn decode(parameter: &Parameter) -> TokenStream {
         Kind::MemoryFormat => quote!(memory_format),
         Kind::Generator => quote!(generator),
     };
-    let presence = if parameter.optional { quote!(optional) } else { quote!(required) };
-    quote!(let #name = decode::#decoder(#(#raw),*).#presence(#label)?;)
+    let required = (!parameter.optional).then(|| quote!(.required(#label)?));
+    quote!(let #name = decode::#decoder(#(#raw),*, #label)? #required;)
 }
 
 fn shortened_body(symbol: &Symbol) -> TokenStream {

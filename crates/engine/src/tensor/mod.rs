@@ -83,6 +83,12 @@ impl Tensor {
         self.0.storage.device()
     }
 
+    /// This tensor on `device`: itself if it is there already.
+    pub fn to_device(&self, device: Device) -> Result<Tensor> {
+        ensure!(device == self.device(), Device, "there is no way from {} to {device}", self.device());
+        Ok(self.clone())
+    }
+
     /// The dtype and the device, for making another tensor like this one.
     pub fn options(&self) -> Options {
         Options::from(self.dtype()).with_device(self.device())

@@ -56,6 +56,11 @@ impl Tensor {
         self.0.names.lock().as_ref().map_or_else(|| vec![None; self.rank()], |names| names.0.to_vec())
     }
 
+    /// The name of one dimension, counted from the end if it is negative.
+    pub fn dim_name(&self, dim: i64) -> Result<Option<String>> {
+        Ok(self.names().swap_remove(crate::ops::check::position(dim, self.rank(), "dimension")?))
+    }
+
     /// Names each dimension, or with an empty list none of them.
     pub fn set_names(&self, names: &[Option<&Dimname>]) -> Result<()> {
         let count = names.len();

@@ -1,0 +1,112 @@
+//! Asking about a tensor.
+
+use tenon_engine::host;
+
+use super::prelude::*;
+
+/// The type of the elements.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_tensor_dtype(tensor: tn_tensor, result: *mut tn_dtype) -> tn_status {
+    barrier("tensor_dtype", &mut || Place::new(result, "result")?.write(handle::get(tensor, "tensor")?.dtype() as i32))
+}
+
+/// Where the elements live.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_tensor_device(tensor: tn_tensor, result: *mut tn_device) -> tn_status {
+    barrier("tensor_device", &mut || {
+        Place::new(result, "result")?.write(handle::get(tensor, "tensor")?.device().code())
+    })
+}
+
+/// Writes the rank to `ndim`, and up to `capacity` sizes.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_tensor_shape(
+    tensor: tn_tensor,
+    sizes: *mut i64,
+    capacity: i64,
+    ndim: *mut i64,
+) -> tn_status {
+    barrier("tensor_shape", &mut || {
+        Array::new(sizes, capacity, "sizes")?.write(handle::get(tensor, "tensor")?.sizes(), Place::new(ndim, "ndim")?)
+    })
+}
+
+/// Writes the rank to `ndim`, and up to `capacity` strides. They count elements, and may be zero or negative.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_tensor_strides(
+    tensor: tn_tensor,
+    strides: *mut i64,
+    capacity: i64,
+    ndim: *mut i64,
+) -> tn_status {
+    barrier("tensor_strides", &mut || {
+        let tensor = handle::get(tensor, "tensor")?;
+        Array::new(strides, capacity, "strides")?.write(tensor.strides(), Place::new(ndim, "ndim")?)
+    })
+}
+
+/// The size of one dimension, counted from the end if `dim` is negative.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_tensor_size(tensor: tn_tensor, dim: i64, result: *mut i64) -> tn_status {
+    barrier("tensor_size", &mut || Place::new(result, "result")?.write(handle::get(tensor, "tensor")?.size(dim)?))
+}
+
+/// The number of elements.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_tensor_numel(tensor: tn_tensor, result: *mut i64) -> tn_status {
+    barrier("tensor_numel", &mut || Place::new(result, "result")?.write(handle::get(tensor, "tensor")?.numel()))
+}
+
+/// How many elements into its storage the first element lies.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_tensor_storage_offset(tensor: tn_tensor, result: *mut i64) -> tn_status {
+    barrier("tensor_storage_offset", &mut || {
+        Place::new(result, "result")?.write(handle::get(tensor, "tensor")?.storage_offset())
+    })
+}
+
+/// Whether the elements lie in row-major order without gaps.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_tensor_is_contiguous(tensor: tn_tensor, result: *mut bool) -> tn_status {
+    barrier("tensor_is_contiguous", &mut || {
+        Place::new(result, "result")?.write(handle::get(tensor, "tensor")?.is_contiguous())
+    })
+}
+
+/// Whether the elements may be written. Those of a read-only import or a mapped file may not.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_tensor_is_writable(tensor: tn_tensor, result: *mut bool) -> tn_status {
+    barrier("tensor_is_writable", &mut || {
+        Place::new(result, "result")?.write(host::is_writable(&handle::get(tensor, "tensor")?))
+    })
+}
+
+/// The address of the element whose indices are all zero. It is valid while any view of the storage lives, and the
+/// storage can no longer grow. Autograd does not notice writes through it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_tensor_data(tensor: tn_tensor, result: *mut *mut c_void) -> tn_status {
+    barrier("tensor_data", &mut || {
+        Place::new(result, "result")?.write(host::address(&handle::get(tensor, "tensor")?).cast())
+    })
+}
+
+/// The value of a tensor with one element.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_tensor_item(tensor: tn_tensor, result: *mut tn_scalar) -> tn_status {
+    barrier("tensor_item", &mut || Place::new(result, "result")?.write(handle::get(tensor, "tensor")?.item()?.into()))
+}
+
+/// The name of a dimension, as text; empty if it has none.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_tensor_dim_name(
+    tensor: tn_tensor,
+    dim: i64,
+    buffer: *mut c_char,
+    capacity: i64,
+    length: *mut i64,
+) -> tn_status {
+    barrier("tensor_dim_name", &mut || {
+        let name = handle::get(tensor, "tensor")?.dim_name(dim)?.unwrap_or_default();
+        Array::new(buffer, capacity, "buffer")?.write_text(&name, Place::new(length, "length")?)
+    })
+}

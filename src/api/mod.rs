@@ -1,0 +1,29 @@
+//! The functions that are not operators. Their doc comments are the header's.
+//!
+//! # Safety
+//! Each function needs its pointers to be NULL or valid, as the head of `tenon.h` says. That is the only reason for
+//! their `unsafe`, so the blocks that pass those pointers on do not repeat it.
+
+#![allow(unsafe_op_in_unsafe_fn)]
+
+mod autograd;
+mod generator;
+mod inspect;
+mod list;
+mod runtime;
+mod scope;
+mod tensor;
+pub mod types;
+
+/// What C functions are written with.
+pub mod prelude {
+    pub use std::ffi::{c_char, c_void};
+
+    pub use tenon_core::{DType, Result, ensure, error};
+
+    pub use super::types::*;
+    pub use crate::barrier::barrier;
+    pub use crate::decode::Required;
+    pub use crate::results::{Array, Place, Publish};
+    pub(crate) use crate::{decode, handle};
+}
