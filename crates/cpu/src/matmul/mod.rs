@@ -13,3 +13,6 @@ pub use batched::BatchedMatmul;
 pub use gemm::{Panels, Start, multiply, multiply_panels};
 pub use matrix::{Matrix, MatrixMut};
 pub use micro::Number;
+
+#[cfg(test)]
+mod tests;
