@@ -36,8 +36,7 @@ pub(crate) fn batched_product(call: Call, a: &Tensor, b: &Tensor, bias: Option<&
     })
 }
 
-/// `input × other + bias` by the rules of `matmul`. A `bias` has one value per column of the matrix `other`.
-fn broadcast_product(call: Call, input: &Tensor, other: &Tensor, bias: Option<&Tensor>) -> Result<Tensor> {
+pub(super) fn check_factors(input: &Tensor, other: &Tensor) -> Result<()> {
     ensure!(input.rank() > 0 && other.rank() > 0, Shape, "cannot multiply {input:?} by {other:?}: one has rank 0");
     check::same_dtype(input, other)?;
     let (inner, other_inner) = (input.sizes()[input.rank() - 1], other.sizes()[other.rank().saturating_sub(2)]);
@@ -46,6 +45,24 @@ fn broadcast_product(call: Call, input: &Tensor, other: &Tensor, bias: Option<&T
         Shape,
         "cannot multiply {input:?} by {other:?}: inner sizes {inner} and {other_inner} differ"
     );
+    ensure!(
+        input.dtype() != DType::Bool,
+        DType,
+        "cannot multiply {input:?} by {other:?}: bools have no matrix product"
+    );
+    Ok(())
+}
+
+pub(super) fn check_batches(first: &Tensor, second: &Tensor) -> Result<()> {
+    check::rank(first, 3, "the first batch")?;
+    check::rank(second, 3, "the second batch")?;
+    ensure!(first.sizes()[0] == second.sizes()[0], Shape, "the batches {first:?} and {second:?} differ in length");
+    check_factors(first, second)
+}
+
+/// `input × other + bias` by the rules of `matmul`. A `bias` has one value per column of the matrix `other`.
+pub(super) fn broadcast_product(call: Call, input: &Tensor, other: &Tensor, bias: Option<&Tensor>) -> Result<Tensor> {
+    check_factors(input, other)?;
     match (input.rank(), other.rank()) {
         (2, 2) => call.batched_product(input, other, bias),
         (_, 1) => broadcast_product(call, input, &other.unsqueeze(1)?, bias)?.squeeze_dim(-1),
@@ -73,9 +90,33 @@ pub fn matmul(call: Call, input: &Tensor, other: &Tensor) -> Result<Tensor> {
     broadcast_product(call, input, other, None)
 }
 
-/// `input × weightᵀ + bias`.
+/// The product of the matrices `[m, k]` and `[k, n]`.
+#[op(out)]
+pub fn mm(call: Call, input: &Tensor, mat2: &Tensor) -> Result<Tensor> {
+    check::rank(input, 2, "input")?;
+    check::rank(mat2, 2, "mat2")?;
+    call.matmul(input, mat2)
+}
+
+/// The products of two batches of matrices, `[b, m, k]` and `[b, k, n]`.
+#[op(out)]
+pub fn bmm(call: Call, input: &Tensor, mat2: &Tensor) -> Result<Tensor> {
+    check_batches(input, mat2)?;
+    call.batched_product(input, mat2, None)
+}
+
+/// The product of a matrix `[m, k]` and a vector `[k]`.
+#[op(out)]
+pub fn mv(call: Call, input: &Tensor, vec: &Tensor) -> Result<Tensor> {
+    check::rank(input, 2, "input")?;
+    check::rank(vec, 1, "vec")?;
+    call.matmul(input, vec)
+}
+
+/// A dense layer: `input × weightᵀ + bias`, for an `input` of `[.., k]` and a `weight` of `[n, k]`.
 #[op(out)]
 pub fn linear(call: Call, input: &Tensor, weight: &Tensor, #[default(None)] bias: Option<&Tensor>) -> Result<Tensor> {
+    ensure!(matches!(weight.rank(), 1 | 2), Shape, "weight must have rank 1 or 2, but is {weight:?}");
     let Some(bias) = bias else { return call.matmul(input, &weight.t()?) };
     check::same_dtype(input, bias)?;
     if weight.rank() == 2 && bias.sizes() == &weight.sizes()[..1] {

@@ -1,0 +1,98 @@
+//! Matrix products that are scaled and added to a tensor.
+
+use super::product::{broadcast_product, check_batches, check_factors};
+use crate::ops::prelude::*;
+
+/// `factor` as a number that leaves the dtype of what it multiplies alone. For integers it is truncated.
+fn coefficient(factor: Scalar, dtype: DType) -> Result<Scalar> {
+    let factor = factor.check_fits(dtype)?;
+    Ok(match dtype {
+        _ if factor.equals(1.0) || dtype.is_integer() => Scalar::Int(factor.to()),
+        _ if dtype.is_complex() => Scalar::Complex(factor.to()),
+        _ => Scalar::Float(factor.to()),
+    })
+}
+
+/// `beta * input + alpha * (a × b)`, with `input` broadcast to the product.
+fn add_product(call: Call, input: &Tensor, a: &Tensor, b: &Tensor, beta: Scalar, alpha: Scalar) -> Result<Tensor> {
+    check_factors(a, b)?;
+    check::same_dtype(input, a)?;
+    let dtype = input.dtype();
+    if dtype.is_half() {
+        let [input, a, b] = [input, a, b].map(|operand| operand.to_dtype(dtype.widened()));
+        return add_product(call, &input?, &a?, &b?, beta, alpha)?.to_dtype(dtype);
+    }
+    let (beta, alpha) = (coefficient(beta, dtype)?, coefficient(alpha, dtype)?);
+    if beta.equals(1.0) && alpha.equals(1.0) && b.rank() > 1 && input.sizes() == &b.sizes()[b.rank() - 1..] {
+        return broadcast_product(call, a, b, Some(input));
+    }
+    let product = a.matmul(b)?;
+    input.layout().broadcast_to(product.sizes())?;
+    let start = match beta {
+        // Not a product with zero, which would let NaN through.
+        _ if beta.equals(0.0) => input.masked_fill(&Tensor::number(true)?, 0)?,
+        _ if beta.equals(1.0) => input.clone(),
+        _ => input.mul_scalar(beta)?,
+    };
+    call.add(&start, &product, alpha)
+}
+
+/// `beta * input + alpha * mm(mat1, mat2)`. `input` is broadcast, and if `beta` is 0 even its NaNs are ignored.
+#[op(inplace, out)]
+pub fn addmm(
+    call: Call,
+    input: &Tensor,
+    mat1: &Tensor,
+    mat2: &Tensor,
+    #[default(1)] beta: Scalar,
+    #[default(1)] alpha: Scalar,
+) -> Result<Tensor> {
+    check::rank(mat1, 2, "mat1")?;
+    check::rank(mat2, 2, "mat2")?;
+    add_product(call, input, mat1, mat2, beta, alpha)
+}
+
+/// `beta * input + alpha * mv(mat, vec)`. `input` is broadcast, and if `beta` is 0 even its NaNs are ignored.
+#[op(inplace, out)]
+pub fn addmv(
+    call: Call,
+    input: &Tensor,
+    mat: &Tensor,
+    vec: &Tensor,
+    #[default(1)] beta: Scalar,
+    #[default(1)] alpha: Scalar,
+) -> Result<Tensor> {
+    check::rank(mat, 2, "mat")?;
+    check::rank(vec, 1, "vec")?;
+    add_product(call, input, mat, vec, beta, alpha)
+}
+
+/// `beta * input + alpha * bmm(batch1, batch2)`. `input` is broadcast, and if `beta` is 0 even its NaNs are ignored.
+#[op(inplace, out)]
+pub fn baddbmm(
+    call: Call,
+    input: &Tensor,
+    batch1: &Tensor,
+    batch2: &Tensor,
+    #[default(1)] beta: Scalar,
+    #[default(1)] alpha: Scalar,
+) -> Result<Tensor> {
+    check_batches(batch1, batch2)?;
+    add_product(call, input, batch1, batch2, beta, alpha)
+}
+
+/// `beta * input` plus `alpha` times the sum of the matrices of `bmm(batch1, batch2)`. `input` is broadcast, and if
+/// `beta` is 0 even its NaNs are ignored.
+#[op(inplace, out)]
+pub fn addbmm(
+    call: Call,
+    input: &Tensor,
+    batch1: &Tensor,
+    batch2: &Tensor,
+    #[default(1)] beta: Scalar,
+    #[default(1)] alpha: Scalar,
+) -> Result<Tensor> {
+    check_batches(batch1, batch2)?;
+    let (side_by_side, stacked) = (batch1.transpose(0, 1)?.flatten_with(1, 2)?, batch2.flatten_with(0, 1)?);
+    add_product(call, input, &side_by_side, &stacked, beta, alpha)
+}
