@@ -1,0 +1,77 @@
+//! The C functions that are not operators, read from their Rust source.
+
+use std::path::{Path, PathBuf};
+
+use quote::ToTokens;
+use tenon_schema::{documentation, spelling};
+
+use crate::Result;
+
+pub struct Api {
+    pub topics: Vec<Topic>,
+}
+
+/// One file of the C ABI's source, which becomes one header.
+pub struct Topic {
+    pub name: String,
+    pub path: PathBuf,
+    pub documentation: String,
+    /// The names of the types that it declares.
+    pub types: Vec<String>,
+    pub functions: Vec<Function>,
+}
+
+pub struct Function {
+    pub name: String,
+    /// The name and the Rust type of each.
+    pub parameters: Vec<(String, String)>,
+    pub returns: String,
+}
+
+impl Api {
+    pub fn read(folder: &Path) -> Result<Api> {
+        let mut paths = std::fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+        paths.retain(|path| !path.ends_with("mod.rs"));
+        paths.sort();
+        Ok(Api { topics: paths.into_iter().map(Topic::read).collect::<Result<_>>()? })
+    }
+
+    pub fn functions(&self) -> impl Iterator<Item = &Function> {
+        self.topics.iter().flat_map(|topic| &topic.functions)
+    }
+}
+
+impl Topic {
+    fn read(path: PathBuf) -> Result<Topic> {
+        let file = syn::parse_file(&std::fs::read_to_string(&path)?)?;
+        let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let (mut types, mut functions) = (Vec::new(), Vec::new());
+        for item in &file.items {
+            match item {
+                syn::Item::Fn(item) if item.sig.ident.to_string().starts_with("tn_") => {
+                    functions.push(Function::parse(item));
+                }
+                syn::Item::Type(syn::ItemType { ident, .. }) | syn::Item::Struct(syn::ItemStruct { ident, .. }) => {
+                    types.extend(Some(ident.to_string()).filter(|name| name.starts_with("tn_")));
+                }
+                _ => {}
+            }
+        }
+        Ok(Topic { name, path, documentation: documentation(&file.attrs), types, functions })
+    }
+}
+
+impl Function {
+    fn parse(item: &syn::ItemFn) -> Function {
+        let parameter = |input: &syn::FnArg| {
+            let syn::FnArg::Typed(syn::PatType { pat, ty, .. }) = input else { unreachable!("C has no methods") };
+            (pat.to_token_stream().to_string(), spelling(ty))
+        };
+        let syn::ReturnType::Type(_, returns) = &item.sig.output else { panic!("{} returns nothing", item.sig.ident) };
+        Function {
+            name: item.sig.ident.to_string(),
+            parameters: item.sig.inputs.iter().map(parameter).collect(),
+            returns: spelling(returns),
+        }
+    }
+}
