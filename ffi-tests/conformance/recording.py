@@ -5,6 +5,7 @@ import contextlib
 import hashlib
 import os
 import pickle
+import random
 import shutil
 import warnings
 from pathlib import Path
@@ -134,9 +135,11 @@ def cache_folder():
     return folder
 
 
-def recorded_calls(path):
-    """Yields (args, kwargs, comes from `error_inputs`) for one overload's file."""
-    for frozen, is_error in pickle.loads(path.read_bytes()):
+def recorded_calls(path, most=None):
+    """Yields (args, kwargs, comes from `error_inputs`) for one overload's file: the errors, and `most` of the rest."""
+    calls = pickle.loads(path.read_bytes())
+    chosen = set(random.Random(0).sample(range(len(calls)), min(len(calls), most or len(calls))))
+    for frozen, is_error in (call for index, call in enumerate(calls) if call[1] or index in chosen):
         args, kwargs = tree_map(
             lambda x: x.thaw() if isinstance(x, Frozen) else x,
             pickle.loads(frozen),

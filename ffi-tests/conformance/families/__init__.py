@@ -1,0 +1,1 @@
+"""What the conformance run needs to be told about particular operators. Every file here is loaded."""
