@@ -39,6 +39,17 @@ impl Scalar {
         T::from_scalar(self)
     }
 
+    /// The exact value of a bool or an integer.
+    #[inline]
+    pub fn as_integer(self) -> Option<i128> {
+        match self {
+            Scalar::Bool(value) => Some(value.into()),
+            Scalar::Int(value) => Some(value.into()),
+            Scalar::UInt(value) => Some(value.into()),
+            Scalar::Float(_) | Scalar::Complex(_) => None,
+        }
+    }
+
     /// Whether the value is exactly the real number `value`.
     #[inline]
     pub fn equals(self, value: f64) -> bool {

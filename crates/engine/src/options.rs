@@ -35,6 +35,12 @@ impl Options {
         Options { requires_grad, ..self }
     }
 
+    /// Refuses in advance what [`Options::finish`] would refuse for a tensor of `dtype`.
+    pub(crate) fn check_gradient(self, dtype: DType) -> Result<()> {
+        ensure!(!self.requires_grad || dtype.is_inexact(), DType, "a tensor of {dtype} cannot require a gradient");
+        Ok(())
+    }
+
     /// The last step of an operator that creates a tensor.
     pub(crate) fn finish(self, tensor: Tensor) -> Result<Tensor> {
         if self.requires_grad {

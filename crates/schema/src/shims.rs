@@ -99,7 +99,8 @@ fn full_body(operator: &Operator, symbol: &Symbol) -> TokenStream {
         _ if *rebound => quote!(&mut #name.tensor),
         Kind::Tensor | Kind::Generator if *optional => quote!(#name.as_ref()),
         Kind::Tensors | Kind::OptionalTensors | Kind::Scalars | Kind::Bools if *optional => quote!(#name.as_deref()),
-        Kind::Tensor | Kind::Tensors | Kind::OptionalTensors | Kind::Scalars | Kind::Bools => quote!(&#name),
+        Kind::Tensor | Kind::Generator => quote!(&#name),
+        Kind::Tensors | Kind::OptionalTensors | Kind::Scalars | Kind::Bools => quote!(&#name),
         _ => quote!(#name),
     });
     let rebound = symbol.parameters.iter().filter(|parameter| parameter.rebound).map(|parameter| &parameter.name);

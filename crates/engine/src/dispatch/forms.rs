@@ -6,7 +6,7 @@ use tenon_core::{DType, Result, ensure};
 
 use super::operand::Tensors;
 use super::write::check_writable;
-use super::{Call, Operand, Operator, resized, write};
+use super::{Call, Naming, Operand, Operator, resized, write};
 use crate::{Tensor, context};
 
 /// An operator's body, with everything but its first argument bound.
@@ -76,6 +76,13 @@ impl Operator {
         let targets = watch.end(run())?;
         outs.iter_mut().zip(targets).for_each(|(out, target)| **out = target);
         Ok(())
+    }
+}
+
+impl Call<'_> {
+    /// Runs `body` as an in-place form, for an operator that has no other. Only `target` may require a gradient.
+    pub fn in_place(self, target: &Tensor, body: Body<'_>) -> Result<()> {
+        Operator { name: self.name, naming: Naming::Dropped }.in_place(target, &[target.into()], body)
     }
 }
 

@@ -7,7 +7,7 @@ use super::computed::{Borrowed, borrow};
 use super::launch::{Target, device_of, launch};
 use super::write::overlap;
 use super::{Call, Computed, Results, packed};
-use crate::Tensor;
+use crate::{Options, Tensor};
 
 /// A kernel and its inputs. By default the kernel sees them contiguous, in their own dtypes.
 #[must_use]
@@ -28,6 +28,14 @@ impl<'k> Call<'k> {
         inputs: impl IntoIterator<Item = impl Into<Option<&'a Tensor>>>,
     ) -> Primitive<'a, 'k> {
         Primitive { call: self, kernel, inputs: borrow(inputs), strided: false, widened: false }
+    }
+
+    /// Runs a kernel that has no inputs into a new contiguous tensor, on the device of `options`.
+    pub fn create(self, kernel: &dyn Kernel, sizes: &[i64], dtype: DType, options: Options) -> Result<Tensor> {
+        options.check_gradient(dtype)?;
+        let output = Tensor::allocate(Layout::contiguous(sizes)?, dtype, options.device)?;
+        launch(kernel, &[], Target::New(std::slice::from_ref(&output)))?;
+        options.finish(output)
     }
 }
 
