@@ -12,3 +12,22 @@ pub fn expand(call: Call, input: &Tensor, size: &[i64], #[default(false)] implic
     }
     call.view_of(input, input.layout().broadcast_to(&sizes)?)?.gradient(Keep::NOTHING, |b, _| Ok(b.grad.clone()))
 }
+
+/// `input` stretched to the shape of `other`.
+#[op]
+pub fn expand_as(call: Call, input: &Tensor, other: &Tensor) -> Result<Tensor> {
+    call.expand(input, other.sizes(), false)
+}
+
+/// `input` stretched to `size`: NumPy's name for `expand`.
+#[op]
+pub fn broadcast_to(call: Call, input: &Tensor, size: &[i64]) -> Result<Tensor> {
+    call.expand(input, size, false)
+}
+
+/// Each of `tensors` stretched to the shape that they all broadcast to.
+#[op]
+pub fn broadcast_tensors(tensors: &[Tensor]) -> Result<Vec<Tensor>> {
+    let sizes = tensors.iter().try_fold(Dims::new(), |sizes, tensor| broadcast_sizes(&sizes, tensor.sizes()))?;
+    tensors.iter().map(|tensor| tensor.expand(&sizes)).collect()
+}

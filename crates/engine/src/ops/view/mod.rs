@@ -2,6 +2,7 @@
 
 mod broadcast;
 mod complex;
+mod diagonal;
 mod permute;
 mod reshape;
 mod slice;
@@ -10,6 +11,7 @@ mod strided;
 
 pub use broadcast::*;
 pub use complex::*;
+pub use diagonal::*;
 pub use permute::*;
 pub use reshape::*;
 pub use slice::*;

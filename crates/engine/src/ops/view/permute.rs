@@ -57,3 +57,42 @@ pub fn mt(call: Call, input: &Tensor) -> Result<Tensor> {
 pub fn mh(input: &Tensor) -> Result<Tensor> {
     input.mt()?.conj()
 }
+
+/// `input` with two dimensions exchanged: NumPy's name for `transpose`.
+#[op(view, inplace, permuting)]
+pub fn swapaxes(call: Call, input: &Tensor, axis0: i64, axis1: i64) -> Result<Tensor> {
+    call.transpose(input, axis0, axis1)
+}
+
+/// `input` with the dimension `source` moved to `destination`. The others keep their order.
+#[op(name = "movedim.int", permuting)]
+pub fn movedim(call: Call, input: &Tensor, source: i64, destination: i64) -> Result<Tensor> {
+    call.movedim_dims(input, &[source], &[destination])
+}
+
+/// `input` with each dimension in `source` moved to its place in `destination`. The others keep their order.
+#[op(name = "movedim.intlist", permuting, spelled)]
+pub fn movedim_dims(call: Call, input: &Tensor, source: &[i64], destination: &[i64]) -> Result<Tensor> {
+    ensure!(source.len() == destination.len(), Argument, "{source:?} and {destination:?} differ in length");
+    let rank = input.rank();
+    let (moved, taken) = (Axes::new(source, rank)?, Axes::new(destination, rank)?);
+    let mut order: Dims = smallvec![0; rank];
+    let others = |axes: Axes| (0..rank).filter(move |&axis| !axes.contains(axis));
+    others(taken).zip(others(moved)).for_each(|(place, axis)| order[place] = axis as i64);
+    for (&from, &to) in source.iter().zip(destination).take(rank) {
+        order[input.axis(to)?] = input.axis(from)? as i64;
+    }
+    reorder(call, input, order)
+}
+
+/// `input` with the dimension `source` moved to `destination`: NumPy's name for `movedim`.
+#[op(name = "moveaxis.int", permuting)]
+pub fn moveaxis(call: Call, input: &Tensor, source: i64, destination: i64) -> Result<Tensor> {
+    call.movedim(input, source, destination)
+}
+
+/// `input` with each dimension in `source` moved to its place in `destination`: NumPy's name for `movedim`.
+#[op(name = "moveaxis.intlist", permuting, spelled)]
+pub fn moveaxis_dims(call: Call, input: &Tensor, source: &[i64], destination: &[i64]) -> Result<Tensor> {
+    call.movedim_dims(input, source, destination)
+}

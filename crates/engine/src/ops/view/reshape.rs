@@ -91,3 +91,68 @@ pub fn squeeze_dim(call: Call, input: &Tensor, dim: i64) -> Result<Tensor> {
 pub fn squeeze_dims(call: Call, input: &Tensor, dim: &[i64]) -> Result<Tensor> {
     drop_ones(call, input, Axes::new(dim, input.rank())?)
 }
+
+/// `input` under the shape of `other`. It is refused if that would need a copy.
+#[op]
+pub fn view_as(call: Call, input: &Tensor, other: &Tensor) -> Result<Tensor> {
+    call.view(input, other.sizes())
+}
+
+/// `input` under the shape of `other`: a view if its strides allow one, and otherwise a copy.
+#[op]
+pub fn reshape_as(call: Call, input: &Tensor, other: &Tensor) -> Result<Tensor> {
+    call.reshape(input, other.sizes())
+}
+
+/// The elements as a contiguous vector: a view if `input` is contiguous, and otherwise a copy.
+#[op]
+pub fn ravel(call: Call, input: &Tensor) -> Result<Tensor> {
+    call.view(&input.contiguous()?, &[-1])
+}
+
+/// `input` with the dimension `dim` split into several of the given `sizes`, of which one may be -1.
+#[op(name = "unflatten.int")]
+pub fn unflatten(call: Call, input: &Tensor, dim: i64, sizes: &[i64]) -> Result<Tensor> {
+    let axis = super::existing_axis(input, dim)?;
+    ensure!(!sizes.is_empty(), Argument, "the list of sizes is empty");
+    let mut shape = Dims::from_slice(input.sizes());
+    let parts = infer_sizes(sizes, shape.remove(axis))?;
+    shape.insert_from_slice(axis, &parts);
+    call.view(input, &shape)
+}
+
+/// `input`, as a vector if it is a number.
+#[op]
+pub fn atleast_1d(call: Call, input: &Tensor) -> Result<Tensor> {
+    if input.rank() == 0 { call.view(input, &[1]) } else { Ok(input.clone()) }
+}
+
+/// `input`, as a matrix of one row if it is a number or a vector.
+#[op]
+pub fn atleast_2d(call: Call, input: &Tensor) -> Result<Tensor> {
+    if input.rank() < 2 { call.view(input, &[1, input.numel()]) } else { Ok(input.clone()) }
+}
+
+/// `input` with at least three dimensions: `[n]` becomes `[1, n, 1]`, and `[m, n]` becomes `[m, n, 1]`.
+#[op]
+pub fn atleast_3d(call: Call, input: &Tensor) -> Result<Tensor> {
+    if input.rank() < 3 { call.unsqueeze(&input.atleast_2d()?, 2) } else { Ok(input.clone()) }
+}
+
+/// `atleast_1d` of each of `tensors`.
+#[op(name = "atleast_1d.Sequence")]
+pub fn atleast_1d_each(tensors: &[Tensor]) -> Result<Vec<Tensor>> {
+    tensors.iter().map(atleast_1d).collect()
+}
+
+/// `atleast_2d` of each of `tensors`.
+#[op(name = "atleast_2d.Sequence")]
+pub fn atleast_2d_each(tensors: &[Tensor]) -> Result<Vec<Tensor>> {
+    tensors.iter().map(atleast_2d).collect()
+}
+
+/// `atleast_3d` of each of `tensors`.
+#[op(name = "atleast_3d.Sequence")]
+pub fn atleast_3d_each(tensors: &[Tensor]) -> Result<Vec<Tensor>> {
+    tensors.iter().map(atleast_3d).collect()
+}

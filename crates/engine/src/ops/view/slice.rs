@@ -71,29 +71,15 @@ pub fn narrow(call: Call, input: &Tensor, dim: i64, start: i64, length: i64) -> 
     call.slice(input, dim, Some(first), Some(first + length), 1)
 }
 
-/// The elements whose index along `dim2` is `offset` more than along `dim1`, as a new last dimension.
-#[op]
-pub fn diagonal(
-    call: Call,
-    input: &Tensor,
-    #[default(0)] offset: i64,
-    #[default(0)] dim1: i64,
-    #[default(1)] dim2: i64,
-) -> Result<Tensor> {
-    let (rows, columns) = (input.axis(dim1)?, input.axis(dim2)?);
-    ensure!(rows != columns, Argument, "dim1 {dim1} and dim2 {dim2} are the same dimension");
-    let (sizes, strides) = (input.sizes(), input.strides());
-    let (first_row, first_column) = (offset.saturating_neg().max(0), offset.max(0));
-    let length = (sizes[rows] - first_row).min(sizes[columns] - first_column).max(0);
+/// `narrow`, with `start` in an integer tensor of rank 0.
+#[op(name = "narrow.Tensor")]
+pub fn narrow_tensor(call: Call, input: &Tensor, dim: i64, start: &Tensor, length: i64) -> Result<Tensor> {
+    call.narrow(input, dim, integer_in(start, "start")?, length)
+}
 
-    let mut layout = input.layout().clone();
-    layout.remove_axis(rows.max(columns));
-    layout.remove_axis(rows.min(columns));
-    layout.insert_axis(input.rank() - 2, length, strides[rows] + strides[columns]);
-    if layout.numel() > 0 {
-        layout.offset += first_row * strides[rows] + first_column * strides[columns];
-    }
-    call.view_of(input, layout)?.gradient(Keep::NOTHING, move |b, _| {
-        among_zeros(b.grad, b.sizes(0), |whole| whole.diagonal_with(offset, dim1, dim2))
-    })
+/// The value of an argument that must be an integer tensor of rank 0.
+pub(crate) fn integer_in(tensor: &Tensor, name: &str) -> Result<i64> {
+    check::rank(tensor, 0, name)?;
+    ensure!(tensor.dtype().is_integer(), DType, "{name} must be an integer tensor, but is {tensor:?}");
+    Ok(tensor.item()?.check_fits(DType::I64)?.to())
 }

@@ -36,3 +36,50 @@ pub(crate) fn spread(call: Call, input: &Tensor, length: i64, stride: &[i64], of
         flat.as_strided_with(&layout.sizes, &layout.strides, Some(flat.storage_offset() + layout.offset))
     })
 }
+
+/// Every `step`th window of `size` slices along `dimension`. A new last dimension runs through each window.
+#[op]
+pub fn unfold(call: Call, input: &Tensor, dimension: i64, size: i64, step: i64) -> Result<Tensor> {
+    let axis = input.axis(dimension)?;
+    let length = input.sizes().get(axis).map_or(1, |&length| length);
+    ensure!(size >= 0 && step > 0, Argument, "windows cannot have the size {size} and the step {step}");
+    ensure!(size <= length, Shape, "a window of {size} does not fit in dimension {dimension} of {input:?}");
+    let windows = move |mut layout: Layout| {
+        let (rank, stride) = (layout.sizes.len(), layout.strides.get(axis).map_or(1, |&stride| stride));
+        if rank > 0 {
+            (layout.sizes[axis], layout.strides[axis]) = ((length - size) / step + 1, stride.saturating_mul(step));
+        }
+        layout.insert_axis(rank, size, stride);
+        layout.tame();
+        layout
+    };
+    call.view_of(input, windows(input.layout().clone()))?.gradient(Keep::NOTHING, move |b, _| {
+        let whole = Layout::contiguous(b.sizes(0))?;
+        spread(b.grad, whole.numel(), &windows(whole).strides, 0)?.reshape(b.sizes(0))
+    })
+}
+
+/// The bytes of `input` read as `dtype`, without a gradient. If the widths differ the last dimension must be
+/// contiguous, and its size changes to match.
+#[op(name = "view.dtype")]
+pub fn view_dtype(call: Call, input: &Tensor, dtype: DType) -> Result<Tensor> {
+    let (old, new) = (input.dtype().size() as i64, dtype.size() as i64);
+    let mut layout = input.layout().clone();
+    if old != new {
+        ensure!(input.strides().last() == Some(&1), Shape, "the last dimension of {input:?} must have a stride of 1");
+        let last = input.rank() - 1;
+        for count in layout.strides[..last].iter_mut().chain([&mut layout.sizes[last], &mut layout.offset]) {
+            ensure!(
+                *count * old % new == 0,
+                Shape,
+                "{input:?} with strides {:?} at offset {} does not divide into elements of {dtype}",
+                input.strides(),
+                input.storage_offset()
+            );
+            *count = *count * old / new;
+        }
+    }
+    let is_aligned = input.storage().data().addr().is_multiple_of(dtype.to_real().size());
+    ensure!(is_aligned, Argument, "the memory of {input:?} is not aligned for {dtype}");
+    call.typed_view_of(&input.bare(), layout, dtype)?.no_gradient()
+}
