@@ -8,5 +8,7 @@ pub mod math;
 pub mod matmul;
 pub mod parallel;
 pub mod pointwise;
+pub mod random;
 pub mod reduce;
+pub mod sequence;
 pub mod strided;

@@ -3,9 +3,11 @@
 mod axes;
 mod cast;
 mod copy;
+mod generate;
 mod tile;
 
 pub(crate) use axes::{Axes, Axis, Tiling};
 pub(crate) use cast::cast_loop;
 pub use copy::{Copy, Spread, copy};
+pub(crate) use generate::{BATCH, generate};
 pub(crate) use tile::{BLOCK_BYTES, Block, Tile};

@@ -39,3 +39,30 @@ pub fn stack(call: Call, tensors: &[Tensor], #[default(0)] dim: i64) -> Result<T
     };
     call.cat(&tensors.iter().map(layer).collect::<Result<Vec<_>>>()?, dim)
 }
+
+/// `tensors` side by side along dimension 1, or end to end if they are vectors or numbers.
+#[op(out)]
+pub fn hstack(call: Call, tensors: &[Tensor]) -> Result<Tensor> {
+    let tensors = ops::atleast_1d_each(tensors)?;
+    call.cat(&tensors, tensors.first().is_some_and(|first| first.rank() > 1).into())
+}
+
+/// `tensors` one under another along dimension 0. A vector or a number counts as a row.
+#[op(out)]
+pub fn vstack(call: Call, tensors: &[Tensor]) -> Result<Tensor> {
+    call.cat(&ops::atleast_2d_each(tensors)?, 0)
+}
+
+/// `tensors` along dimension 2, each shaped as by `atleast_3d`.
+#[op(out)]
+pub fn dstack(call: Call, tensors: &[Tensor]) -> Result<Tensor> {
+    call.cat(&ops::atleast_3d_each(tensors)?, 2)
+}
+
+/// `tensors` side by side along dimension 1. A vector or a number counts as a column.
+#[op(out)]
+pub fn column_stack(call: Call, tensors: &[Tensor]) -> Result<Tensor> {
+    let columns =
+        |tensor: &Tensor| if tensor.rank() < 2 { tensor.view(&[tensor.numel(), 1]) } else { Ok(tensor.clone()) };
+    call.cat(&tensors.iter().map(columns).collect::<Result<Vec<_>>>()?, 1)
+}

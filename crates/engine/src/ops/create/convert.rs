@@ -82,3 +82,52 @@ pub fn resize_(input: &mut Tensor, size: &[i64], #[default(None)] memory_format:
     *input = resized(input, size, memory_format.map(|format| format.layout(size)).transpose()?)?;
     Ok(())
 }
+
+/// Another tensor over the same elements, through which gradients flow.
+#[op(pointwise)]
+pub fn alias(call: Call, input: &Tensor) -> Result<Tensor> {
+    call.view_of(input, input.layout().clone())?.gradient(Keep::NOTHING, |b, _| Ok(b.grad.clone()))
+}
+
+/// `input` in the dtype of `other`: itself if it has that already.
+#[op(cumulative)]
+pub fn type_as(call: Call, input: &Tensor, other: &Tensor) -> Result<Tensor> {
+    call.to_dtype(input, other.dtype(), false, false, None)
+}
+
+/// A copy of `input` with the dtype and device of `options`. The dtype is by default the input's.
+#[op(name = "_to_copy", pointwise)]
+pub fn to_copy(
+    call: Call,
+    input: &Tensor,
+    options: Options,
+    #[default(false)] non_blocking: bool,
+    #[default(None)] memory_format: Option<MemoryFormat>,
+) -> Result<Tensor> {
+    let dtype = options.dtype.unwrap_or(input.dtype());
+    options.finish(call.to_dtype(&input.to_device(options.device)?, dtype, non_blocking, true, memory_format)?)
+}
+
+/// A new tensor like `input` that holds `src`, broadcast and converted.
+#[op]
+pub fn copy(call: Call, input: &Tensor, src: &Tensor, #[default(false)] non_blocking: bool) -> Result<Tensor> {
+    let _ = non_blocking;
+    src.layout().broadcast_to(input.sizes())?;
+    copy_as(call, src, MemoryFormat::layout_like(None, input)?, input.dtype())
+}
+
+/// Overwrites `dst` with `input`, which is broadcast and converted, and returns `dst`.
+#[op(name = "_copy_from")]
+pub fn copy_into(input: &Tensor, dst: &Tensor, #[default(false)] non_blocking: bool) -> Result<Tensor> {
+    dst.copy_with_(input, non_blocking)?;
+    Ok(dst.clone())
+}
+
+/// Resizes `dst` to the shape of `input`, overwrites it with `input`, and returns it.
+#[op(name = "_copy_from_and_resize")]
+pub fn copy_into_resized(input: &Tensor, dst: &mut Tensor) -> Result<Tensor> {
+    let mut fitted = dst.clone();
+    fitted.resize_(input.sizes())?;
+    *dst = input.copy_into(&fitted)?;
+    Ok(fitted)
+}

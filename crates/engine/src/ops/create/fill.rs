@@ -93,3 +93,64 @@ pub fn fill_(input: &Tensor, value: Scalar) -> Result<()> {
 pub fn zero_(input: &Tensor) -> Result<()> {
     input.fill_(0)
 }
+
+/// Sets every element to `value`, a tensor of rank 0.
+#[op(name = "fill_.Tensor")]
+pub fn fill_tensor_(input: &Tensor, value: &Tensor) -> Result<()> {
+    check::rank(value, 0, "value")?;
+    write("fill_", input, value)
+}
+
+/// A tensor like `input`, filled with `value`.
+#[op(name = "fill.Scalar", pointwise)]
+pub fn fill(call: Call, input: &Tensor, value: Scalar) -> Result<Tensor> {
+    call.fill_tensor(input, &Tensor::number(value.check_fits(input.dtype())?)?)
+}
+
+/// A tensor like `input`, filled with `value`, a tensor of rank 0.
+#[op(name = "fill.Tensor", pointwise)]
+pub fn fill_tensor(call: Call, input: &Tensor, value: &Tensor) -> Result<Tensor> {
+    check::rank(value, 0, "value")?;
+    call.composed([input, value], || input.copy(value))?
+        .gradient(Keep::NOTHING, |b, i| if i == 0 { b.grad.zeros_like() } else { Ok(b.grad.clone()) })
+}
+
+/// Sets the elements whose indices are all equal. Above rank 2 all sizes must be equal. With `wrap`, the diagonal of
+/// a tall matrix begins again after each gap of one row.
+#[op]
+pub fn fill_diagonal_(input: &Tensor, fill_value: Scalar, #[default(false)] wrap: bool) -> Result<()> {
+    let &[rows, columns, ..] = input.sizes() else { bail!(Shape, "{input:?} has fewer than 2 dimensions") };
+    let is_cube = input.sizes().iter().all(|&size| size == rows);
+    ensure!(input.rank() == 2 || is_cube, Shape, "the sizes of {input:?} are not all equal");
+    if wrap && rows > columns + 1 && columns > 0 {
+        let (period, wrapped) = (columns + 1, rows - rows % (columns + 1));
+        let squares = input.narrow(0, 0, wrapped)?.unflatten(0, &[-1, period])?;
+        squares.linalg_diagonal()?.fill_(fill_value)?;
+        return input.narrow(0, wrapped, rows - wrapped)?.diagonal()?.fill_(fill_value);
+    }
+    (1..input.rank()).try_fold(input.clone(), |rest, _| rest.diagonal())?.fill_(fill_value)
+}
+
+/// A tensor with the given strides, none of them negative, whose elements are unspecified.
+#[op]
+pub fn empty_strided(size: &[i64], stride: &[i64], options: Options) -> Result<Tensor> {
+    ensure!(size.len() == stride.len(), Shape, "the shape {size:?} and the strides {stride:?} differ in rank");
+    ensure!(stride.iter().all(|&stride| stride >= 0), Argument, "one of the strides {stride:?} is negative");
+    let length = Layout::new(size, stride, 0).extent()?.end;
+    let memory = empty_with(&[length], options.with_requires_grad(false), None)?;
+    options.finish(memory.as_strided(size, stride)?.bare())
+}
+
+/// The identity matrix of `n` rows.
+#[op(out)]
+pub fn eye(n: i64, options: Options) -> Result<Tensor> {
+    eye_rectangular_with(n, n, options)
+}
+
+/// A matrix of `n` rows and `m` columns, with ones on its diagonal and zeros elsewhere.
+#[op(name = "eye.m", out)]
+pub fn eye_rectangular(n: i64, m: i64, options: Options) -> Result<Tensor> {
+    let matrix = zeros_with(&[n, m], options.with_requires_grad(false))?;
+    matrix.diagonal()?.fill_(1)?;
+    options.finish(matrix)
+}

@@ -1,4 +1,4 @@
-//! Kernels that put tensors together from pieces.
+//! Joining tensors along a dimension.
 
 use tenon_core::{Inputs, Kernel, Output, Result};
 

@@ -1,0 +1,159 @@
+//! Shifting a tensor within a frame of another size, which is both padding and rolling.
+
+use smallvec::SmallVec;
+use tenon_core::{Dims, Element, Input, Inputs, Kernel, Output, Result, Scalar, with_dtype, with_width};
+
+use crate::parallel;
+
+/// What lies beyond the ends of a dimension.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Border {
+    Constant(Scalar),
+    Reflect,
+    Replicate,
+    Wrap,
+}
+
+/// Copies a contiguous input to an output in which it begins at `shifts`, and fills the rest as `border` says.
+pub struct Pad {
+    pub shifts: Dims,
+    pub border: Border,
+}
+
+/// The output's slices from `start` along one dimension, which are every `step`th of the input's from `source`.
+#[derive(Clone, Copy)]
+pub struct Run {
+    pub start: i64,
+    pub length: i64,
+    /// -1 for the constant.
+    pub source: i64,
+    /// 1, 0 or -1.
+    pub step: i64,
+}
+
+impl Pad {
+    /// The runs that make up `padded` slices along `axis`, where the input has `length`.
+    pub fn runs(&self, axis: usize, length: i64, padded: i64) -> impl Iterator<Item = Run> {
+        let from = move |start: i64| {
+            let run = (start < padded).then(|| self.run_at(axis, length, start))?;
+            Some(Run { length: run.length.min(padded - start), ..run })
+        };
+        std::iter::successors(from(0), move |run| from(run.start + run.length))
+    }
+
+    #[inline]
+    fn run_at(&self, axis: usize, length: i64, start: i64) -> Run {
+        let index = start.saturating_sub(self.shifts[axis]);
+        let outside = if index < 0 { index.saturating_neg() } else { i64::MAX };
+        let forward = |source: i64| (source, 1, length - source);
+        let (source, step, length) = match self.border {
+            _ if (0..length).contains(&index) => forward(index),
+            Border::Constant(_) => (-1, 0, outside),
+            Border::Wrap if length > 1 => forward(index.rem_euclid(length)),
+            Border::Reflect if length > 1 => match index.rem_euclid(2 * length - 2) {
+                phase if phase < length - 1 => forward(phase),
+                phase => (2 * length - 2 - phase, -1, 2 * length - 2 - phase),
+            },
+            _ => (index.clamp(0, length - 1), 0, outside),
+        };
+        Run { start, length, source, step }
+    }
+
+    /// The row of the input that the output's row at `index` is made from, unless it is all constant.
+    #[inline]
+    fn source_row(&self, index: &[i64], lengths: &[i64]) -> Option<usize> {
+        index.iter().zip(lengths).enumerate().try_fold(0, |row, (axis, (&position, &length))| {
+            Some(row * length as usize + usize::try_from(self.run_at(axis, length, position).source).ok()?)
+        })
+    }
+
+    /// A row spans `axis`, the last one that changes, and all those after it.
+    fn copy_rows<T: Element>(&self, input: Input<'_>, output: &mut Output<'_>, axis: usize, constant: T) -> Result<()> {
+        let ([rows, padded, inner], [_, length, _]) = (output.around(axis), input.around(axis));
+        let (outer, elements) = (&output.sizes()[..axis], input.slice::<T>());
+        let runs: SmallVec<[Run; 4]> = self.runs(axis, length as i64, padded as i64).collect();
+        parallel::rows(rows, padded * inner, output.slice_mut::<T>(), |range, part| {
+            let mut index = unravel(range.start as i64, outer);
+            for row in part.chunks_exact_mut(padded * inner) {
+                match self.source_row(&index, input.sizes()) {
+                    Some(source) => copy_runs(row, &elements[source * length * inner..], &runs, inner, constant),
+                    None => row.fill(constant),
+                }
+                advance(&mut index, outer);
+            }
+            Ok(())
+        })
+    }
+}
+
+impl Kernel for Pad {
+    fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
+        let (input, output) = (inputs[0], &mut outputs[0]);
+        let changes = |&axis: &usize| self.shifts[axis] != 0 || input.size(axis) != output.size(axis);
+        let Some(axis) = (0..self.shifts.len()).rfind(changes).filter(|_| output.numel() > 0) else {
+            return crate::strided::copy(output, input);
+        };
+        let mut constant = [0u64; 2];
+        if let Border::Constant(value) = self.border {
+            // SAFETY: the array is as large and as aligned as any element.
+            with_dtype!(input.dtype(), T in all => Ok(unsafe { constant.as_mut_ptr().cast::<T>().write(value.to()) }))?;
+        }
+        // SAFETY: as above, and any bits are an element.
+        with_width!(input.dtype(), T => self.copy_rows(input, output, axis, unsafe { constant.as_ptr().cast::<T>().read() }))
+    }
+}
+
+#[inline]
+fn copy_runs<T: Copy>(row: &mut [T], source: &[T], runs: &[Run], inner: usize, constant: T) {
+    for run in runs {
+        let (part, first) =
+            (&mut row[run.start as usize * inner..][..run.length as usize * inner], run.source as usize);
+        match (run.step, inner) {
+            _ if run.source < 0 => part.fill(constant),
+            (1, _) => part.copy_from_slice(&source[first * inner..][..part.len()]),
+            (0, 1) => part.fill(source[first]),
+            (_, 1) => part.iter_mut().zip(source[..=first].iter().rev()).for_each(|(to, &from)| *to = from),
+            (step, _) => part.chunks_exact_mut(inner).zip(0..).for_each(|(slice, count)| {
+                slice.copy_from_slice(&source[(run.source + step * count) as usize * inner..][..inner]);
+            }),
+        }
+    }
+}
+
+fn unravel(mut position: i64, sizes: &[i64]) -> Dims {
+    let mut index = Dims::from_slice(sizes);
+    for size in index.iter_mut().rev() {
+        (*size, position) = (position % *size, position / *size);
+    }
+    index
+}
+
+#[inline]
+fn advance(index: &mut [i64], sizes: &[i64]) {
+    for (position, &size) in index.iter_mut().zip(sizes).rev() {
+        *position += 1;
+        if *position < size {
+            return;
+        }
+        *position = 0;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sources(border: Border, shift: i64, length: i64, padded: i64) -> Vec<i64> {
+        let pad = Pad { shifts: Dims::from_slice(&[shift]), border };
+        pad.runs(0, length, padded).flat_map(|run| (0..run.length).map(move |k| run.source + k * run.step)).collect()
+    }
+
+    #[test]
+    fn margins_may_be_wider_than_the_input() {
+        assert_eq!(sources(Border::Reflect, 5, 3, 13), [1, 0, 1, 2, 1, 0, 1, 2, 1, 0, 1, 2, 1]);
+        assert_eq!(sources(Border::Wrap, 4, 3, 9), [2, 0, 1, 2, 0, 1, 2, 0, 1]);
+        assert_eq!(sources(Border::Replicate, -1, 3, 5), [1, 2, 2, 2, 2]);
+        assert_eq!(sources(Border::Constant(0.into()), 2, 1, 4), [-1, -1, 0, -1]);
+        assert_eq!(sources(Border::Reflect, 2, 1, 4), [0; 4]);
+    }
+}

@@ -1,0 +1,13 @@
+//! Random numbers.
+//!
+//! Each element is a function of the seed and of its position in the stream. That function uses only arithmetic
+//! that IEEE 754 defines exactly, so neither the thread count nor the instruction set changes a bit of it.
+
+mod discrete;
+mod philox;
+mod real;
+mod sample;
+
+pub use discrete::{Bernoulli, Multinomial, Permutation, Poisson};
+pub use philox::Source;
+pub use sample::{Distribution, Sample};
