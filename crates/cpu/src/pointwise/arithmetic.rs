@@ -25,19 +25,10 @@ pub static MULTIPLY: Function = function! {
     bool => |a, b| Bool::from(a.get() & b.get()),
 };
 
-pub static DIVIDE: Function = function! {
-    #[simd] floats => |a, b| a / b,
-    complexes => |a, b| crate::math::complex_divide(a, b),
-};
-
 pub static NEGATE: Function = function! {
     #[simd] floats => |x| -x,
     complexes => |x| -x,
     integers => |x| x.wrapping_neg(),
-};
-
-pub static CONJUGATE: Function = function! {
-    complexes => |z| z.conj(),
 };
 
 pub static ABS: Function = function! {
@@ -54,4 +45,35 @@ pub static SIGN: Function = function! {
     signed => |x| x.signum(),
     unsigned => |x| x.min(1),
     bool => |x| Bool::from(x.get()),
+};
+
+pub static SIGN_BIT: Function = function! {
+    floats => |x| Bool::from(x.is_sign_negative()),
+};
+
+pub static COPY_SIGN: Function = function! {
+    floats => |a, b| a.copysign(b),
+};
+
+pub static ADD_PRODUCT: Function = function! {
+    #[simd] floats => |x, a, b; value| (value * a).mul_add(b, x),
+    complexes => |x, a, b; value| x + value * a * b,
+    integers => |x, a, b; value| x.wrapping_add(value.wrapping_mul(a).wrapping_mul(b)),
+};
+
+pub static ADD_QUOTIENT: Function = function! {
+    #[simd] floats => |x, a, b; value| x + value * a / b,
+    complexes => |x, a, b; value| x + crate::math::complex_divide(value * a, b),
+};
+
+/// Measures from the nearer end, so that both ends are exact.
+pub static INTERPOLATE: Function = function! {
+    #[simd] floats => |start, end, weight| {
+        let (origin, weight) = if weight.abs() < 0.5 { (start, weight) } else { (end, weight - 1.0) };
+        weight.mul_add(end - start, origin)
+    },
+    complexes => |start, end, weight| {
+        let (origin, weight) = if weight.norm_sqr() < 0.25 { (start, weight) } else { (end, weight - 1.0) };
+        origin + weight * (end - start)
+    },
 };

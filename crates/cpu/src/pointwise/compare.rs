@@ -1,5 +1,6 @@
-//! Comparison and selection.
+//! Comparison, selection and classification.
 
+use num_traits::Float;
 use tenon_core::Bool;
 
 use super::{Function, function};
@@ -28,3 +29,64 @@ pub static SELECT: Function = function! {
     #[simd] floats => |condition, a, b| if condition != 0.0 { a } else { b },
     integers | complexes | bool => |condition, a, b| if condition != T::default() { a } else { b },
 };
+
+pub static MAXIMUM: Function = function! {
+    #[simd] floats => |a, b| maximum(a, b),
+    integers | bool => |a, b| if a < b { b } else { a },
+};
+
+pub static MINIMUM: Function = function! {
+    #[simd] floats => |a, b| minimum(a, b),
+    integers | bool => |a, b| if b < a { b } else { a },
+};
+
+/// Prefers any number to NaN.
+pub static MAXIMUM_NUMBER: Function = function! {
+    floats | integers => |a, b| a.max(b),
+    bool => |a, b| Bool::from(a.get() | b.get()),
+};
+
+/// Prefers any number to NaN.
+pub static MINIMUM_NUMBER: Function = function! {
+    floats | integers => |a, b| a.min(b),
+    bool => |a, b| Bool::from(a.get() & b.get()),
+};
+
+pub static CLAMP: Function = function! {
+    #[simd] floats => |x, low, high| minimum(maximum(x, low), high),
+    integers => |x, low, high| x.max(low).min(high),
+};
+
+pub static IS_INFINITE: Function = function! {
+    floats => |x| Bool::from(x.is_infinite()),
+    complexes => |z| Bool::from(z.re.is_infinite() | z.im.is_infinite()),
+};
+
+pub static IS_FINITE: Function = function! {
+    floats | complexes => |x| Bool::from(x.is_finite()),
+};
+
+pub static MAKE_FINITE: Function = function! {
+    floats => |x; nan, high, low| finite(x, nan, high, low),
+    complexes => |z; nan, high, low| T::new(finite(z.re, nan.re, high.re, low.re), finite(z.im, nan.re, high.re, low.re)),
+};
+
+#[inline(always)]
+fn maximum<T: Float>(a: T, b: T) -> T {
+    if (a < b) | b.is_nan() { b } else { a }
+}
+
+#[inline(always)]
+fn minimum<T: Float>(a: T, b: T) -> T {
+    if (b < a) | b.is_nan() { b } else { a }
+}
+
+#[inline(always)]
+fn finite<T: Float>(x: T, nan: T, high: T, low: T) -> T {
+    match x {
+        _ if x.is_nan() => nan,
+        _ if x == T::infinity() => high,
+        _ if x == T::neg_infinity() => low,
+        _ => x,
+    }
+}

@@ -12,10 +12,15 @@ pub(super) type Parameters = [Scalar; MAX_PARAMETERS];
 pub struct Function(pub(crate) fn(DType) -> Option<Loop>);
 
 impl Function {
-    /// The loop for operands of `dtype`. The half types use f32's unless they have their own.
+    /// The loop for operands of `dtype`. A float or complex dtype that has none uses the next wider one's.
     #[inline]
     pub fn select(&self, dtype: DType) -> Option<Loop> {
-        self.0(dtype).or_else(|| self.0(dtype.widened()))
+        self.0(dtype).or_else(|| match dtype {
+            DType::F16 | DType::BF16 => self.select(DType::F32),
+            DType::F32 => self.0(DType::F64),
+            DType::C64 => self.0(DType::C128),
+            _ => None,
+        })
     }
 }
 

@@ -5,15 +5,29 @@
 
 mod activation;
 mod arithmetic;
+mod bitwise;
 mod compare;
+mod complex;
+mod division;
 mod driver;
 mod exponential;
 mod function;
+mod power;
+mod rounding;
+mod special;
+mod trigonometric;
 
 pub use activation::*;
 pub use arithmetic::*;
+pub use bitwise::*;
 pub use compare::*;
+pub use complex::*;
+pub use division::*;
 pub use driver::Map;
 pub use exponential::*;
 pub(crate) use function::function;
 pub use function::{Function, Loop, MAX_OPERANDS, MAX_PARAMETERS};
+pub use power::*;
+pub use rounding::*;
+pub use special::*;
+pub use trigonometric::*;

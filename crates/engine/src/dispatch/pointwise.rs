@@ -100,3 +100,8 @@ impl Call<'_> {
         Ok(output)
     }
 }
+
+/// Applies `function` unseen by autograd, as a fused gradient does.
+pub(crate) fn evaluate(function: &'static Function, inputs: &[&Tensor]) -> Result<Tensor> {
+    Call { name: "evaluate", destination: None }.pointwise(function, Promote::Common, inputs)?.no_gradient()
+}

@@ -1,4 +1,4 @@
-//! Sums, products and quotients.
+//! Sums and products.
 
 use tenon_cpu::pointwise as function;
 
@@ -61,46 +61,80 @@ pub fn mul_scalar(call: Call, input: &Tensor, other: Scalar) -> Result<Tensor> {
     call.mul(input, &Tensor::number(other)?)
 }
 
-/// `input / other`. Integers divide as floats.
-#[op(name = "div.Tensor", inplace, out, pointwise)]
-pub fn div(call: Call, input: &Tensor, other: &Tensor) -> Result<Tensor> {
-    call.pointwise(&function::DIVIDE, Promote::Inexact, &[input, other])?.gradient(
-        Keep::OTHERS | Keep::input(1),
-        |b, i| {
-            let divisor = b.input(1)?;
-            if i == 0 { b.grad / divisor.conj() } else { -b.grad * (b.input(0)? / &divisor / &divisor)?.conj()? }
+/// `other - alpha * input`.
+#[op(name = "rsub.Tensor", pointwise)]
+pub fn rsub(call: Call, input: &Tensor, other: &Tensor, #[default(1)] alpha: Scalar) -> Result<Tensor> {
+    call.sub(other, input, alpha)
+}
+
+/// `other - alpha * input`.
+#[op(name = "rsub.Scalar", pointwise)]
+pub fn rsub_scalar(call: Call, input: &Tensor, other: Scalar, #[default(1)] alpha: Scalar) -> Result<Tensor> {
+    call.sub(&Tensor::number(other)?, input, alpha)
+}
+
+/// `input + value * tensor1 * tensor2`.
+#[op(inplace, out, pointwise)]
+pub fn addcmul(
+    call: Call,
+    input: &Tensor,
+    tensor1: &Tensor,
+    tensor2: &Tensor,
+    #[default(1)] value: Scalar,
+) -> Result<Tensor> {
+    let inputs = [input, tensor1, tensor2];
+    let dtype = common_dtype(&inputs)?;
+    call.pointwise_with(&function::ADD_PRODUCT, Promote::To(dtype), &inputs, &[value.check_fits(dtype.widened())?])?
+        .gradient(Keep::input(1) | Keep::input(2), move |b, i| {
+            if i == 0 { Ok(b.grad.clone()) } else { b.grad * b.input(3 - i)?.mul_scalar(value)?.conj() }
+        })
+}
+
+/// `input + value * tensor1 / tensor2`. The last two may not both be integers.
+#[op(inplace, out, pointwise)]
+pub fn addcdiv(
+    call: Call,
+    input: &Tensor,
+    tensor1: &Tensor,
+    tensor2: &Tensor,
+    #[default(1)] value: Scalar,
+) -> Result<Tensor> {
+    let is_inexact = tensor1.dtype().is_inexact() || tensor2.dtype().is_inexact();
+    ensure!(is_inexact, DType, "{tensor1:?} / {tensor2:?} is an integer division: use div, which can round it");
+    let inputs = [input, tensor1, tensor2];
+    let dtype = common_dtype(&inputs)?;
+    call.pointwise_with(&function::ADD_QUOTIENT, Promote::To(dtype), &inputs, &[value.check_fits(dtype.widened())?])?
+        .gradient(Keep::input(1) | Keep::input(2), move |b, i| {
+            if i == 0 {
+                return Ok(b.grad.clone());
+            }
+            let divisor = b.input(2)?;
+            let factor = Tensor::number(value)?.div(&divisor)?;
+            b.grad * if i == 1 { factor } else { (-factor * (b.input(1)? / divisor)?)? }.conj()
+        })
+}
+
+/// `input + weight * (end - input)`, which is exactly `end` at a weight of 1.
+/// All three have one dtype, except that a weight of rank 0 may have any.
+#[op(name = "lerp.Tensor", inplace, out, pointwise)]
+pub fn lerp(call: Call, input: &Tensor, end: &Tensor, weight: &Tensor) -> Result<Tensor> {
+    check::same_dtype(input, end)?;
+    if weight.rank() > 0 {
+        check::same_dtype(input, weight)?;
+    }
+    ensure!(input.dtype().is_inexact(), DType, "there is nothing between the elements of {input:?} and {end:?}");
+    call.pointwise(&function::INTERPOLATE, Promote::Common, &[input, end, weight])?.gradient(
+        Keep::input(2) | if weight.requires_grad() { Keep::INPUTS } else { Keep::NOTHING },
+        |b, i| match i {
+            0 => b.grad * (1.0 - b.input(2)?)?.conj(),
+            1 => b.grad * b.input(2)?.conj(),
+            _ => b.grad * (b.input(1)? - b.input(0))?.conj(),
         },
     )
 }
 
-/// `input / other`. Integers divide as floats.
-#[op(name = "div.Scalar", inplace, pointwise)]
-pub fn div_scalar(call: Call, input: &Tensor, other: Scalar) -> Result<Tensor> {
-    call.div(input, &Tensor::number(other)?)
-}
-
-/// `-input`.
-#[op(inplace, out, pointwise)]
-pub fn neg(call: Call, input: &Tensor) -> Result<Tensor> {
-    call.pointwise(&function::NEGATE, Promote::Common, &[input])?.gradient(Keep::NOTHING, |b, _| -b.grad)
-}
-
-/// The magnitude of each element, which for a complex number is real.
-#[op(inplace, out, pointwise)]
-pub fn abs(call: Call, input: &Tensor) -> Result<Tensor> {
-    call.pointwise(&function::ABS, Promote::Common, &[input])?.gradient(Keep::INPUTS, |b, _| b.grad * b.input(0)?.sgn())
-}
-
-/// The sign of each element, or the direction of a complex one. It is zero for zero and NaN.
-#[op(inplace, out, pointwise)]
-pub fn sgn(call: Call, input: &Tensor) -> Result<Tensor> {
-    let signs = call.pointwise(&function::SIGN, Promote::Common, &[input])?;
-    if !input.dtype().is_complex() {
-        return signs.gradient(Keep::NOTHING, |b, _| b.grad.zeros_like());
-    }
-    signs.gradient(Keep::INPUTS | Keep::OUTPUTS, |b, _| {
-        let (direction, magnitude) = (b.output(0)?, b.input(0)?.abs()?);
-        let across = b.grad - &direction * (b.grad * direction.conj())?.real();
-        (across / &magnitude)?.masked_fill(&magnitude.eq_scalar(0)?, 0)
-    })
+/// `input + weight * (end - input)`, which is exactly `end` at a weight of 1. Both tensors have one dtype.
+#[op(name = "lerp.Scalar", inplace, out, pointwise)]
+pub fn lerp_scalar(call: Call, input: &Tensor, end: &Tensor, weight: Scalar) -> Result<Tensor> {
+    call.lerp(input, end, &Tensor::number(weight)?)
 }

@@ -1,14 +1,28 @@
-//! Exponentials, logarithms and roots.
+//! Exponentials and logarithms.
+
+use std::f64::consts::{LN_2, LN_10};
 
 use tenon_cpu::pointwise as function;
 
+use super::smooth::{smooth, smooth_by_result};
 use crate::ops::prelude::*;
 
 /// e to the power of each element.
 #[op(inplace, out, pointwise)]
 pub fn exp(call: Call, input: &Tensor) -> Result<Tensor> {
-    call.pointwise(&function::EXP, Promote::Inexact, &[input])?
-        .gradient(Keep::OUTPUTS, |b, _| b.grad * b.output(0)?.conj())
+    smooth_by_result(call, &function::EXP, input, |y| Ok(y.clone()))
+}
+
+/// 2 to the power of each element.
+#[op(inplace, out, pointwise)]
+pub fn exp2(call: Call, input: &Tensor) -> Result<Tensor> {
+    smooth_by_result(call, &function::EXP2, input, |y| y * LN_2)
+}
+
+/// `exp(input) - 1`, which stays accurate near zero.
+#[op(inplace, out, pointwise)]
+pub fn expm1(call: Call, input: &Tensor) -> Result<Tensor> {
+    smooth_by_result(call, &function::EXPM1, input, |y| y + 1.0)
 }
 
 /// The natural logarithm of each element.
@@ -18,9 +32,67 @@ pub fn log(call: Call, input: &Tensor) -> Result<Tensor> {
         .gradient(Keep::INPUTS, |b, _| b.grad / b.input(0)?.conj())
 }
 
-/// The square root of each element.
+/// The logarithm of each element to base 2.
 #[op(inplace, out, pointwise)]
-pub fn sqrt(call: Call, input: &Tensor) -> Result<Tensor> {
-    call.pointwise(&function::SQRT, Promote::Inexact, &[input])?
-        .gradient(Keep::OUTPUTS, |b, _| b.grad / (b.output(0)?.conj()? * 2.0))
+pub fn log2(call: Call, input: &Tensor) -> Result<Tensor> {
+    smooth(call, &function::LOG2, input, |x| (x * LN_2)?.reciprocal())
+}
+
+/// The logarithm of each element to base 10.
+#[op(inplace, out, pointwise)]
+pub fn log10(call: Call, input: &Tensor) -> Result<Tensor> {
+    smooth(call, &function::LOG10, input, |x| (x * LN_10)?.reciprocal())
+}
+
+/// `log(1 + input)`, which stays accurate near zero.
+#[op(inplace, out, pointwise)]
+pub fn log1p(call: Call, input: &Tensor) -> Result<Tensor> {
+    call.pointwise(&function::LOG1P, Promote::Inexact, &[input])?
+        .gradient(Keep::INPUTS, |b, _| b.grad / (b.input(0)? + 1.0)?.conj())
+}
+
+/// `log(exp(input) + exp(other))`, without overflow.
+#[op(out, pointwise)]
+pub fn logaddexp(call: Call, input: &Tensor, other: &Tensor) -> Result<Tensor> {
+    call.pointwise(&function::LOG_ADD_EXP, Promote::Common, &[input, other])?
+        .gradient(Keep::INPUTS, |b, i| b.grad * (b.input(i)? - b.input(1 - i))?.sigmoid()?.conj())
+}
+
+/// `log(input / (1 - input))`, the inverse of `sigmoid`. With `eps`, the input is first clamped to `[eps, 1 - eps]`.
+#[op(inplace, out, pointwise)]
+pub fn logit(call: Call, input: &Tensor, #[default(None)] eps: Option<f64>) -> Result<Tensor> {
+    let eps = eps.filter(|eps| *eps >= 0.0);
+    let (low, high) = eps.map_or((f64::NEG_INFINITY, f64::INFINITY), |eps| (eps, 1.0 - eps));
+    call.pointwise_with(&function::LOGIT, Promote::Inexact, &[input], &[low.into(), high.into()])?.gradient(
+        Keep::INPUTS,
+        move |b, _| {
+            let (x, margin) = (b.input(0)?, eps.unwrap_or(0.0));
+            let inside = x.ge_scalar(margin)?.logical_and(&x.le_scalar(1.0 - margin)?)?;
+            inside.choose_or_scalar(&(b.grad / (&x * (1.0 - &x)))?, if eps.is_some() { 0.0 } else { f64::NAN })
+        },
+    )
+}
+
+/// `input * log(other)`, but zero where `input` is zero and `other` is not NaN.
+#[op(name = "xlogy.Tensor", inplace, out, pointwise)]
+pub fn xlogy(call: Call, input: &Tensor, other: &Tensor) -> Result<Tensor> {
+    call.pointwise(&function::XLOGY, Promote::Inexact, &[input, other])?.gradient(Keep::INPUTS, |b, i| {
+        let (x, y) = (b.input(0)?, b.input(1)?);
+        if i == 1 {
+            return (b.grad * x)? / y;
+        }
+        b.grad.xlogy(&y)?.masked_fill(&x.eq_scalar(0)?.logical_and(&y.le_scalar(0)?)?, 0)
+    })
+}
+
+/// `input * log(other)`, but zero where `input` is zero and `other` is not NaN.
+#[op(name = "xlogy.Scalar_Other", inplace, out, pointwise)]
+pub fn xlogy_scalar(call: Call, input: &Tensor, other: Scalar) -> Result<Tensor> {
+    call.xlogy(input, &Tensor::number(other)?)
+}
+
+/// `input * log(other)`, but zero where `input` is zero and `other` is not NaN.
+#[op(name = "xlogy.Scalar_Self", out, pointwise)]
+pub fn scalar_xlogy(call: Call, input: Scalar, other: &Tensor) -> Result<Tensor> {
+    call.xlogy(&Tensor::number(input)?, other)
 }

@@ -18,8 +18,41 @@ pub fn choose(call: Call, condition: &Tensor, input: &Tensor, other: &Tensor) ->
     )
 }
 
+/// `input` where `condition` is true, and `other` elsewhere.
+#[op(name = "where.ScalarOther", pointwise)]
+pub fn choose_or_scalar(call: Call, condition: &Tensor, input: &Tensor, other: Scalar) -> Result<Tensor> {
+    call.choose(condition, input, &fitting(other, input)?)
+}
+
+/// `input` where `condition` is true, and `other` elsewhere.
+#[op(name = "where.ScalarSelf", pointwise)]
+pub fn choose_scalar_or(call: Call, condition: &Tensor, input: Scalar, other: &Tensor) -> Result<Tensor> {
+    call.choose(condition, &fitting(input, other)?, other)
+}
+
+/// `input` where `condition` is true, and `other` elsewhere.
+#[op(name = "where.Scalar", pointwise)]
+pub fn choose_scalars(call: Call, condition: &Tensor, input: Scalar, other: Scalar) -> Result<Tensor> {
+    call.choose(condition, &Tensor::number(input)?, &Tensor::number(other)?)
+}
+
+/// `value` as a number, unless it overflows the dtype in which it meets `tensor`.
+fn fitting(value: Scalar, tensor: &Tensor) -> Result<Tensor> {
+    let number = Tensor::number(value)?;
+    value.check_fits(common_dtype(&[tensor, &number])?.widened())?;
+    Ok(number)
+}
+
 /// `input`, with `value` where `mask` is true.
 #[op(name = "masked_fill.Scalar", inplace, pointwise)]
 pub fn masked_fill(call: Call, input: &Tensor, mask: &Tensor, value: Scalar) -> Result<Tensor> {
     call.choose(mask, &ops::scalar_tensor_with(value, input.options())?, input)
+}
+
+/// `input`, with `value`, which has rank 0, where `mask` is true.
+#[op(name = "masked_fill.Tensor", inplace, pointwise)]
+pub fn masked_fill_tensor(call: Call, input: &Tensor, mask: &Tensor, value: &Tensor) -> Result<Tensor> {
+    check::rank(value, 0, "value")?;
+    value.item()?.check_fits(input.dtype())?;
+    call.choose(mask, &value.to_dtype(input.dtype())?, input)
 }

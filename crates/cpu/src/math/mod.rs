@@ -3,6 +3,9 @@
 //! The `f32` functions have no branches or calls, so inside `vectorized!` they become vector code. They use
 //! `mul_add` throughout and give the same bits on every instruction set.
 
+pub mod complex;
+pub mod special;
+
 use num_complex::Complex;
 
 /// Evaluates a polynomial whose coefficients run from the highest power down.

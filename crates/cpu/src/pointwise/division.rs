@@ -1,0 +1,79 @@
+//! Quotients and remainders. The operators refuse an integer divisor of zero; these loops only survive one.
+
+use num_traits::Float;
+
+use super::{Function, function};
+use crate::math;
+
+pub static DIVIDE: Function = function! {
+    #[simd] floats => |a, b| a / b,
+    complexes => |a, b| math::complex_divide(a, b),
+};
+
+pub static TRUNCATED_QUOTIENT: Function = function! {
+    floats => |a, b| (a / b).trunc(),
+    integers => |a, b| if b == 0 { 0 } else { a.wrapping_div(b) },
+};
+
+pub static FLOORED_QUOTIENT: Function = function! {
+    floats => |a, b| floored_quotient(a, b),
+    signed => |a, b| if b == 0 { 0 } else { a.wrapping_div(b) - T::from(opposes(a.wrapping_rem(b), b)) },
+    unsigned => |a, b| a.checked_div(b).unwrap_or(0),
+};
+
+pub static TRUNCATED_REMAINDER: Function = function! {
+    floats => |a, b| a % b,
+    integers => |a, b| a.checked_rem(b).unwrap_or(0),
+};
+
+pub static FLOORED_REMAINDER: Function = function! {
+    floats => |a, b| toward_divisor(a % b, b),
+    integers => |a, b| toward_divisor(a.checked_rem(b).unwrap_or(0), b),
+};
+
+pub static GCD: Function = function! {
+    integers => |a, b| gcd(a.abs_diff(0).into(), b.abs_diff(0).into()) as T,
+};
+
+pub static LCM: Function = function! {
+    signed => |a, b| (lcm(a.unsigned_abs().into(), b.unsigned_abs().into()) as T).wrapping_abs(),
+    unsigned => |a, b| lcm(a.into(), b.into()) as T,
+};
+
+/// Whether the remainder of a truncating division shows that the quotient was rounded up.
+#[inline(always)]
+fn opposes<T: Default + PartialOrd>(remainder: T, divisor: T) -> bool {
+    let zero = T::default();
+    (remainder != zero) & ((remainder < zero) != (divisor < zero))
+}
+
+/// Turns the remainder of a truncating division into that of a flooring one.
+#[inline(always)]
+fn toward_divisor<T: Copy + Default + PartialOrd + std::ops::Add<Output = T>>(remainder: T, divisor: T) -> T {
+    if opposes(remainder, divisor) { remainder + divisor } else { remainder }
+}
+
+/// The floor of the exact quotient, which `(a / b).floor()` misses when the division rounds up to a whole number.
+fn floored_quotient<T: Float + Default>(a: T, b: T) -> T {
+    if b.is_zero() {
+        return a / b;
+    }
+    let remainder = a % b;
+    let nearly_whole = (a - remainder) / b - if opposes(remainder, b) { T::one() } else { T::zero() };
+    if nearly_whole.is_zero() {
+        return T::zero().copysign(a / b);
+    }
+    let (below, excess) = (nearly_whole.floor(), nearly_whole - nearly_whole.floor());
+    if excess + excess > T::one() { below + T::one() } else { below }
+}
+
+fn gcd(mut a: u64, mut b: u64) -> u64 {
+    while b != 0 {
+        (a, b) = (b, a % b);
+    }
+    a
+}
+
+fn lcm(a: u64, b: u64) -> u64 {
+    a.checked_div(gcd(a, b)).unwrap_or(0).wrapping_mul(b)
+}

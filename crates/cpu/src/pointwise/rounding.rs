@@ -1,0 +1,45 @@
+//! Rounding, and stepping between neighbouring floats.
+
+use tenon_core::{bf16, f16};
+
+use super::{Function, function};
+
+pub static FLOOR: Function = function! {
+    #[simd] floats => |x| x.floor(),
+};
+
+pub static CEIL: Function = function! {
+    #[simd] floats => |x| x.ceil(),
+};
+
+pub static TRUNC: Function = function! {
+    #[simd] floats => |x| x.trunc(),
+};
+
+pub static ROUND: Function = function! {
+    #[simd] floats => |x| x.round_ties_even(),
+};
+
+pub static ROUND_TO_FRACTION: Function = function! {
+    floats => |x; denominator| (x * denominator).round_ties_even() / denominator,
+};
+
+pub static ROUND_TO_MULTIPLE: Function = function! {
+    floats => |x; unit| (x / unit).round_ties_even() * unit,
+};
+
+pub static FRACTION: Function = function! {
+    #[simd] floats => |x| x - x.trunc(),
+};
+
+pub static NEXT_AFTER: Function = function! {
+    f32 => |x, target| libm::nextafterf(x, target),
+    f64 => |x, target| libm::nextafter(x, target),
+    f16 | bf16 => |x, target| match x.partial_cmp(&target) {
+        None => T::NAN,
+        Some(std::cmp::Ordering::Equal) => target,
+        _ if x == T::ZERO => T::from_bits(1).copysign(target),
+        _ if (x < target) == (x > T::ZERO) => T::from_bits(x.to_bits() + 1),
+        _ => T::from_bits(x.to_bits() - 1),
+    },
+};
