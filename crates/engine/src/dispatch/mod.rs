@@ -39,4 +39,10 @@ impl Call<'_> {
     pub fn new(operator: &Operator) -> Self {
         Call { name: operator.name, destination: None }
     }
+
+    /// A call for a primitive whose parameters cannot cross the C ABI, and which is therefore no `#[op]`.
+    #[inline]
+    pub fn named(name: &'static str) -> Self {
+        Call { name, destination: None }
+    }
 }
