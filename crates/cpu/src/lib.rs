@@ -10,5 +10,6 @@ pub mod parallel;
 pub mod pointwise;
 pub mod random;
 pub mod reduce;
+pub mod resample;
 pub mod sequence;
 pub mod strided;

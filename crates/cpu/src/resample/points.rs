@@ -1,0 +1,96 @@
+//! Sampling `[batch, channels, ..]` at scattered points, and its transpose.
+//!
+//! Both kernels can use the derivatives of the weights in place of the weights, so together they give every
+//! gradient of every order.
+
+use num_traits::Float;
+use tenon_core::{Element, Input, Inputs, Kernel, Output, Result, with_dtype};
+
+use super::stencil::{BLOCK, Sampler, Stencils};
+use crate::parallel::{self, SharedPointer};
+
+/// Reads the first input at the points `[batch, .., coordinates]` of the second.
+pub struct SamplePoints(pub Sampler);
+
+/// Adds each value of the first input into zeros, with the weights that [`SamplePoints`] reads its point with.
+pub struct SpreadPoints(pub Sampler);
+
+impl Kernel for SamplePoints {
+    fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
+        with_dtype!(inputs[0].dtype(), T in floats => sample::<T>(self.0, inputs[0], inputs[1], &mut outputs[0]))
+    }
+}
+
+impl Kernel for SpreadPoints {
+    fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
+        with_dtype!(inputs[0].dtype(), T in floats => spread::<T>(self.0, inputs[0], inputs[1], &mut outputs[0]))
+    }
+}
+
+fn sample<T: Element + Float>(
+    sampler: Sampler,
+    image: Input<'_>,
+    grid: Input<'_>,
+    output: &mut Output<'_>,
+) -> Result<()> {
+    if output.numel() == 0 {
+        return Ok(());
+    }
+    let ([batch, channels, points], sizes) = (output.around(1), &image.sizes()[2..]);
+    let (planes, grid, plane_len) = (image.slice::<T>(), grid.slice::<T>(), image.around(1)[2]);
+    let (blocks, results) = (points.div_ceil(BLOCK), SharedPointer(output.slice_mut::<T>().as_mut_ptr()));
+    parallel::ranges(batch * blocks, BLOCK * 4 * (channels + 8), |tasks| {
+        let mut stencils = Stencils::new(sampler, sizes)?;
+        for (item, start) in tasks.map(|task| (task / blocks, task % blocks * BLOCK)) {
+            let count = BLOCK.min(points - start);
+            stencils.place(&grid[(item * points + start) * sizes.len()..][..count * sizes.len()]);
+            for plane in item * channels..(item + 1) * channels {
+                // SAFETY: this block of this plane of the output belongs to this task alone.
+                let sums = unsafe { std::slice::from_raw_parts_mut(results.get().add(plane * points + start), count) };
+                let plane = &planes[plane * plane_len..][..plane_len];
+                sums.fill(T::zero());
+                for (offsets, weights) in stencils.taps() {
+                    for ((sum, &offset), &weight) in sums.iter_mut().zip(offsets).zip(weights) {
+                        *sum = *sum + weight * plane.get(offset as usize).copied().unwrap_or_default();
+                    }
+                }
+            }
+        }
+        Ok(())
+    })
+}
+
+fn spread<T: Element + Float>(
+    sampler: Sampler,
+    values: Input<'_>,
+    grid: Input<'_>,
+    image: &mut Output<'_>,
+) -> Result<()> {
+    if image.numel() == 0 {
+        return Ok(());
+    }
+    let ([batch, channels, points], sizes, plane_len) = (values.around(1), &image.sizes()[2..], image.around(1)[2]);
+    let (values, grid) = (values.slice::<T>(), grid.slice::<T>());
+    parallel::rows(batch * channels, plane_len + 8 * points, image.slice_mut::<T>(), |ours, planes| {
+        planes.fill(T::zero());
+        let mut stencils = Stencils::new(sampler, sizes)?;
+        for item in ours.start / channels..ours.end.div_ceil(channels) {
+            for start in (0..points).step_by(BLOCK) {
+                let count = BLOCK.min(points - start);
+                stencils.place(&grid[(item * points + start) * sizes.len()..][..count * sizes.len()]);
+                for plane in ours.start.max(item * channels)..ours.end.min((item + 1) * channels) {
+                    let values = &values[plane * points + start..][..count];
+                    let plane = &mut planes[(plane - ours.start) * plane_len..][..plane_len];
+                    for (offsets, weights) in stencils.taps() {
+                        for ((&value, &offset), &weight) in values.iter().zip(offsets).zip(weights) {
+                            if let Some(sum) = plane.get_mut(offset as usize) {
+                                *sum = *sum + weight * value;
+                            }
+                        }
+                    }
+                }
+            }
+        }
+        Ok(())
+    })
+}
