@@ -6,6 +6,7 @@ pub mod assemble;
 pub mod isa;
 pub mod math;
 pub mod matmul;
+pub mod norm;
 pub mod parallel;
 pub mod pointwise;
 pub mod random;

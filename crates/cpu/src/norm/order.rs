@@ -1,0 +1,95 @@
+//! What a norm's order does to each element.
+
+/// The order of a norm: 0 counts the nonzero elements, and the infinities take the extreme magnitudes.
+#[derive(Clone, Copy)]
+pub(super) struct Order(pub f64);
+
+/// Independent chains of additions. Every instruction set uses the same number, and so rounds alike.
+const LANES: usize = 16;
+
+/// Evaluates an expression with `step(total, element)` bound to an order's own closure, so that its loops vectorize.
+macro_rules! with_step {
+    ($order:expr, $step:ident => $body:expr) => {
+        with_step!(@match $order.0, $step, $body,
+            2.0 => |total: f64, x: f64| total + x * x,
+            1.0 => |total: f64, x: f64| total + x.abs(),
+            0.0 => |total: f64, x: f64| total + f64::from(x != 0.0),
+            f64::INFINITY => |total: f64, x: f64| Order(f64::INFINITY).merge(total, x.abs()),
+            f64::NEG_INFINITY => |total: f64, x: f64| Order(f64::NEG_INFINITY).merge(total, x.abs()),
+            p => move |total: f64, x: f64| total + x.abs().powf(p),
+        )
+    };
+    (@match $p:expr, $step:ident, $body:expr, $($case:pat => $closure:expr,)+) => {
+        match $p {
+            $($case => {
+                let $step = $closure;
+                $body
+            })+
+        }
+    };
+}
+pub(super) use with_step;
+
+impl Order {
+    /// The total of no elements.
+    #[inline(always)]
+    pub fn start(self) -> f64 {
+        if self.0 == f64::NEG_INFINITY { f64::INFINITY } else { 0.0 }
+    }
+
+    /// Joins two totals. NaN wins.
+    #[inline(always)]
+    pub fn merge(self, a: f64, b: f64) -> f64 {
+        match self.0 {
+            f64::INFINITY if b > a || b.is_nan() => b,
+            f64::NEG_INFINITY if b < a || b.is_nan() => b,
+            f64::INFINITY | f64::NEG_INFINITY => a,
+            _ => a + b,
+        }
+    }
+
+    /// The norm that has this total.
+    #[inline(always)]
+    pub fn finish(self, total: f64) -> f64 {
+        match self.0 {
+            2.0 => total.sqrt(),
+            0.0 | 1.0 | f64::INFINITY | f64::NEG_INFINITY => total,
+            p => total.powf(p.recip()),
+        }
+    }
+
+    /// About how many simple operations a step takes.
+    pub fn cost(self) -> usize {
+        if matches!(self.0.abs(), 0.0 | f64::INFINITY) || matches!(self.0, 1.0 | 2.0) { 1 } else { 32 }
+    }
+
+    /// The total over the pairs of `a` and `b`.
+    #[inline(always)]
+    pub fn total<T: Copy>(self, a: &[T], b: &[T], step: impl Fn(f64, T, T) -> f64) -> f64 {
+        let ((a_chunks, a_rest), (b_chunks, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
+        let mut total = self.start();
+        if !a_chunks.is_empty() {
+            let mut lanes = [total; LANES];
+            for (a, b) in a_chunks.iter().zip(b_chunks) {
+                for lane in 0..LANES {
+                    lanes[lane] = step(lanes[lane], a[lane], b[lane]);
+                }
+            }
+            total = self.merge_lanes(lanes);
+        }
+        for (&a, &b) in a_rest.iter().zip(b_rest) {
+            total = step(total, a, b);
+        }
+        total
+    }
+
+    #[inline(always)]
+    fn merge_lanes(self, mut lanes: [f64; LANES]) -> f64 {
+        for half in [8, 4, 2, 1] {
+            for lane in 0..half {
+                lanes[lane] = self.merge(lanes[lane], lanes[lane + half]);
+            }
+        }
+        lanes[0]
+    }
+}
