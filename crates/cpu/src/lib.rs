@@ -3,10 +3,12 @@
 //! Only the contiguous inner loops are generic. No result depends on the number of threads.
 
 pub mod assemble;
+pub mod index;
 pub mod isa;
 pub mod math;
 pub mod matmul;
 pub mod norm;
+pub mod order;
 pub mod parallel;
 pub mod pointwise;
 pub mod random;

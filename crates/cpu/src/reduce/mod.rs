@@ -1,7 +1,16 @@
-//! Reductions over any set of dimensions.
+//! Reductions over any set of dimensions, and the kernels that work on whole lines along one.
 
 mod driver;
+mod extreme;
+mod moments;
 mod monoid;
+mod panel;
+mod scan;
+mod softmax;
 
 pub use driver::Reduce;
+pub use extreme::{Extreme, RunningExtreme};
+pub use moments::{IntegerMean, Moments};
 pub use monoid::{MAX, MIN, Monoid, PRODUCT, SUM};
+pub use scan::{Recurrence, Scan, Step};
+pub use softmax::{Softmax, SoftmaxGradient};

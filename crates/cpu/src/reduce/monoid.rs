@@ -23,7 +23,7 @@ pub(super) struct Loops {
 const LANES: usize = 32;
 
 #[inline(always)]
-fn fold<T: Element>(values: &[T], identity: T, operation: impl Fn(T, T) -> T + Copy) -> T {
+pub(super) fn fold<T: Element>(values: &[T], identity: T, operation: impl Fn(T, T) -> T + Copy) -> T {
     let (chunks, rest) = values.as_chunks::<LANES>();
     let mut total = identity;
     if !chunks.is_empty() {
@@ -69,6 +69,19 @@ macro_rules! monoid {
             None
         })
     };
+}
+
+impl Monoid {
+    /// The fold of a slice, as a function. `T` must be one of the types that the monoid computes in.
+    pub(super) fn of_slices<T: Element>(&self) -> impl Fn(&[T]) -> T + Sync + use<T> {
+        let fold = self.0(T::DTYPE).expect("the monoid has this dtype").fold;
+        move |values| {
+            let mut total = T::default();
+            // SAFETY: the loop is the one for `T`.
+            unsafe { fold((&raw mut total).cast(), values.as_ptr().cast(), values.len()) };
+            total
+        }
+    }
 }
 
 /// Integers are summed in 64 bits. For bool this is "any".

@@ -1,0 +1,124 @@
+//! The inner loops of gathering and scattering.
+
+use std::slice::from_raw_parts_mut;
+
+use tenon_core::{Bool, DType, Result, with_dtype, with_width};
+
+use super::Combine;
+use crate::strided::Axis;
+
+/// The table's axis along which an index picks.
+#[derive(Clone, Copy)]
+pub(super) struct Bounds {
+    pub size: i64,
+    /// What is added to a negative index.
+    pub wrap: i64,
+    pub stride: isize,
+}
+
+impl Bounds {
+    /// Gives back an index that is out of range.
+    #[inline(always)]
+    pub fn position(self, index: i64) -> Result<i64, i64> {
+        if (index as u64) < self.size as u64 {
+            return Ok(index);
+        }
+        if (-self.wrap..0).contains(&index) { Ok(index + self.wrap) } else { Err(index) }
+    }
+}
+
+/// A rectangle of the dense tensor. Origins and strides are those of the dense tensor, the index and the table.
+pub(super) struct Patch {
+    pub origins: [*mut u8; 3],
+    pub rows: Axis<3>,
+    pub columns: Axis<3>,
+    pub bounds: Bounds,
+}
+
+/// Stops at the first index that is out of range, and gives it. The patch must lie within its tensors.
+pub(super) type Loop = unsafe fn(&Patch) -> Result<(), i64>;
+
+#[inline(always)]
+pub(super) fn at([dense, index, table]: [*mut u8; 3], axis: &Axis<3>, step: usize) -> [*mut u8; 3] {
+    let advance = |origin: *mut u8, operand: usize| origin.wrapping_offset(axis.strides[operand] * step as isize);
+    [advance(dense, 0), advance(index, 1), advance(table, 2)]
+}
+
+/// Calls `visit` on each dense element and its element of the table, or `visit_run` on contiguous runs of both.
+#[inline(always)]
+unsafe fn each<T>(
+    patch: &Patch,
+    visit: impl Fn(*mut T, *mut T),
+    visit_run: impl Fn(*mut T, *mut T, usize),
+) -> Result<(), i64> {
+    let &Patch { origins, rows, columns, bounds } = patch;
+    let pick = |[dense, index, table]: [*mut u8; 3]| {
+        // SAFETY: the patch lies within the index.
+        let position = bounds.position(unsafe { index.cast::<i64>().read() })?;
+        Ok::<_, i64>((dense.cast(), table.wrapping_offset(position as isize * bounds.stride).cast()))
+    };
+    let width = size_of::<T>() as isize;
+    for row in (0..rows.size).map(|row| at(origins, &rows, row)) {
+        if columns.strides == [width, 0, width] && columns.size >= 8 {
+            let (dense, table) = pick(row)?;
+            visit_run(dense, table, columns.size);
+            continue;
+        }
+        for column in 0..columns.size {
+            let (dense, table) = pick(at(row, &columns, column))?;
+            visit(dense, table);
+        }
+    }
+    Ok(())
+}
+
+pub(super) unsafe fn check(patch: &Patch) -> Result<(), i64> {
+    // SAFETY: the contract of `Loop`.
+    unsafe { each::<u8>(patch, |_, _| (), |_, _, _| ()) }
+}
+
+pub(super) fn gather(dtype: DType) -> Loop {
+    // SAFETY: the contract of `Loop`, and the dense side is an output that overlaps nothing.
+    with_width!(dtype, T => |patch| unsafe {
+        each::<T>(patch, |dense, table| *dense = *table, |dense, table, len| dense.copy_from_nonoverlapping(table, len))
+    })
+}
+
+macro_rules! combining {
+    ($dtype:expr, $($set:ident)|+ => $operation:expr) => {
+        with_dtype!($dtype, T in $($set)|+ => {
+            let code: Loop = |patch| {
+                let operation: fn(T, T) -> T = $operation;
+                // SAFETY: the contract of `Loop`, and the table is an output that overlaps nothing.
+                unsafe {
+                    each::<T>(patch, |dense, table| *table = operation(*table, *dense), |dense, table, len| {
+                        for (offset, element) in from_raw_parts_mut(table, len).iter_mut().enumerate() {
+                            *element = operation(*element, *dense.add(offset));
+                        }
+                    })
+                }
+            };
+            Ok(code)
+        })
+    };
+}
+
+pub(super) fn scatter(dtype: DType, combine: Combine) -> Result<Loop> {
+    use Combine::*;
+    match (combine, dtype) {
+        // SAFETY: the contract of `Loop`, and the table is an output that overlaps nothing.
+        (Replace, _) => Ok(with_width!(dtype, T => |patch| unsafe {
+            each::<T>(patch, |dense, table| *table = *dense, |dense, table, len| table.copy_from_nonoverlapping(dense, len))
+        })),
+        (Add | Max, DType::Bool) => combining!(dtype, bool => |a, b| Bool::from(a.get() | b.get())),
+        (Multiply | Min, DType::Bool) => combining!(dtype, bool => |a, b| Bool::from(a.get() & b.get())),
+        (Add, _) if dtype.is_integer() => combining!(dtype, integers => T::wrapping_add),
+        (Multiply, _) if dtype.is_integer() => combining!(dtype, integers => T::wrapping_mul),
+        (Max, _) if dtype.is_integer() => combining!(dtype, integers => T::max),
+        (Min, _) if dtype.is_integer() => combining!(dtype, integers => T::min),
+        (Add, _) => combining!(dtype, floats | complexes => |a, b| a + b),
+        (Multiply, _) => combining!(dtype, floats | complexes => |a, b| a * b),
+        (Max, _) => combining!(dtype, floats => |a, b| if b > a || b.is_nan() { b } else { a }),
+        (Min, _) => combining!(dtype, floats => |a, b| if b < a || b.is_nan() { b } else { a }),
+    }
+}

@@ -1,0 +1,68 @@
+//! Reading and writing a tensor at places that other tensors name.
+//!
+//! Every indexing operator pairs each element of a *dense* tensor with one element of a *table*. An [`Addressing`]
+//! says how, and [`Gather`] and [`Scatter`] move the elements one way or the other.
+
+mod loops;
+mod nonzero;
+mod walk;
+
+pub use nonzero::Nonzero;
+use smallvec::SmallVec;
+use tenon_core::{Inputs, Kernel, Output, Result};
+use walk::Pairing;
+
+/// How a position in the dense tensor becomes one in the table.
+///
+/// The indices are i64 tensors of one shape, which broadcasts to the dense tensor's and has its rank. If there are
+/// several they are contiguous.
+#[derive(Clone, Debug)]
+pub struct Addressing {
+    /// For each index, the table's axis along which it picks.
+    pub picked: SmallVec<[u8; 8]>,
+    /// For each dense axis, the table's axis that steps with it, if one does. That one is at least as long.
+    pub walked: SmallVec<[Option<u8>; 8]>,
+    /// Whether a negative index counts from the end.
+    pub wraps: bool,
+}
+
+/// Fills a dense output from a table. The inputs are the table and the indices, with any strides.
+pub struct Gather(pub Addressing);
+
+impl Kernel for Gather {
+    fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
+        let pairing = Pairing::new(&self.0, inputs[0], *outputs[0], &inputs.0[1..])?;
+        if outputs[0].numel() == 0 {
+            return pairing.check_indices();
+        }
+        // SAFETY: the loop is for this dtype, and writes only the dense side, which is the output.
+        unsafe { pairing.run(loops::gather(inputs[0].dtype()), false) }
+    }
+}
+
+/// What a [`Scatter`] makes of a table's element and a value. The larger or smaller of NaN and a number is NaN.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Combine {
+    Replace,
+    Add,
+    Multiply,
+    Max,
+    Min,
+}
+
+/// Updates the table, which is the output. The inputs after the first are the dense values and the indices, with
+/// any strides. Values that meet in one element arrive in row-major order, whatever the number of threads.
+pub struct Scatter(pub Addressing, pub Combine);
+
+impl Kernel for Scatter {
+    fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
+        let code = loops::scatter(outputs[0].dtype(), self.1)?;
+        let pairing = Pairing::new(&self.0, *outputs[0], inputs[1], &inputs.0[2..])?;
+        pairing.check_indices()?;
+        if inputs[1].numel() == 0 {
+            return Ok(());
+        }
+        // SAFETY: the loop is for this dtype, and writes only the table, which is the output.
+        unsafe { pairing.run(code, true) }
+    }
+}

@@ -1,0 +1,154 @@
+//! Stepping through the dense tensor, the indices and the table together.
+
+use smallvec::SmallVec;
+use tenon_core::memory::{self, Scratch};
+use tenon_core::{Error, Input, Result, error};
+
+use super::Addressing;
+use super::loops::{self, Bounds, Loop, Patch};
+use crate::parallel::{self, SharedPointer};
+use crate::strided::Axis;
+
+/// From innermost to outermost, each with the strides of the dense tensor, the index and the table.
+type Axes = SmallVec<[Axis<3>; 6]>;
+
+pub(super) struct Pairing {
+    origins: [SharedPointer<u8>; 3],
+    axes: Axes,
+    /// The axes along which the index varies.
+    index_axes: Axes,
+    bounds: Bounds,
+    picked: u8,
+    /// Several indices, folded into one that counts the table's elements in memory.
+    _folded: Option<Scratch<i64>>,
+}
+
+impl Pairing {
+    pub fn new(
+        addressing: &Addressing,
+        table: Input<'_>,
+        dense: Input<'_>,
+        indices: &[Option<Input<'_>>],
+    ) -> Result<Self> {
+        assert!(table.dtype() == dense.dtype());
+        let (index, width) = (indices[0].expect("there is an index"), table.dtype().size() as isize);
+        let mut origins = [dense.data(), index.data(), table.data()];
+        let (mut bounds, mut folded) = (bounds_along(addressing, table, addressing.picked[0]), None);
+        if indices.len() > 1 {
+            let (offsets, lowest) = fold(addressing, table, indices)?;
+            (origins[1], origins[2]) = (offsets.as_ptr().cast(), table.data().wrapping_offset(lowest as isize * width));
+            (bounds, folded) = (Bounds { size: i64::MAX, wrap: 0, stride: width }, Some(offsets));
+        }
+        let strides = |axis: usize| {
+            let walked = addressing.walked[axis].map(usize::from);
+            assert!(walked.is_none_or(|walked| dense.size(axis) <= table.size(walked)));
+            assert!(index.size(axis) == 1 || index.size(axis) == dense.size(axis));
+            let index_stride = if index.size(axis) == 1 { 0 } else { index.strides()[axis] as isize * 8 };
+            let table_stride = walked.map_or(0, |walked| table.strides()[walked] as isize * width);
+            [dense.strides()[axis] as isize * width, index_stride, table_stride]
+        };
+        let inner_first = || (0..dense.sizes().len()).rev();
+        let varying = inner_first().filter(|&axis| strides(axis)[1] != 0 || index.size(axis) == 0);
+        Ok(Pairing {
+            origins: origins.map(|origin| SharedPointer(origin.cast_mut())),
+            axes: merged(inner_first().map(|axis| Axis { size: dense.size(axis), strides: strides(axis) })),
+            index_axes: merged(varying.map(|axis| Axis { size: index.size(axis), strides: [0, strides(axis)[1], 0] })),
+            bounds,
+            picked: addressing.picked[0],
+            _folded: folded,
+        })
+    }
+
+    pub fn check_indices(&self) -> Result<()> {
+        if self.index_axes.iter().any(|axis| axis.size == 0) {
+            return Ok(());
+        }
+        // SAFETY: this loop only reads the index.
+        unsafe { self.share(&self.index_axes, loops::check, false) }
+    }
+
+    /// # Safety
+    /// `code` is for the tensors' dtype, and what it writes is writable. If that is the table, `writes_table` is set.
+    pub unsafe fn run(&self, code: Loop, writes_table: bool) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe { self.share(&self.axes, code, writes_table) }
+    }
+
+    /// Threads divide one axis. To write the table it must be one that the table steps along, which keeps them apart.
+    unsafe fn share(&self, axes: &Axes, code: Loop, writes_table: bool) -> Result<()> {
+        let walk = |axes: &[Axis<3>], skipped: [isize; 3]| {
+            let origins = [0, 1, 2].map(|operand| self.origins[operand].get().wrapping_offset(skipped[operand]));
+            // SAFETY: the axes stay within the three tensors, and `code` checks each index.
+            unsafe { self.walk(axes, origins, code) }.map_err(|index| out_of_range(index, self.picked, self.bounds))
+        };
+        let threads = parallel::thread_count();
+        let divisible = (0..axes.len()).filter(|&place| !writes_table || axes[place].strides[2] != 0);
+        let Some(place) = divisible.max_by_key(|&place| (axes[place].size.min(8 * threads), place)) else {
+            return walk(axes, [0; 3]);
+        };
+        let (axis, count) = (axes[place], axes.iter().map(|axis| axis.size).product::<usize>());
+        // Pieces of the innermost axis are as long as they can be, and share no cache line.
+        let piece = if place == 0 { axis.size.div_ceil(threads).next_multiple_of(64) } else { 1 };
+        parallel::ranges(axis.size.div_ceil(piece), count / axis.size * piece.min(axis.size), |pieces| {
+            let (mut part, start) = (axes.clone(), pieces.start * piece);
+            part[place].size = axis.size.min(pieces.end * piece) - start;
+            walk(&part, axis.strides.map(|stride| stride * start as isize))
+        })
+    }
+
+    unsafe fn walk(&self, axes: &[Axis<3>], origins: [*mut u8; 3], code: Loop) -> Result<(), i64> {
+        match *axes {
+            // SAFETY: the caller's promise.
+            [columns, rows] => unsafe { code(&Patch { origins, rows, columns, bounds: self.bounds }) },
+            _ => {
+                let (outermost, inner) = axes.split_last().expect("there are two axes or more");
+                // SAFETY: as above.
+                (0..outermost.size).try_for_each(|step| unsafe { self.walk(inner, loops::at(origins, outermost, step), code) })
+            }
+        }
+    }
+}
+
+/// At least two axes that visit the same positions in the same order.
+fn merged(axes: impl Iterator<Item = Axis<3>>) -> Axes {
+    let mut merged = Axes::new();
+    for axis in axes.filter(|axis| axis.size != 1) {
+        match merged.last_mut() {
+            Some(inner) if axis.strides == inner.strides.map(|stride| stride.wrapping_mul(inner.size as isize)) => {
+                inner.size *= axis.size;
+            }
+            _ => merged.push(axis),
+        }
+    }
+    merged.resize(merged.len().max(2), Axis { size: 1, strides: [0; 3] });
+    merged
+}
+
+fn bounds_along(addressing: &Addressing, table: Input<'_>, axis: u8) -> Bounds {
+    let (size, stride) = (table.sizes()[usize::from(axis)], table.strides()[usize::from(axis)]);
+    Bounds { size, wrap: if addressing.wraps { size } else { 0 }, stride: stride as isize * table.dtype().size() as isize }
+}
+
+#[cold]
+fn out_of_range(index: i64, axis: u8, bounds: Bounds) -> Error {
+    error!(Index, "index {index} is out of range for dimension {axis} of size {}", bounds.size)
+}
+
+/// How many elements above the lowest that can be picked each one lies, and where that lowest one is.
+fn fold(addressing: &Addressing, table: Input<'_>, indices: &[Option<Input<'_>>]) -> Result<(Scratch<i64>, i64)> {
+    let stride = |axis: u8| table.strides()[usize::from(axis)];
+    let reach = |&axis: &u8| stride(axis).wrapping_mul(table.sizes()[usize::from(axis)] - 1).min(0);
+    let lowest = if table.numel() == 0 { 0 } else { addressing.picked.iter().map(reach).sum() };
+    let mut offsets = memory::scratch::<i64>(indices[0].map_or(0, |index| index.numel()))?;
+    parallel::rows(offsets.len(), 2 * indices.len(), &mut offsets[..], |range, offsets| {
+        offsets.fill(-lowest);
+        for (index, &axis) in indices.iter().flatten().zip(&addressing.picked) {
+            let (bounds, stride) = (bounds_along(addressing, table, axis), if table.numel() == 0 { 0 } else { stride(axis) });
+            for (offset, &index) in offsets.iter_mut().zip(&index.slice::<i64>()[range.clone()]) {
+                *offset += stride * bounds.position(index).map_err(|index| out_of_range(index, axis, bounds))?;
+            }
+        }
+        Ok(())
+    })?;
+    Ok((offsets, lowest))
+}

@@ -1,0 +1,107 @@
+//! A run of places from the stable order of each line: all of them, the first few, or one in the middle.
+
+use std::ops::Range;
+
+use tenon_core::{Input, Inputs, Kernel, Output, Result, memory, split, with_dtype, with_width};
+
+use super::key::{Entry, Keyed};
+use super::radix;
+use crate::{parallel, vectorized};
+
+/// How many keys are made at a time.
+const BLOCK: usize = 256;
+
+/// Gives the elements that a stable sort along the last axis would put at `places`, and their positions.
+pub struct Sort {
+    pub places: Range<usize>,
+    pub descending: bool,
+}
+
+/// Writes the keys of the input's elements from the given one on, with the bits of the last argument flipped.
+type MakeKeys = fn(&Input<'_>, usize, &mut [u64], u64);
+
+fn make_keys<T: Keyed>(input: &Input<'_>, start: usize, keys: &mut [u64], flip: u64) {
+    let values = &input.slice::<T>()[start..];
+    vectorized!(for (key, value) in keys.iter_mut().zip(values) {
+        *key = value.key() ^ flip;
+    });
+}
+
+impl Kernel for Sort {
+    fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
+        let (input, [values, indices]) = (inputs[0], split(outputs));
+        let keys = with_dtype!(input.dtype(), T in floats | halves | integers | bool => Ok(make_keys::<T> as MakeKeys))?;
+        if indices.numel() == 0 {
+            return Ok(());
+        }
+        let len = input.sizes().last().map_or(1, |&len| len as usize);
+        let (lines, indices) = (Lines { sort: self, input, keys, len }, indices.slice_mut::<i64>());
+        let (count, taken) = (input.numel() / len, self.places.len());
+        let is_narrow = input.dtype().size() <= 4 && len < u32::MAX as usize;
+        parallel::rows(count, len + 16 * self.places.end, &mut *indices, |range, indices| match is_narrow {
+            true => lines.order::<u64>(range, indices),
+            false => lines.order::<u128>(range, indices),
+        })?;
+        with_width!(input.dtype(), T => {
+            let (input, values) = (input.slice::<T>(), values.slice_mut::<T>());
+            parallel::rows(values.len(), 2, values, |range, values| {
+                let (mut line, mut left) = (range.start / taken * len, taken - range.start % taken);
+                for (value, &index) in values.iter_mut().zip(&indices[range]) {
+                    *value = input[line + index as usize];
+                    (line, left) = if left == 1 { (line + len, taken) } else { (line, left - 1) };
+                }
+                Ok(())
+            })
+        })
+    }
+}
+
+struct Lines<'a> {
+    sort: &'a Sort,
+    input: Input<'a>,
+    keys: MakeKeys,
+    len: usize,
+}
+
+impl Lines<'_> {
+    fn order<E: Entry>(&self, lines: Range<usize>, indices: &mut [i64]) -> Result<()> {
+        let Range { start, end } = self.sort.places;
+        let takes_few = end <= self.len / 16;
+        let mut entries = memory::vec_with_capacity::<E>(if takes_few { 2 * end + 2 * BLOCK } else { self.len })?;
+        let (mut spare, mut keys) = (Vec::new(), [0; BLOCK]);
+        for (line, indices) in lines.zip(indices.chunks_exact_mut(end - start)) {
+            entries.clear();
+            let mut bar = E::LAST;
+            for first in (0..self.len).step_by(BLOCK) {
+                let keys = &mut keys[..BLOCK.min(self.len - first)];
+                (self.keys)(&self.input, line * self.len + first, keys, if self.sort.descending { u64::MAX } else { 0 });
+                let block = keys.iter().enumerate().map(|(offset, &key)| E::new(key, first + offset));
+                if !takes_few {
+                    entries.extend(block);
+                    continue;
+                }
+                // Only what beats the worst of the best so far is kept, and soon that is almost nothing.
+                for entry in block {
+                    if entry < bar {
+                        entries.push(entry);
+                        if entries.len() == 2 * end + 16 {
+                            bar = *entries.select_nth_unstable(end - 1).1;
+                            entries.truncate(end);
+                        }
+                    }
+                }
+            }
+            if 2 * (end - start) > self.len {
+                radix::sort(&mut entries, &mut spare)?;
+            } else {
+                let before_last = entries.select_nth_unstable(end - 1).0;
+                if (1..before_last.len()).contains(&start) {
+                    before_last.select_nth_unstable(start);
+                }
+                before_last[start..].sort_unstable();
+            }
+            indices.iter_mut().zip(&entries[start..]).for_each(|(index, entry)| *index = entry.position() as i64);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,147 @@
+//! Running sums and products along an axis. Single precision runs in double, so long lines keep their accuracy.
+
+use std::ops::{Add, Mul};
+
+use tenon_core::{DType, Element, Inputs, Kernel, Output, Result, c64, c128, error, with_dtype};
+
+use super::panel::{WIDTH, panels, unused};
+use crate::{parallel, vectorized};
+
+/// How a [`Scan`] takes in the next element.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Step {
+    Add,
+    Multiply,
+    /// `log(exp(a) + exp(b))`.
+    LogAddExp,
+}
+
+/// Folds every prefix of each line along `axis`. Integers must be i64.
+pub struct Scan {
+    pub axis: usize,
+    pub step: Step,
+}
+
+impl Kernel for Scan {
+    fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
+        let (input, output) = (inputs[0], &mut outputs[0]);
+        let shape = input.around(self.axis);
+        macro_rules! scan {
+            ($Element:ty, $step:expr) => {
+                scan::<$Element, _>(input.slice(), shape, output.slice_mut(), $step)
+            };
+        }
+        match (self.step, input.dtype()) {
+            (Step::Add, DType::I64) => scan!(i64, i64::wrapping_add),
+            (Step::Add, DType::F32) => scan!(f32, f64::add),
+            (Step::Add, DType::F64) => scan!(f64, f64::add),
+            (Step::Add, DType::C64) => scan!(c64, <c128 as Add>::add),
+            (Step::Add, DType::C128) => scan!(c128, <c128 as Add>::add),
+            (Step::Multiply, DType::I64) => scan!(i64, i64::wrapping_mul),
+            (Step::Multiply, DType::F32) => scan!(f32, f64::mul),
+            (Step::Multiply, DType::F64) => scan!(f64, f64::mul),
+            (Step::Multiply, DType::C64) => scan!(c64, <c128 as Mul>::mul),
+            (Step::Multiply, DType::C128) => scan!(c128, <c128 as Mul>::mul),
+            (Step::LogAddExp, DType::F32) => scan!(f32, log_add_exp),
+            (Step::LogAddExp, DType::F64) => scan!(f64, log_add_exp),
+            (Step::LogAddExp, DType::C64) => scan!(c64, complex_log_add_exp),
+            (Step::LogAddExp, DType::C128) => scan!(c128, complex_log_add_exp),
+            (_, dtype) => Err(error!(DType, "{dtype} is not supported")),
+        }
+    }
+}
+
+fn log_add_exp(a: f64, b: f64) -> f64 {
+    let (low, high) = if a < b { (a, b) } else { (b, a) };
+    if low == high && low.is_infinite() { low } else { high + (low - high).exp().ln_1p() }
+}
+
+fn complex_log_add_exp(a: c128, b: c128) -> c128 {
+    let (low, high) = if a.re < b.re { (a, b) } else { (b, a) };
+    match low.re {
+        _ if a.is_nan() || b.is_nan() => c128::new(f64::NAN, f64::NAN),
+        f64::NEG_INFINITY => high,
+        f64::INFINITY => (a.exp() + b.exp()).ln(),
+        _ => high + ((low - high).exp() + 1.0).ln(),
+    }
+}
+
+fn scan<T: Element, Wide: Element>(
+    input: &[T],
+    shape @ [outer, len, inner]: [usize; 3],
+    output: &mut [T],
+    step: impl Fn(Wide, Wide) -> Wide + Copy + Sync,
+) -> Result<()> {
+    if input.is_empty() {
+        return Ok(());
+    }
+    if inner == 1 {
+        return parallel::rows(outer, 2 * len, output, |lines, output| {
+            let lines = input[lines.start * len..].chunks_exact(len).zip(output.chunks_exact_mut(len));
+            vectorized!(for (line, results) in lines {
+                scan_line(line, results, step);
+            });
+            Ok(())
+        });
+    }
+    panels(shape, 1, (output, unused()), &|panel, mut results, _| {
+        let mut totals = [Wide::default(); WIDTH];
+        results.row(0).copy_from_slice(panel.row(input, len, 0));
+        totals.iter_mut().zip(panel.row(input, len, 0)).for_each(|(total, value)| *total = value.cast());
+        vectorized!(for position in 1..len {
+            let row = panel.row(input, len, position).iter().zip(results.row(position));
+            for (total, (value, result)) in totals.iter_mut().zip(row) {
+                *total = step(*total, value.cast());
+                *result = total.cast();
+            }
+        });
+    })
+}
+
+#[inline(always)]
+fn scan_line<T: Element, Wide: Element>(line: &[T], results: &mut [T], step: impl Fn(Wide, Wide) -> Wide) {
+    let mut total: Wide = line[0].cast();
+    results[0] = line[0];
+    let (mut line, mut results) = (&line[1..], &mut results[1..]);
+    if T::DTYPE == DType::F32 {
+        // One step in four waits for the total. The wider type hides the change of order.
+        let ((groups, rest), (result_groups, result_rest)) = (line.as_chunks::<4>(), results.as_chunks_mut::<4>());
+        for (&[a, b, c, d], results) in groups.iter().zip(result_groups) {
+            let two = step(a.cast(), b.cast());
+            let three = step(two, c.cast());
+            let totals = [step(total, a.cast()), step(total, two), step(total, three)];
+            total = step(total, step(three, d.cast()));
+            *results = [totals[0].cast(), totals[1].cast(), totals[2].cast(), total.cast()];
+        }
+        (line, results) = (rest, result_rest);
+    }
+    for (value, result) in line.iter().zip(results) {
+        total = step(total, value.cast());
+        *result = total.cast();
+    }
+}
+
+/// Solves `h[k] = terms[k] + links[k] * h[k + 1]` from the end of each line along `axis`. The inputs are `terms`,
+/// which is not empty, and `links`, whose lines are one shorter.
+pub struct Recurrence {
+    pub axis: usize,
+}
+
+impl Kernel for Recurrence {
+    fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
+        let [outer, len, inner] = inputs[0].around(self.axis);
+        let (size, linked) = (len * inner, (len - 1) * inner);
+        with_dtype!(inputs[0].dtype(), T in floats | complexes => {
+            let (terms, links) = (inputs[0].slice::<T>(), inputs[1].slice::<T>());
+            parallel::rows(outer, 4 * size, outputs[0].slice_mut::<T>(), |blocks, results| {
+                for (block, results) in blocks.zip(results.chunks_exact_mut(size)) {
+                    results.copy_from_slice(&terms[block * size..][..size]);
+                    for (here, &link) in links[block * linked..][..linked].iter().enumerate().rev() {
+                        results[here] += link * results[here + inner];
+                    }
+                }
+                Ok(())
+            })
+        })
+    }
+}
