@@ -36,6 +36,11 @@ impl Keep {
         Keep { inputs: 1 << index, ..Keep::NOTHING }
     }
 
+    /// The input at `index`, and all after it.
+    pub const fn inputs_from(index: usize) -> Keep {
+        Keep { inputs: u32::MAX << index, ..Keep::NOTHING }
+    }
+
     pub const fn output(index: usize) -> Keep {
         Keep { outputs: 1 << index, ..Keep::NOTHING }
     }

@@ -40,6 +40,12 @@ impl Call<'_> {
         Call { name: operator.name, destination: None }
     }
 
+    /// The dtype of the tensor that the result is bound for, if that is known.
+    #[inline]
+    pub fn destination_dtype(&self) -> Option<crate::DType> {
+        self.destination.map(Tensor::dtype)
+    }
+
     /// A call for a primitive whose parameters cannot cross the C ABI, and which is therefore no `#[op]`.
     #[inline]
     pub fn named(name: &'static str) -> Self {

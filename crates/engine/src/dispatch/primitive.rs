@@ -74,11 +74,20 @@ impl<'a> Primitive<'a, '_> {
     /// Runs a kernel that changes part of the first input. It finds that input's elements in its output, and the
     /// input itself absent. In place nothing is copied, so the kernel must refuse before it writes anything.
     pub fn update(self) -> Result<Computed<'a, Tensor>> {
+        self.update_where(Tensor::is_contiguous)
+    }
+
+    /// Like [`Primitive::update`], for a kernel that writes through any strides.
+    pub fn update_strided(self) -> Result<Computed<'a, Tensor>> {
+        self.update_where(|_| true)
+    }
+
+    fn update_where(self, can_write: fn(&Tensor) -> bool) -> Result<Computed<'a, Tensor>> {
         let (original, mut others) = (self.inputs[0].expect("there is a tensor to update"), self.inputs.clone());
         others[0] = None;
         let working = self.working_dtype(original.dtype());
         let in_place = self.call.destination.is_some_and(|destination| destination.is_same(original))
-            && original.is_contiguous()
+            && can_write(original)
             && working == original.dtype()
             && !others.iter().flatten().any(|other| overlap(other, original));
         let mut outputs = [if in_place { original.clone() } else { packed(original, working)? }];

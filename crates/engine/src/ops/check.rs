@@ -36,6 +36,13 @@ pub(crate) fn same_dtype(a: &Tensor, b: &Tensor) -> Result<()> {
     Ok(())
 }
 
+/// Refuses an out tensor of another dtype, for the operators that PyTorch does not let convert their result.
+pub(crate) fn destination(call: &crate::dispatch::Call, dtype: crate::DType) -> Result<()> {
+    let given = call.destination_dtype().unwrap_or(dtype);
+    ensure!(given == dtype, DType, "the destination must have the dtype {dtype}, but has {given}");
+    Ok(())
+}
+
 /// Refuses all but f16, bf16, f32 and f64.
 pub(crate) fn float(tensor: &Tensor, name: &str) -> Result<()> {
     ensure!(tensor.dtype().is_float(), DType, "{name} must be a float tensor, but is {tensor:?}");

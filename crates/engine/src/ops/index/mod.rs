@@ -1,1 +1,20 @@
 //! Gathering, scattering, sorting and searching.
+
+mod addressing;
+mod advanced;
+mod elements;
+mod mask;
+mod scatter_reduce;
+mod search;
+mod slices;
+mod sort;
+mod unique;
+
+pub use advanced::*;
+pub use elements::*;
+pub use mask::*;
+pub use scatter_reduce::*;
+pub use search::*;
+pub use slices::*;
+pub use sort::*;
+pub use unique::*;

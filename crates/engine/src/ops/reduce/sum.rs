@@ -1,41 +1,14 @@
 //! Sums and means.
 
-use tenon_core::Category;
-use tenon_cpu::reduce::{Reduce, SUM};
+use tenon_cpu::reduce::{IntegerMean, SUM};
 
+use super::fold::{accumulated, fold, grouped, narrowed, rounded, unreduce, working};
 use crate::ops::prelude::*;
-
-/// The dtype of a sum or product of `input` when none is asked for.
-pub(crate) fn accumulated(input: DType) -> DType {
-    match input {
-        DType::U16 | DType::U32 | DType::U64 => DType::U64,
-        _ if input.is_inexact() => input,
-        _ => DType::I64,
-    }
-}
-
-/// The dtype in which a sum or product of `dtype` is worked out. Integers wrap, so i64 serves them all.
-pub(crate) fn working(dtype: DType) -> DType {
-    if dtype.category() == Category::Integer { DType::I64 } else { dtype.widened() }
-}
-
-/// The result of a reduction over `axes`, repeated to the input's `sizes` again.
-pub(crate) fn unreduce(reduced: &Tensor, axes: Axes, sizes: &[i64]) -> Result<Tensor> {
-    reduced.reshape(&axes.collapse(sizes, true))?.expand(sizes)
-}
 
 /// The sum of `input` as `dtype`, left in the working dtype.
 fn total(call: Call, input: &Tensor, axes: Axes, keepdim: bool, dtype: DType) -> Result<Tensor> {
-    // Rounding to a half type, or to an integer from a float, changes what is summed.
-    let input = if working(dtype) == dtype || input.dtype().is_integer() && dtype.is_integer() {
-        input
-    } else {
-        &input.to_dtype(dtype)?
-    };
-    let kernel = Reduce { monoid: &SUM, axes: axes.0 };
-    let sums =
-        call.primitive(&kernel, [input]).strided().output(&axes.collapse(input.sizes(), keepdim), working(dtype))?;
-    sums.gradient(Keep::NOTHING, move |b, _| unreduce(&b.grad.to_dtype(b.dtype(0))?, axes, b.sizes(0)))
+    fold(call, &SUM, &rounded(input, dtype)?, axes, keepdim, working(dtype))?
+        .gradient(Keep::NOTHING, move |b, _| unreduce(&b.grad.to_dtype(b.dtype(0))?, axes, b.sizes(0)))
 }
 
 /// The sum of all the elements. Integers and bools sum to i64 by default, and u16, u32 and u64 to u64.
@@ -53,9 +26,8 @@ pub fn sum_dims(
     #[default(false)] keepdim: bool,
     #[default(None)] dtype: Option<DType>,
 ) -> Result<Tensor> {
-    let dtype = dtype.unwrap_or(accumulated(input.dtype()));
-    let sums = total(call, input, Axes::reduced(dim, input.rank())?, keepdim, dtype)?;
-    if sums.dtype() == dtype { Ok(sums) } else { sums.to_dtype(dtype) }
+    let dtype = accumulated(&call, input, dtype)?;
+    narrowed(total(call, input, Axes::reduced(dim, input.rank())?, keepdim, dtype)?, dtype)
 }
 
 /// Undoes broadcasting: sums `input` down to the shape `size`.
@@ -64,16 +36,17 @@ pub(crate) fn sum_to_size(call: Call, input: &Tensor, size: &[i64]) -> Result<Te
     let strides = Layout::contiguous(size)?.broadcast_to(input.sizes())?.strides;
     let stretched = strides.iter().enumerate().filter(|&(_, &stride)| stride == 0);
     let axes = Axes(stretched.map(|(axis, _)| 1 << axis).sum());
-    total(call, input, axes, false, input.dtype())?.to_dtype(input.dtype())?.reshape(size)
+    narrowed(total(call, input, axes, false, input.dtype())?, input.dtype())?.reshape(size)
 }
 
-/// The mean of all the elements.
+/// The mean of all the elements. Integers need a `dtype`; an integer one gives the exact mean, truncated toward zero.
 #[op]
 pub fn mean(call: Call, input: &Tensor, #[default(None)] dtype: Option<DType>) -> Result<Tensor> {
     call.mean_dims(input, None, false, dtype)
 }
 
-/// The means along the dimensions `dim`, or along all if there are none.
+/// The means along the dimensions `dim`, or along all if there are none. Integers need a `dtype`; an integer one
+/// gives the exact means, truncated toward zero.
 #[op(name = "mean.dim", out)]
 pub fn mean_dims(
     call: Call,
@@ -82,7 +55,56 @@ pub fn mean_dims(
     #[default(false)] keepdim: bool,
     #[default(None)] dtype: Option<DType>,
 ) -> Result<Tensor> {
+    let axes = Axes::reduced(dim, input.rank())?;
+    if let Some(integer) = dtype.filter(|dtype| dtype.is_integer()) {
+        return integer_mean(call, &input.to_dtype(integer)?, axes, keepdim);
+    }
+    let dtype = dtype.unwrap_or(input.dtype());
+    ensure!(dtype.is_inexact(), DType, "the mean of {input:?} needs a float, complex or integer dtype");
+    narrowed((total(call, input, axes, keepdim, dtype)? / axes.count(input.sizes()))?, dtype)
+}
+
+fn integer_mean(call: Call, input: &Tensor, axes: Axes, keepdim: bool) -> Result<Tensor> {
+    let sizes = axes.collapse(input.sizes(), keepdim);
+    if input.numel() == 0 {
+        ensure!(sizes.contains(&0), Numeric, "the integer mean of no elements of {input:?} divides by zero");
+        return ops::empty_with(&sizes, input.options(), None);
+    }
+    call.primitive(&IntegerMean, [&grouped(input, axes)?]).output(&sizes, input.dtype())?.no_gradient()
+}
+
+/// The sums along the dimensions `dim`, or along all if there are none, counting NaN as zero.
+#[op(out)]
+pub fn nansum(
+    call: Call,
+    input: &Tensor,
+    #[default(None)] dim: Option<&[i64]>,
+    #[default(false)] keepdim: bool,
+    #[default(None)] dtype: Option<DType>,
+) -> Result<Tensor> {
+    let numbers = if input.dtype().is_inexact() { &input.masked_fill(&input.ne(input)?, 0)? } else { input };
+    call.sum_dims(numbers, dim, keepdim, dtype)
+}
+
+/// The means of the elements that are not NaN, along the dimensions `dim` or along all if there are none.
+#[op(out)]
+pub fn nanmean(
+    call: Call,
+    input: &Tensor,
+    #[default(None)] dim: Option<&[i64]>,
+    #[default(false)] keepdim: bool,
+    #[default(None)] dtype: Option<DType>,
+) -> Result<Tensor> {
     let (axes, dtype) = (Axes::reduced(dim, input.rank())?, dtype.unwrap_or(input.dtype()));
-    ensure!(dtype.is_inexact(), DType, "the mean of {input:?} needs a dtype");
-    (total(call, input, axes, keepdim, dtype)? / axes.count(input.sizes()))?.to_dtype(dtype)
+    ensure!(input.dtype().is_inexact() && dtype.is_inexact(), DType, "{input:?} has no nanmean of the dtype {dtype}");
+    let is_number = input.eq(input)?;
+    let sums = total(call, &is_number.choose(input, &Tensor::number(0)?)?, axes, keepdim, dtype)?;
+    narrowed((sums / is_number.sum_dims_with(dim, keepdim, None))?, dtype)
+}
+
+/// The sum of a matrix's diagonal.
+#[op]
+pub fn trace(call: Call, input: &Tensor) -> Result<Tensor> {
+    check::rank(input, 2, "input")?;
+    call.sum(&input.diagonal()?, None)
 }

@@ -1,0 +1,51 @@
+//! Products of elements.
+
+use tenon_cpu::reduce::PRODUCT;
+
+use super::fold::{accumulated, fold, grouped, narrowed, reversed, rounded, unreduce, working};
+use crate::ops::prelude::*;
+
+/// The product of all the elements. Integers and bools multiply to i64 by default, and u16, u32 and u64 to u64.
+#[op]
+pub fn prod(call: Call, input: &Tensor, #[default(None)] dtype: Option<DType>) -> Result<Tensor> {
+    product(call, input, Axes::all(input.rank()), false, dtype)
+}
+
+/// The products along `dim`.
+#[op(name = "prod.dim_int", out)]
+pub fn prod_dim(
+    call: Call,
+    input: &Tensor,
+    dim: i64,
+    #[default(false)] keepdim: bool,
+    #[default(None)] dtype: Option<DType>,
+) -> Result<Tensor> {
+    product(call, input, Axes::new(&[dim], input.rank())?, keepdim, dtype)
+}
+
+/// `axes` are neighbours.
+fn product(call: Call, input: &Tensor, axes: Axes, keepdim: bool, dtype: Option<DType>) -> Result<Tensor> {
+    let dtype = accumulated(&call, input, dtype)?;
+    let rule = move |b: &Backward<'_>, _| {
+        let (input, products) = (b.input(0)?.to_dtype(b.grad.dtype())?, b.output(0)?);
+        // A quotient is quicker, but says nothing where a factor is zero or the product underflows.
+        let others = match products.holds_everywhere()? {
+            true => unreduce(&products, axes, input.sizes())? / &input,
+            false => {
+                let lines = grouped(&input, axes)?;
+                let after = reversed(&products_before(&reversed(&lines, 1)?.cumprod(1)?, 1)?, 1)?;
+                (products_before(&lines.cumprod(1)?, 1)? * after)?.reshape(input.sizes())
+            }
+        };
+        unreduce(b.grad, axes, input.sizes())? * others?.conj()
+    };
+    let factors = rounded(input, dtype)?;
+    let products = fold(call, &PRODUCT, &factors, axes, keepdim, working(dtype))?;
+    narrowed(products.gradient(Keep::INPUTS | Keep::OUTPUTS, rule)?, dtype)
+}
+
+/// Running products moved one place on along `dim`, so that each leaves out its own factor.
+pub(super) fn products_before(running: &Tensor, dim: i64) -> Result<Tensor> {
+    let ones = running.slice_with(dim, None, Some(1), 1)?.ones_like()?;
+    ops::cat_with(&[ones, running.slice_with(dim, None, Some(-1), 1)?], dim)
+}
