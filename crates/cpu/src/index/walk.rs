@@ -103,7 +103,8 @@ impl Pairing {
             _ => {
                 let (outermost, inner) = axes.split_last().expect("there are two axes or more");
                 // SAFETY: as above.
-                (0..outermost.size).try_for_each(|step| unsafe { self.walk(inner, loops::at(origins, outermost, step), code) })
+                (0..outermost.size)
+                    .try_for_each(|step| unsafe { self.walk(inner, loops::at(origins, outermost, step), code) })
             }
         }
     }
@@ -126,7 +127,11 @@ fn merged(axes: impl Iterator<Item = Axis<3>>) -> Axes {
 
 fn bounds_along(addressing: &Addressing, table: Input<'_>, axis: u8) -> Bounds {
     let (size, stride) = (table.sizes()[usize::from(axis)], table.strides()[usize::from(axis)]);
-    Bounds { size, wrap: if addressing.wraps { size } else { 0 }, stride: stride as isize * table.dtype().size() as isize }
+    Bounds {
+        size,
+        wrap: if addressing.wraps { size } else { 0 },
+        stride: stride as isize * table.dtype().size() as isize,
+    }
 }
 
 #[cold]
@@ -143,7 +148,8 @@ fn fold(addressing: &Addressing, table: Input<'_>, indices: &[Option<Input<'_>>]
     parallel::rows(offsets.len(), 2 * indices.len(), &mut offsets[..], |range, offsets| {
         offsets.fill(-lowest);
         for (index, &axis) in indices.iter().flatten().zip(&addressing.picked) {
-            let (bounds, stride) = (bounds_along(addressing, table, axis), if table.numel() == 0 { 0 } else { stride(axis) });
+            let (bounds, stride) =
+                (bounds_along(addressing, table, axis), if table.numel() == 0 { 0 } else { stride(axis) });
             for (offset, &index) in offsets.iter_mut().zip(&index.slice::<i64>()[range.clone()]) {
                 *offset += stride * bounds.position(index).map_err(|index| out_of_range(index, axis, bounds))?;
             }

@@ -30,7 +30,8 @@ fn make_keys<T: Keyed>(input: &Input<'_>, start: usize, keys: &mut [u64], flip: 
 impl Kernel for Sort {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
         let (input, [values, indices]) = (inputs[0], split(outputs));
-        let keys = with_dtype!(input.dtype(), T in floats | halves | integers | bool => Ok(make_keys::<T> as MakeKeys))?;
+        let keys =
+            with_dtype!(input.dtype(), T in floats | halves | integers | bool => Ok(make_keys::<T> as MakeKeys))?;
         if indices.numel() == 0 {
             return Ok(());
         }
@@ -74,7 +75,12 @@ impl Lines<'_> {
             let mut bar = E::LAST;
             for first in (0..self.len).step_by(BLOCK) {
                 let keys = &mut keys[..BLOCK.min(self.len - first)];
-                (self.keys)(&self.input, line * self.len + first, keys, if self.sort.descending { u64::MAX } else { 0 });
+                (self.keys)(
+                    &self.input,
+                    line * self.len + first,
+                    keys,
+                    if self.sort.descending { u64::MAX } else { 0 },
+                );
                 let block = keys.iter().enumerate().map(|(offset, &key)| E::new(key, first + offset));
                 if !takes_few {
                     entries.extend(block);

@@ -87,7 +87,10 @@ fn first_extreme<T: Ordered>(line: &[T], fold: &(dyn Fn(&[T]) -> T + Sync)) -> R
     }
     let mut winners = memory::scratch(line.len().div_ceil(CHUNK))?;
     parallel::rows(winners.len(), CHUNK, &mut winners[..], |chunks, winners| {
-        winners.iter_mut().zip(line[chunks.start * CHUNK..].chunks(CHUNK)).for_each(|(best, chunk)| *best = fold(chunk));
+        winners
+            .iter_mut()
+            .zip(line[chunks.start * CHUNK..].chunks(CHUNK))
+            .for_each(|(best, chunk)| *best = fold(chunk));
         Ok(())
     })?;
     let start = first_extreme(&winners, fold)? * CHUNK;

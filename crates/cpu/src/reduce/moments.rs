@@ -40,7 +40,9 @@ impl Moments {
 
     fn along<T: Element>(&self, input: &[T], len: usize, outputs: (&mut [T], &mut [T])) -> Result<()> {
         parallel::rows(input.len() / len, 2 * len + 16, outputs, |lines, (spreads, means)| {
-            for (line, (spread, mean)) in input[lines.start * len..].chunks_exact(len).zip(spreads.iter_mut().zip(means)) {
+            for (line, (spread, mean)) in
+                input[lines.start * len..].chunks_exact(len).zip(spreads.iter_mut().zip(means))
+            {
                 let (center, squares) = if len <= CHUNK { summarize(line) } else { summarize_in_chunks(line)? };
                 (*spread, *mean) = (self.spread(squares), center.cast());
             }
@@ -60,7 +62,8 @@ impl Moments {
                 }
                 centers[..panel.width].iter_mut().for_each(|center| *center /= len as f64);
                 for position in 0..len {
-                    for ((sum, &center), value) in squares.iter_mut().zip(&centers).zip(panel.row(input, len, position)) {
+                    for ((sum, &center), value) in squares.iter_mut().zip(&centers).zip(panel.row(input, len, position))
+                    {
                         *sum += square(value.cast::<f64>() - center);
                     }
                 }

@@ -40,7 +40,13 @@ fn kept_indices(b: &Backward<'_>, first: usize, addressing: &Addressing) -> Resu
 }
 
 /// A tensor of the shape `sizes` that holds the elements of `table` at `indices`.
-pub(super) fn read(call: Call, table: &Tensor, addressing: Addressing, indices: &[Tensor], sizes: &[i64]) -> Result<Tensor> {
+pub(super) fn read(
+    call: Call,
+    table: &Tensor,
+    addressing: Addressing,
+    indices: &[Tensor],
+    sizes: &[i64],
+) -> Result<Tensor> {
     check::destination(&call, table.dtype())?;
     let kernel = Gather(addressing);
     let dense = call.primitive(&kernel, once(table).chain(indices)).strided().output(sizes, table.dtype())?;
@@ -107,7 +113,8 @@ impl Places<'_> {
             return b.grad * self.write(&table.ones_like()?, &values, Combine::Multiply)?.conj();
         }
         let is_zero = values.eq_scalar(0)?;
-        let of_others = |own: &Tensor| self.read(&self.write(&zeros_view(table.sizes(), own)?, own, Combine::Add)?) - own;
+        let of_others =
+            |own: &Tensor| self.read(&self.write(&zeros_view(table.sizes(), own)?, own, Combine::Add)?) - own;
         let (nonzero, zero) = (values.masked_fill(&is_zero, 1)?, is_zero.choose(&values, &Tensor::number(0)?)?);
         let other_zeros = of_others(&is_zero.to_dtype(DType::I64)?)?;
         let zero_factor = of_others(&zero)?.masked_fill(&other_zeros.eq_scalar(0)?, 1)?;

@@ -17,7 +17,13 @@ fn check_within(index: &Tensor, tensor: &Tensor, except: Option<usize>) -> Resul
 
 /// The elements that `index` picks along `dim`, in its shape: for `dim` 1, `result[i][j] = input[i][index[i][j]]`.
 #[op(out)]
-pub fn gather(call: Call, input: &Tensor, dim: i64, index: &Tensor, #[default(false)] sparse_grad: bool) -> Result<Tensor> {
+pub fn gather(
+    call: Call,
+    input: &Tensor,
+    dim: i64,
+    index: &Tensor,
+    #[default(false)] sparse_grad: bool,
+) -> Result<Tensor> {
     let (_, axis) = (sparse_grad, input.axis(dim)?);
     if index.numel() == 0 {
         return nothing_from(call, input, index.sizes());
@@ -49,7 +55,12 @@ pub fn take(call: Call, input: &Tensor, index: &Tensor) -> Result<Tensor> {
 /// `gather`, with `input` and `indices` broadcast together outside `dim`, or both flattened if there is no `dim`.
 /// A negative index counts from the end.
 #[op(out)]
-pub fn take_along_dim(call: Call, input: &Tensor, indices: &Tensor, #[default(None)] dim: Option<i64>) -> Result<Tensor> {
+pub fn take_along_dim(
+    call: Call,
+    input: &Tensor,
+    indices: &Tensor,
+    #[default(None)] dim: Option<i64>,
+) -> Result<Tensor> {
     let Some(dim) = dim else { return call.take(input, &indices.flatten()?) };
     ensure!(indices.dtype() == DType::I64, DType, "the indices must be an i64 tensor, but are {indices:?}");
     ensure!(indices.rank() == input.rank(), Shape, "the indices {indices:?} and {input:?} must have the same rank");
@@ -63,7 +74,14 @@ pub fn take_along_dim(call: Call, input: &Tensor, indices: &Tensor, #[default(No
 }
 
 /// `input`, with the elements of `src` combined into it where `index` says along `dim`.
-pub(super) fn scatter_by(call: Call, input: &Tensor, dim: i64, index: &Tensor, src: &Tensor, how: Combine) -> Result<Tensor> {
+pub(super) fn scatter_by(
+    call: Call,
+    input: &Tensor,
+    dim: i64,
+    index: &Tensor,
+    src: &Tensor,
+    how: Combine,
+) -> Result<Tensor> {
     let (table, axis) = (lifted(input)?, input.axis(dim)?);
     let (picks, values) = if index.numel() == 0 {
         // An empty index fits anything.

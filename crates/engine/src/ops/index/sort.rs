@@ -54,7 +54,12 @@ pub fn sort_stable(
 
 /// The indices that put `input` in order along `dim`. Equal elements keep their order.
 #[op]
-pub fn argsort(call: Call, input: &Tensor, #[default(-1)] dim: i64, #[default(false)] descending: bool) -> Result<Tensor> {
+pub fn argsort(
+    call: Call,
+    input: &Tensor,
+    #[default(-1)] dim: i64,
+    #[default(false)] descending: bool,
+) -> Result<Tensor> {
     Ok(call.sort(input, dim, descending)?.1)
 }
 

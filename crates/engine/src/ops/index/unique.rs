@@ -38,7 +38,8 @@ fn optionally(is_wanted: bool, result: impl FnOnce() -> Result<Tensor>) -> Resul
 
 fn distinct_elements(input: &Tensor, sorts: bool, inverse: bool, counts: bool) -> Result<(Tensor, Tensor, Tensor)> {
     let flat = input.flatten()?;
-    let (elements, order) = if sorts { flat.sort().map(|(sorted, order)| (sorted, Some(order)))? } else { (flat, None) };
+    let (elements, order) =
+        if sorts { flat.sort().map(|(sorted, order)| (sorted, Some(order)))? } else { (flat, None) };
     let runs = Runs::along_first(&elements)?;
     let inverse = optionally(inverse, || runs.numbers(order.as_ref())?.reshape(input.sizes()))?;
     Ok((elements.take(&runs.starts)?, inverse, optionally(counts, || runs.lengths())?))

@@ -60,7 +60,12 @@ pub fn cumsum(call: Call, input: &Tensor, dim: i64, #[default(None)] dtype: Opti
 
 /// The running sums along the dimension named `dim`.
 #[op(name = "cumsum.dimname", out, cumulative)]
-pub fn cumsum_named(call: Call, input: &Tensor, dim: &Dimname, #[default(None)] dtype: Option<DType>) -> Result<Tensor> {
+pub fn cumsum_named(
+    call: Call,
+    input: &Tensor,
+    dim: &Dimname,
+    #[default(None)] dtype: Option<DType>,
+) -> Result<Tensor> {
     call.cumsum(input, input.dim_named(dim)?, dtype)
 }
 

@@ -26,7 +26,13 @@ pub(crate) fn among_equals(b: &Backward<'_>, _: usize) -> Result<Tensor> {
     equals.choose(&(b.grad / equals.sum())?, &Tensor::number(0)?)
 }
 
-fn extremes<'a>(call: Call, input: &'a Tensor, axes: Axes, keepdim: bool, largest: bool) -> Result<Computed<'a, Tensor>> {
+fn extremes<'a>(
+    call: Call,
+    input: &'a Tensor,
+    axes: Axes,
+    keepdim: bool,
+    largest: bool,
+) -> Result<Computed<'a, Tensor>> {
     ensure!(!input.dtype().is_complex(), DType, "the elements of {input:?} have no order");
     check::destination(&call, input.dtype())?;
     let dtype = if input.dtype() == DType::Bool { DType::U8 } else { input.dtype().widened() };
@@ -46,7 +52,10 @@ fn extremes_along(call: Call, input: &Tensor, dim: &[i64], keepdim: bool, larges
         let counts = ties.sum_to_size(&axes.collapse(b.sizes(0), true))?;
         b.grad.reshape(counts.sizes())? / counts * ties
     };
-    narrowed(extremes(call, input, axes, keepdim, largest)?.gradient(Keep::INPUTS | Keep::OUTPUTS, rule)?, input.dtype())
+    narrowed(
+        extremes(call, input, axes, keepdim, largest)?.gradient(Keep::INPUTS | Keep::OUTPUTS, rule)?,
+        input.dtype(),
+    )
 }
 
 /// The largest element, or NaN if there is one. Ties share the gradient evenly.

@@ -24,7 +24,8 @@ pub(super) fn working(dtype: DType) -> DType {
 
 /// `input` as `dtype`, unless going straight to the working dtype comes to the same.
 pub(super) fn rounded(input: &Tensor, dtype: DType) -> Result<Tensor> {
-    let is_needless = working(dtype) == dtype || dtype == input.dtype() || dtype.is_integer() && input.dtype().is_integer();
+    let is_needless =
+        working(dtype) == dtype || dtype == input.dtype() || dtype.is_integer() && input.dtype().is_integer();
     if is_needless { Ok(input.clone()) } else { input.to_dtype(dtype) }
 }
 

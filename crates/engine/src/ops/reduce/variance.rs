@@ -29,7 +29,8 @@ fn moments(
     let keep = if root { Keep::INPUTS | Keep::output(0) } else { Keep::INPUTS };
     results.gradient(keep, move |b, _| {
         let (lines, kept) = (b.input(0)?, [b.sizes(0)[0], 1, b.sizes(0)[2]]);
-        let of_mean = b.grad_of(1).map(|grad| (grad / b.sizes(0)[1])?.reshape(&kept)?.expand(b.sizes(0))).transpose()?;
+        let of_mean =
+            b.grad_of(1).map(|grad| (grad / b.sizes(0)[1])?.reshape(&kept)?.expand(b.sizes(0))).transpose()?;
         if let (None, Some(of_mean)) = (b.grad_of(0), &of_mean) {
             return Ok(of_mean.clone());
         }
@@ -51,14 +52,26 @@ pub fn var(call: Call, input: &Tensor, #[default(true)] unbiased: bool) -> Resul
 
 /// The variances along the dimensions `dim`, or along all if there are none.
 #[op(name = "var.dim", out)]
-pub fn var_dims(call: Call, input: &Tensor, dim: Option<&[i64]>, #[default(true)] unbiased: bool, #[default(false)] keepdim: bool) -> Result<Tensor> {
+pub fn var_dims(
+    call: Call,
+    input: &Tensor,
+    dim: Option<&[i64]>,
+    #[default(true)] unbiased: bool,
+    #[default(false)] keepdim: bool,
+) -> Result<Tensor> {
     call.var_corrected(input, dim, Some(unbiased.into()), keepdim)
 }
 
 /// The variances along the dimensions `dim`, or along all if there are none.
 /// The squares are divided by their number less `correction`, which is 1 by default.
 #[op(name = "var.correction", out, omit(t, tl, out_ttl))]
-pub fn var_corrected(call: Call, input: &Tensor, #[default(None)] dim: Option<&[i64]>, #[default(None)] correction: Option<Scalar>, #[default(false)] keepdim: bool) -> Result<Tensor> {
+pub fn var_corrected(
+    call: Call,
+    input: &Tensor,
+    #[default(None)] dim: Option<&[i64]>,
+    #[default(None)] correction: Option<Scalar>,
+    #[default(false)] keepdim: bool,
+) -> Result<Tensor> {
     Ok(moments(call, input, dim, correction, keepdim, false)?.0)
 }
 
@@ -70,14 +83,26 @@ pub fn std(call: Call, input: &Tensor, #[default(true)] unbiased: bool) -> Resul
 
 /// The standard deviations along the dimensions `dim`, or along all if there are none.
 #[op(name = "std.dim", out)]
-pub fn std_dims(call: Call, input: &Tensor, dim: Option<&[i64]>, #[default(true)] unbiased: bool, #[default(false)] keepdim: bool) -> Result<Tensor> {
+pub fn std_dims(
+    call: Call,
+    input: &Tensor,
+    dim: Option<&[i64]>,
+    #[default(true)] unbiased: bool,
+    #[default(false)] keepdim: bool,
+) -> Result<Tensor> {
     call.std_corrected(input, dim, Some(unbiased.into()), keepdim)
 }
 
 /// The standard deviations along the dimensions `dim`, or along all if there are none.
 /// The squares are divided by their number less `correction`, which is 1 by default.
 #[op(name = "std.correction", out, omit(t, tl, out_ttl))]
-pub fn std_corrected(call: Call, input: &Tensor, #[default(None)] dim: Option<&[i64]>, #[default(None)] correction: Option<Scalar>, #[default(false)] keepdim: bool) -> Result<Tensor> {
+pub fn std_corrected(
+    call: Call,
+    input: &Tensor,
+    #[default(None)] dim: Option<&[i64]>,
+    #[default(None)] correction: Option<Scalar>,
+    #[default(false)] keepdim: bool,
+) -> Result<Tensor> {
     Ok(moments(call, input, dim, correction, keepdim, true)?.0)
 }
 
@@ -89,14 +114,26 @@ pub fn var_mean(call: Call, input: &Tensor, #[default(true)] unbiased: bool) -> 
 
 /// The variances and the means along the dimensions `dim`, or along all if there are none.
 #[op(name = "var_mean.dim", returns(var, mean))]
-pub fn var_mean_dims(call: Call, input: &Tensor, dim: Option<&[i64]>, #[default(true)] unbiased: bool, #[default(false)] keepdim: bool) -> Result<(Tensor, Tensor)> {
+pub fn var_mean_dims(
+    call: Call,
+    input: &Tensor,
+    dim: Option<&[i64]>,
+    #[default(true)] unbiased: bool,
+    #[default(false)] keepdim: bool,
+) -> Result<(Tensor, Tensor)> {
     call.var_mean_corrected(input, dim, Some(unbiased.into()), keepdim)
 }
 
 /// The variances and the means along the dimensions `dim`, or along all if there are none.
 /// The squares are divided by their number less `correction`, which is 1 by default.
 #[op(name = "var_mean.correction", returns(var, mean), omit(t, tl))]
-pub fn var_mean_corrected(call: Call, input: &Tensor, #[default(None)] dim: Option<&[i64]>, #[default(None)] correction: Option<Scalar>, #[default(false)] keepdim: bool) -> Result<(Tensor, Tensor)> {
+pub fn var_mean_corrected(
+    call: Call,
+    input: &Tensor,
+    #[default(None)] dim: Option<&[i64]>,
+    #[default(None)] correction: Option<Scalar>,
+    #[default(false)] keepdim: bool,
+) -> Result<(Tensor, Tensor)> {
     moments(call, input, dim, correction, keepdim, false)
 }
 
@@ -108,13 +145,25 @@ pub fn std_mean(call: Call, input: &Tensor, #[default(true)] unbiased: bool) -> 
 
 /// The standard deviations and the means along the dimensions `dim`, or along all if there are none.
 #[op(name = "std_mean.dim", returns(std, mean))]
-pub fn std_mean_dims(call: Call, input: &Tensor, dim: Option<&[i64]>, #[default(true)] unbiased: bool, #[default(false)] keepdim: bool) -> Result<(Tensor, Tensor)> {
+pub fn std_mean_dims(
+    call: Call,
+    input: &Tensor,
+    dim: Option<&[i64]>,
+    #[default(true)] unbiased: bool,
+    #[default(false)] keepdim: bool,
+) -> Result<(Tensor, Tensor)> {
     call.std_mean_corrected(input, dim, Some(unbiased.into()), keepdim)
 }
 
 /// The standard deviations and the means along the dimensions `dim`, or along all if there are none.
 /// The squares are divided by their number less `correction`, which is 1 by default.
 #[op(name = "std_mean.correction", returns(std, mean), omit(t, tl))]
-pub fn std_mean_corrected(call: Call, input: &Tensor, #[default(None)] dim: Option<&[i64]>, #[default(None)] correction: Option<Scalar>, #[default(false)] keepdim: bool) -> Result<(Tensor, Tensor)> {
+pub fn std_mean_corrected(
+    call: Call,
+    input: &Tensor,
+    #[default(None)] dim: Option<&[i64]>,
+    #[default(None)] correction: Option<Scalar>,
+    #[default(false)] keepdim: bool,
+) -> Result<(Tensor, Tensor)> {
     moments(call, input, dim, correction, keepdim, true)
 }
