@@ -1,6 +1,6 @@
 //! The kernel behind every matrix product of tensors.
 
-use tenon_core::{Input, Inputs, Kernel, Output, Result, with_dtype};
+use tenon_core::{Inputs, Kernel, Output, Result, with_dtype};
 
 use super::{Matrix, MatrixMut, Number, Start, multiply};
 use crate::parallel;
@@ -31,27 +31,8 @@ fn run<T: Number>(inputs: &Inputs<'_>, output: &mut Output<'_>) -> Result<()> {
     let (threads, work) = (parallel::available_threads(), (m * n).saturating_mul(k / 8 + 1) + 32);
     let cost = if batch.is_multiple_of(threads) || batch >= 4 * threads { work } else { 0 };
     parallel::rows(batch, cost, results, |indices, results| {
-        indices
-            .zip(results.chunks_exact_mut(m * n))
-            .try_for_each(|(index, c)| multiply(MatrixMut::new(c, m, n, n), start, matrix(a, index), matrix(b, index)))
+        indices.zip(results.chunks_exact_mut(m * n)).try_for_each(|(index, c)| {
+            multiply(MatrixMut::new(c, m, n, n), start, Matrix::of_batch(a, index), Matrix::of_batch(b, index))
+        })
     })
-}
-
-/// The `index`th matrix of a batch, counted row-major.
-fn matrix<T: Number>(input: Input<'_>, mut index: usize) -> Matrix<'_, T> {
-    let (rank, mut offset) = (input.sizes().len(), 0);
-    let stride = |axis: usize| input.strides()[axis] as isize;
-    for axis in (0..rank - 2).rev() {
-        offset += (index % input.size(axis)) as isize * stride(axis);
-        index /= input.size(axis);
-    }
-    let axes = [rank - 2, rank - 1];
-    // SAFETY: every index is within its size, and the caller checked the dtype.
-    unsafe {
-        Matrix::from_raw(
-            input.data().cast::<T>().wrapping_offset(offset),
-            axes.map(|axis| input.size(axis)),
-            axes.map(stride),
-        )
-    }
 }

@@ -3,6 +3,8 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
+use tenon_core::{Element, Input};
+
 use crate::strided::Tile;
 
 /// A matrix with any strides, counted in elements.
@@ -53,9 +55,17 @@ impl<'a, T: Copy> Matrix<'a, T> {
     }
 
     #[inline(always)]
-    pub(super) fn part(self, rows: Range<usize>, columns: Range<usize>) -> Self {
+    pub(crate) fn part(self, rows: Range<usize>, columns: Range<usize>) -> Self {
         assert!(rows.end <= self.rows && columns.end <= self.columns);
         Matrix { data: self.at(rows.start, columns.start), rows: rows.len(), columns: columns.len(), ..self }
+    }
+
+    /// A row of a matrix whose rows are contiguous.
+    #[inline(always)]
+    pub(crate) fn row(self, row: usize) -> &'a [T] {
+        assert!(row < self.rows && self.columns > 0 && (self.column_stride == 1 || self.columns == 1));
+        // SAFETY: these are elements of the matrix.
+        unsafe { std::slice::from_raw_parts(self.at(row, 0), self.columns) }
     }
 
     pub(super) fn tile(self) -> Tile {
@@ -68,6 +78,22 @@ impl<'a, T: Copy> Matrix<'a, T> {
             row_stride: row_stride * width,
             column_stride: column_stride * width,
         }
+    }
+}
+
+impl<'a, T: Element> Matrix<'a, T> {
+    /// The `index`th matrix of a batch, counted row-major.
+    pub(crate) fn of_batch(input: Input<'a>, mut index: usize) -> Self {
+        assert!(input.dtype() == T::DTYPE);
+        let (rank, mut offset) = (input.sizes().len(), 0);
+        let stride = |axis: usize| input.strides()[axis] as isize;
+        for axis in (0..rank - 2).rev() {
+            offset += (index % input.size(axis)) as isize * stride(axis);
+            index /= input.size(axis);
+        }
+        let (data, axes) = (input.data().cast::<T>().wrapping_offset(offset), [rank - 2, rank - 1]);
+        // SAFETY: every index is within its size.
+        unsafe { Matrix::from_raw(data, axes.map(|axis| input.size(axis)), axes.map(stride)) }
     }
 }
 

@@ -3,11 +3,13 @@
 //! How work is split varies with the thread count, so what a kernel computes for one item must not depend on
 //! which other items share its range.
 
+mod shared;
 mod team;
 
 use std::ops::Range;
 
 use parking_lot::Mutex;
+pub use shared::SharedSlice;
 pub use team::{available_threads, set_thread_count, thread_count};
 use tenon_core::Result;
 
