@@ -3,15 +3,20 @@
 //! Only the contiguous inner loops are generic. No result depends on the number of threads.
 
 pub mod assemble;
+pub mod attention;
+pub mod bag;
 pub mod index;
 pub mod isa;
+pub mod loss;
 pub mod math;
 pub mod matmul;
 pub mod norm;
+pub mod normalize;
 pub mod order;
 pub mod parallel;
 pub mod pointwise;
 pub mod random;
+pub mod real;
 pub mod reduce;
 pub mod resample;
 pub mod sequence;

@@ -1,0 +1,147 @@
+//! Tiles of masked scores.
+
+use std::ops::Range;
+
+use tenon_core::memory::{self, Scratch};
+use tenon_core::{Bool, DType, Element, Input, Inputs, Result};
+
+use crate::matmul::{Matrix, MatrixMut, Number, Start, multiply};
+use crate::real::{LANES, Real};
+use crate::vectorized;
+
+/// Enough queries to repay packing a block of keys, and few enough that a tile stays in the second-level cache.
+const MOST_QUERIES: usize = 192;
+/// A causal tile on the diagonal is half wasted, which matters while there are few others.
+const MOST_QUERIES_IF_SHORT_AND_CAUSAL: usize = 64;
+const MOST_KEYS: usize = 256;
+
+/// How a query and a key make a score.
+#[derive(Clone, Copy)]
+pub struct Scoring {
+    pub scale: f64,
+    /// Whether a query sees only the keys up to its own position.
+    pub causal: bool,
+}
+
+/// The operands of an attention. Heads are counted across the whole batch.
+pub(super) struct Scores<'a> {
+    pub query: Input<'a>,
+    pub key: Input<'a>,
+    pub value: Input<'a>,
+    mask: Option<Input<'a>>,
+    pub scoring: Scoring,
+    pub heads: usize,
+    /// How many heads share a key head.
+    pub group: usize,
+    pub queries: usize,
+    pub keys: usize,
+    pub depth: usize,
+    pub value_depth: usize,
+    /// The number of queries in a block.
+    pub height: usize,
+}
+
+impl<'a> Scores<'a> {
+    pub fn new(inputs: &Inputs<'a>, scoring: Scoring) -> Self {
+        let (query, key, value, mask) = (inputs[0], inputs[1], inputs[2], inputs.optional(3));
+        let axis = query.sizes().len() - 2;
+        let ([heads, queries, depth], [key_heads, keys, value_depth]) = (query.around(axis), value.around(axis));
+        let most = if scoring.causal && queries <= 1024 { MOST_QUERIES_IF_SHORT_AND_CAUSAL } else { MOST_QUERIES };
+        let (group, height) = (heads / key_heads, queries.div_ceil(queries.div_ceil(most)));
+        Scores { query, key, value, mask, scoring, heads, group, queries, keys, depth, value_depth, height }
+    }
+
+    pub fn query_blocks(&self) -> usize {
+        self.queries.div_ceil(self.height)
+    }
+
+    pub fn query_block(&self, index: usize) -> Range<usize> {
+        index * self.height..self.queries.min((index + 1) * self.height)
+    }
+
+    /// The blocks of keys that some of `queries` see.
+    pub fn key_blocks(&self, queries: &Range<usize>) -> impl Iterator<Item = Range<usize>> + use<> {
+        let end = if self.scoring.causal { self.keys.min(queries.end) } else { self.keys };
+        (0..end).step_by(MOST_KEYS).map(move |start| start..end.min(start + MOST_KEYS))
+    }
+
+    /// About how many additions one query takes.
+    pub fn query_cost(&self) -> usize {
+        self.keys.saturating_mul((self.depth + self.value_depth) / 8 + 8)
+    }
+
+    /// Some whole rows of one head of an operand.
+    pub fn rows<T: Element>(operand: Input<'a>, head: usize, rows: &Range<usize>) -> Matrix<'a, T> {
+        Matrix::of_batch(operand, head).part(rows.clone(), 0..operand.size(operand.sizes().len() - 1))
+    }
+
+    /// Fills `tile` with the scores of `queries` against `keys`, and minus infinity where they are masked.
+    pub fn fill<T: Real + Number>(
+        &self,
+        tile: &mut Tile<T>,
+        head: usize,
+        queries: &Range<usize>,
+        keys: &Range<usize>,
+    ) -> Result<()> {
+        let (left, right) = (Self::rows(self.query, head, queries), Self::rows(self.key, head / self.group, keys));
+        multiply(tile.reshape(queries.len(), keys.len()), Start::Zero, left, right.transposed())?;
+
+        let (scale, hidden) = (self.scoring.scale.cast::<T>(), T::neg_infinity());
+        let (allowed, added) = match self.mask {
+            Some(mask) if mask.dtype() == DType::Bool => (Some(Matrix::<Bool>::of_batch(mask, head)), None),
+            mask => (None, mask.map(|mask| Matrix::<T>::of_batch(mask, head))),
+        };
+        vectorized!(for (query, row) in queries.clone().zip(tile.rows_mut()) {
+            if let Some(allowed) = allowed {
+                for (score, allowed) in row.iter_mut().zip(&allowed.row(query)[keys.clone()]) {
+                    *score = if allowed.get() { *score * scale } else { hidden };
+                }
+            } else if let Some(added) = added {
+                for (score, &added) in row.iter_mut().zip(&added.row(query)[keys.clone()]) {
+                    *score = *score * scale + added;
+                }
+            } else {
+                row[..keys.len()].iter_mut().for_each(|score| *score *= scale);
+            }
+            let seen = if self.scoring.causal { (query + 1).clamp(keys.start, keys.end) } else { keys.end };
+            row[seen - keys.start..].fill(hidden);
+        });
+        Ok(())
+    }
+}
+
+/// A matrix of queries by keys, whose rows are padded to whole vectors.
+pub(super) struct Tile<T> {
+    elements: Scratch<T>,
+    rows: usize,
+    columns: usize,
+}
+
+impl<T: Element> Tile<T> {
+    pub fn new(scores: &Scores<'_>) -> Result<Self> {
+        let elements = memory::scratch(scores.height * scores.keys.min(MOST_KEYS).next_multiple_of(LANES))?;
+        Ok(Tile { elements, rows: 0, columns: 0 })
+    }
+
+    #[inline(always)]
+    fn stride(&self) -> usize {
+        self.columns.next_multiple_of(LANES)
+    }
+
+    pub fn reshape(&mut self, rows: usize, columns: usize) -> MatrixMut<'_, T> {
+        (self.rows, self.columns) = (rows, columns);
+        let stride = self.stride();
+        MatrixMut::new(&mut self.elements, rows, columns, stride)
+    }
+
+    pub fn matrix(&self) -> Matrix<'_, T> {
+        Matrix::new(&self.elements, self.rows, self.columns, self.stride())
+    }
+
+    /// The rows with their padding.
+    #[inline(always)]
+    pub fn rows_mut(&mut self) -> impl Iterator<Item = &mut [T]> {
+        let stride = self.stride();
+        self.elements[..self.rows * stride].chunks_exact_mut(stride)
+    }
+}

@@ -1,0 +1,84 @@
+//! Pooling bags of embeddings without gathering them first.
+
+use tenon_core::{Element, Inputs, Kernel, Output, Result, ensure, split, with_dtype};
+
+use crate::real::Real;
+use crate::{parallel, vectorized};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pooling {
+    Sum,
+    Mean,
+    Max,
+}
+
+/// Takes a table `[rows, width]`, i64 indices, the i64 position of each bag's first index, and perhaps a weight for
+/// each index. Gives the pooled rows, each index's bag (or the last bag, past its end), each bag's size, and for
+/// [`Pooling::Max`] the row that each element came from. An empty bag has zeros.
+pub struct EmbeddingBag {
+    pub pooling: Pooling,
+    /// A row that is left out wherever it appears.
+    pub padding: Option<i64>,
+}
+
+impl Kernel for EmbeddingBag {
+    fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
+        with_dtype!(inputs[0].dtype(), T in floats => self.pool::<T>(inputs, outputs))
+    }
+}
+
+impl EmbeddingBag {
+    fn pool<T: Real>(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
+        let (table, rows, width) = (inputs[0].slice::<T>(), inputs[0].sizes()[0], inputs[0].size(1));
+        let (indices, offsets) = (inputs[1].slice::<i64>(), inputs[2].slice::<i64>());
+        let weights = inputs.optional(3).map(|weights| weights.slice::<T>());
+        check_offsets(offsets, indices.len())?;
+        let span = |bag: usize| offsets[bag] as usize..offsets.get(bag + 1).map_or(indices.len(), |&end| end as usize);
+
+        let [pooled, owners, sizes, sources] = split(outputs);
+        let (owners, bags) = (owners.slice_mut::<i64>(), sizes.numel());
+        owners.fill(bags.saturating_sub(1) as i64);
+        (0..bags).for_each(|bag| owners[span(bag)].fill(bag as i64));
+
+        let outputs = (pooled.slice_mut::<T>(), sizes.slice_mut::<i64>(), sources.slice_mut::<i64>());
+        let cost = (indices.len() / bags.max(1) + 1).saturating_mul(width);
+        parallel::rows(bags, cost, outputs, |bags, (pooled, sizes, sources)| {
+            pooled.fill(T::zero());
+            sources.fill(0);
+            vectorized!({
+                for (place, bag) in bags.enumerate() {
+                    let (pooled, mut size) = (&mut pooled[place * width..][..width], 0);
+                    for position in span(bag).filter(|&position| Some(indices[position]) != self.padding) {
+                        let index = indices[position];
+                        ensure!((0..rows).contains(&index), Index, "index {index} is out of range for {rows} rows");
+                        let elements = pooled.iter_mut().zip(&table[index as usize * width..]);
+                        if self.pooling == Pooling::Max {
+                            for ((top, &x), source) in elements.zip(&mut sources[place * width..]) {
+                                (*top, *source) = if size == 0 || x > *top { (x, index) } else { (*top, *source) };
+                            }
+                        } else {
+                            let weight = weights.map_or(T::one(), |weights| weights[position]);
+                            elements.for_each(|(sum, &x)| *sum += x * weight);
+                        }
+                        size += 1i64;
+                    }
+                    if self.pooling == Pooling::Mean && size > 1 {
+                        pooled.iter_mut().for_each(|sum| *sum /= size.cast());
+                    }
+                    sizes[place] = size;
+                }
+                Ok(())
+            })
+        })
+    }
+}
+
+fn check_offsets(offsets: &[i64], count: usize) -> Result<()> {
+    let (Some(&first), Some(&last)) = (offsets.first(), offsets.last()) else { return Ok(()) };
+    ensure!(first == 0, Argument, "the first offset must be 0, not {first}");
+    for pair in offsets.windows(2) {
+        ensure!(pair[0] <= pair[1], Argument, "offsets must not decrease, but {} follows {}", pair[1], pair[0]);
+    }
+    ensure!(last <= count as i64, Index, "offset {last} is past the end of {count} indices");
+    Ok(())
+}

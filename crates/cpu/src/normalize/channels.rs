@@ -1,0 +1,147 @@
+//! Walking the channels of a batch, whether each is a plane or, with channels last, a single element of a row.
+
+use std::ops::Range;
+
+use tenon_core::memory::{self, Scratch};
+use tenon_core::{Input, Result};
+
+use crate::real::{Real, elements, sums};
+use crate::{parallel, vectorized};
+
+/// A block has about this many elements of each channel, or else one plane.
+const BLOCK_ELEMENTS: usize = 128;
+/// With channels last, a tile is this many wide.
+const TILE_CHANNELS: usize = 256;
+
+/// Contiguous elements seen as `[samples, channels, positions]`, none of which is zero.
+#[derive(Clone, Copy)]
+pub(super) struct Batch {
+    pub samples: usize,
+    pub channels: usize,
+    pub positions: usize,
+}
+
+/// Some channels of a block of samples: few enough elements to stay in the cache.
+pub(super) struct Tile {
+    batch: Batch,
+    samples: Range<usize>,
+    pub channels: Range<usize>,
+}
+
+impl Batch {
+    pub fn new(input: Input<'_>, axis: usize) -> Batch {
+        let [samples, channels, positions] = input.around(axis);
+        Batch { samples, channels, positions }
+    }
+
+    /// How many elements a channel has.
+    pub fn count(self) -> f64 {
+        (self.samples * self.positions) as f64
+    }
+
+    fn block_samples(self) -> usize {
+        BLOCK_ELEMENTS.div_ceil(self.positions)
+    }
+
+    fn block(self, index: usize) -> Range<usize> {
+        index * self.block_samples()..self.samples.min((index + 1) * self.block_samples())
+    }
+
+    /// How many elements of a channel a block has.
+    pub fn block_count(self, index: usize) -> f64 {
+        (self.block(index).len() * self.positions) as f64
+    }
+
+    /// Two values for each channel of each block, as `[blocks, channels]`, which `body` finds a tile at a time.
+    pub fn partials<T: Real>(
+        self,
+        body: &(dyn Fn(&Tile, &mut [T], &mut [T]) + Sync),
+    ) -> Result<(Scratch<T>, Scratch<T>)> {
+        let cells = self.samples.div_ceil(self.block_samples()) * self.channels;
+        let (mut first, mut second) = (memory::scratch(cells)?, memory::scratch(cells)?);
+        let widest = if self.positions == 1 { TILE_CHANNELS } else { 1 };
+        let cost = self.block(0).len() * self.positions;
+        parallel::rows(cells, cost, (&mut first[..], &mut second[..]), |cells, (first, second)| {
+            let mut done = 0;
+            while done < cells.len() {
+                let (block, channel) = ((cells.start + done) / self.channels, (cells.start + done) % self.channels);
+                let width = widest.min(self.channels - channel).min(cells.len() - done);
+                let tile = Tile { batch: self, samples: self.block(block), channels: channel..channel + width };
+                body(&tile, &mut first[done..][..width], &mut second[done..][..width]);
+                done += width;
+            }
+            Ok(())
+        })?;
+        Ok((first, second))
+    }
+
+    /// Sets each element of `output` from those of `operands` and its channel's `parameters`.
+    pub fn map<T: Real, const N: usize, const P: usize>(
+        self,
+        output: &mut [T],
+        operands: [&[T]; N],
+        parameters: [&[T]; P],
+        function: impl Fn([T; N], [T; P]) -> T + Sync,
+    ) -> Result<()> {
+        let Batch { channels, positions, .. } = self;
+        assert!(operands.iter().all(|operand| operand.len() == output.len()));
+        assert!(parameters.iter().all(|parameter| parameter.len() == channels));
+        let len = if positions == 1 { channels } else { positions };
+        parallel::rows(output.len() / len, len, output, |lines, output| {
+            vectorized!(for (line, output) in lines.zip(output.chunks_exact_mut(len)) {
+                // SAFETY: the lengths were checked above.
+                unsafe {
+                    if positions == 1 {
+                        for (index, result) in output.iter_mut().enumerate() {
+                            *result = function(elements(operands, line * len + index), elements(parameters, index));
+                        }
+                        continue;
+                    }
+                    let parameters = elements(parameters, line % channels);
+                    for (index, result) in output.iter_mut().enumerate() {
+                        *result = function(elements(operands, line * len + index), parameters);
+                    }
+                }
+            });
+            Ok(())
+        })
+    }
+}
+
+impl Tile {
+    /// How many elements of a channel this has.
+    pub fn count(&self) -> usize {
+        self.samples.len() * self.batch.positions
+    }
+
+    /// For each of the tile's channels, sums `term` of the elements of `a` and `b` and that channel's center.
+    /// Without `centers` they are zero.
+    #[inline(always)]
+    pub fn sum<T: Real>(
+        &self,
+        [a, b]: [&[T]; 2],
+        centers: Option<&[T]>,
+        totals: &mut [T],
+        term: impl Fn(T, T, T) -> T,
+    ) {
+        let Batch { channels, positions, .. } = self.batch;
+        let len = self.channels.len() * positions;
+        totals.fill(T::zero());
+        for sample in self.samples.clone() {
+            let start = (sample * channels + self.channels.start) * positions;
+            let (a, b) = (&a[start..][..len], &b[start..][..len]);
+            if positions > 1 {
+                let center = centers.map_or(T::zero(), |centers| centers[0]);
+                totals[0] += sums([a, b], |[a, b]| [term(a, b, center)])[0];
+            } else if let Some(centers) = centers {
+                for (((total, &a), &b), &center) in totals.iter_mut().zip(a).zip(b).zip(centers) {
+                    *total += term(a, b, center);
+                }
+            } else {
+                for ((total, &a), &b) in totals.iter_mut().zip(a).zip(b) {
+                    *total += term(a, b, T::zero());
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! What kernels over `f32` and `f64` share: one trait, and sums and maxima that vectorize.
+
+use tenon_core::Element;
+
+use crate::math;
+
+/// Independent accumulators. Their number fixes the order of a sum on every instruction set.
+pub const LANES: usize = 16;
+/// A sum is carried in its own type for this many elements, and beyond that in `f64`.
+const STRETCH: usize = 64 * LANES;
+
+/// `f32` or `f64`.
+pub trait Real: Element + num_traits::Float + num_traits::NumAssignOps {
+    /// e^self for `self <= 0`, as a share of a total of at least 1. It is within 1 ULP, except that an `f32` share
+    /// below e^-80 is zero: subnormals would slow everything that follows.
+    fn exp_share(self) -> Self;
+}
+
+impl Real for f32 {
+    #[inline(always)]
+    fn exp_share(self) -> f32 {
+        let is_negligible = self < -80.0;
+        let share = math::exp(if is_negligible { 0.0 } else { self });
+        if is_negligible { 0.0 } else { share }
+    }
+}
+
+impl Real for f64 {
+    #[inline(always)]
+    fn exp_share(self) -> f64 {
+        self.exp()
+    }
+}
+
+/// Combines the lanes pairwise.
+#[inline(always)]
+pub fn fold_lanes<T: Copy>(mut lanes: [T; LANES], combine: impl Fn(T, T) -> T) -> T {
+    for half in [8, 4, 2, 1] {
+        for lane in 0..half {
+            lanes[lane] = combine(lanes[lane], lanes[lane + half]);
+        }
+    }
+    lanes[0]
+}
+
+/// The `M` sums of `terms` over the corresponding elements of `N` slices of one length.
+#[inline(always)]
+pub fn sums<T: Real, const N: usize, const M: usize>(operands: [&[T]; N], terms: impl Fn([T; N]) -> [T; M]) -> [T; M] {
+    let len = operands[0].len();
+    assert!(operands.iter().all(|operand| operand.len() == len));
+    let (mut totals, mut index) = ([0.0; M], 0);
+    while index < len {
+        let end = len.min(index + STRETCH);
+        let (mut lanes, mut rest) = ([[T::zero(); LANES]; M], [T::zero(); M]);
+        while index + LANES <= end {
+            for lane in 0..LANES {
+                // SAFETY: the index is below `end`.
+                let terms = terms(unsafe { elements(operands, index + lane) });
+                for (lanes, term) in lanes.iter_mut().zip(terms) {
+                    lanes[lane] += term;
+                }
+            }
+            index += LANES;
+        }
+        while index < end {
+            // SAFETY: as above.
+            let terms = terms(unsafe { elements(operands, index) });
+            for (rest, term) in rest.iter_mut().zip(terms) {
+                *rest += term;
+            }
+            index += 1;
+        }
+        for sum in 0..M {
+            totals[sum] += (fold_lanes(lanes[sum], T::add) + rest[sum]).cast::<f64>();
+        }
+    }
+    totals.map(Element::cast)
+}
+
+/// # Safety
+/// `index` is within every operand.
+#[inline(always)]
+pub unsafe fn elements<T: Real, const N: usize>(operands: [&[T]; N], index: usize) -> [T; N] {
+    let mut found = [T::zero(); N];
+    for operand in 0..N {
+        // SAFETY: the caller's promise.
+        found[operand] = unsafe { *operands[operand].get_unchecked(index) };
+    }
+    found
+}
+
+/// The largest value that is not NaN, or minus infinity.
+#[inline(always)]
+pub fn largest<T: Real>(values: &[T]) -> T {
+    let larger = |a: T, b: T| if b > a { b } else { a };
+    let (chunks, rest) = values.as_chunks::<LANES>();
+    let mut lanes = [T::neg_infinity(); LANES];
+    for chunk in chunks {
+        for lane in 0..LANES {
+            lanes[lane] = larger(lanes[lane], chunk[lane]);
+        }
+    }
+    rest.iter().copied().fold(fold_lanes(lanes, larger), larger)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_sum_keeps_its_digits() {
+        let values = vec![0.1f32; 100_003];
+        let [total, count] = sums([&values[..]], |[x]| [x, 1.0]);
+        assert!((total / 10_000.3 - 1.0).abs() < 1e-6 && count == 100_003.0);
+    }
+
+    #[test]
+    fn shares_are_never_subnormal() {
+        assert!((0..2000).map(|step| (step as f32 / -10.0).exp_share()).all(|share| !share.is_subnormal()));
+        assert!(f32::NEG_INFINITY.exp_share() == 0.0 && f32::NAN.exp_share().is_nan());
+    }
+}
