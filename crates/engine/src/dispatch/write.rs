@@ -10,7 +10,7 @@ use super::packed;
 use crate::autograd::{self, History};
 use crate::{Tensor, context};
 
-pub(super) fn check_writable(target: &Tensor) -> Result<()> {
+pub(crate) fn check_writable(target: &Tensor) -> Result<()> {
     ensure!(target.storage().is_writable(), Argument, "the destination {target:?} is read-only");
     ensure!(
         !target.layout().overlaps_itself()?,

@@ -1,0 +1,39 @@
+//! How far apart corresponding vectors are.
+
+use crate::ops::prelude::*;
+
+/// The `p`-norm of `x1 - x2 + eps` along the last dimension.
+#[op]
+pub fn pairwise_distance(
+    x1: &Tensor,
+    x2: &Tensor,
+    #[default(2.0)] p: f64,
+    #[default(1e-6)] eps: f64,
+    #[default(false)] keepdim: bool,
+) -> Result<Tensor> {
+    ((x1 - x2)? + eps)?.linalg_vector_norm_with(p, Some(&[-1]), keepdim, None)
+}
+
+/// The cosine of the angle between vectors along `dim`. A length below `eps` counts as `eps`.
+#[op]
+pub fn cosine_similarity(
+    x1: &Tensor,
+    x2: &Tensor,
+    #[default(1)] dim: i64,
+    #[default(1e-8)] eps: f64,
+) -> Result<Tensor> {
+    let (dtype, sizes) = (common_dtype(&[x1, x2])?, broadcast_sizes(x1.sizes(), x2.sizes())?);
+    ensure!(dtype.is_float(), DType, "{x1:?} and {x2:?} must have a float dtype in common");
+    ensure!(eps >= 0.0, Argument, "eps must not be negative, but is {eps}");
+    let direction = |vectors: &Tensor| {
+        let vectors = vectors.to_dtype(dtype.widened())?.expand(&sizes)?;
+        &vectors / at_least(&vectors.linalg_vector_norm_with(2, Some(&[dim]), true, None)?, eps)
+    };
+    (direction(x1)? * direction(x2))?.sum_dims(Some(&[dim]))?.to_dtype(dtype)
+}
+
+/// `max(length, least)`, with the gradient of `length` itself.
+#[op]
+fn at_least(call: Call, length: &Tensor, least: f64) -> Result<Tensor> {
+    call.composed([length], || length.clamp_min(least))?.gradient(Keep::NOTHING, |b, _| Ok(b.grad.clone()))
+}
