@@ -3,7 +3,9 @@
 mod addressing;
 mod advanced;
 mod elements;
+mod histogram;
 mod mask;
+mod quantile;
 mod scatter_reduce;
 mod search;
 mod slices;
@@ -12,7 +14,9 @@ mod unique;
 
 pub use advanced::*;
 pub use elements::*;
+pub use histogram::*;
 pub use mask::*;
+pub use quantile::*;
 pub use scatter_reduce::*;
 pub use search::*;
 pub use slices::*;

@@ -68,5 +68,6 @@ pub fn scatter_reduce(
     let counts = if include_self { counts } else { counts.scatter_scalar(dim, index, 0)? };
     let counts = counts.scatter_add(dim, index, &repeated_like(1.into(), &one, index.sizes())?)?;
     let sums = start.to_dtype(dtype.widened())?.scatter_add(dim, index, &src.to_dtype(dtype.widened())?)?;
-    (sums / counts)?.to_dtype(dtype)
+    let counts = counts.to_dtype(if dtype == DType::U64 { dtype } else { DType::I64 })?;
+    if dtype.is_integer() { sums.floor_divide(&counts) } else { sums / counts }?.to_dtype(dtype)
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use tenon_cpu::order::Sort;
 
 use crate::ops::prelude::*;
-use crate::ops::{among_equals, last_size, occupied_axes};
+use crate::ops::{among_equals, occupied_axes};
 
 /// The elements that a sort along `dim` would put at `places`, and their indices.
 fn ranked(call: Call, input: &Tensor, dim: i64, places: Range<i64>, descending: bool) -> Result<(Tensor, Tensor)> {
@@ -137,7 +137,7 @@ pub fn median_dim(input: &Tensor, dim: i64, #[default(false)] keepdim: bool) -> 
 pub fn mode(input: &Tensor, #[default(-1)] dim: i64, #[default(false)] keepdim: bool) -> Result<(Tensor, Tensor)> {
     occupied_axes(input, &[dim])?;
     let (sorted, order) = input.detach()?.transpose(dim, -1)?.sort()?;
-    let length = last_size(&sorted);
+    let length = length(input, dim)?;
     let indices = if length == 1 {
         order
     } else {

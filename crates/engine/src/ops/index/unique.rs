@@ -54,7 +54,7 @@ fn distinct_slices(input: &Tensor, dim: i64, sorts: bool) -> Result<(Tensor, Ten
     let rows = input.detach()?.permute(&axes)?.reshape(&[count, input.numel() / count.max(1)])?;
 
     // Stable sorts by each column from the last put the rows in lexicographic order.
-    let mut order = (ops::ones_with(&[count], DType::I64)?.cumsum(0)? - 1)?;
+    let mut order = ops::arange(count)?;
     for column in (0..if sorts && count > 1 { rows.sizes()[1] } else { 0 }).rev() {
         order = order.take(&rows.select(1, column)?.take(&order)?.argsort()?)?;
     }

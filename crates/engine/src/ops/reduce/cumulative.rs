@@ -3,7 +3,7 @@
 use tenon_cpu::reduce::{Recurrence, RunningExtreme, Scan, Step};
 
 use super::extreme::comparable;
-use super::fold::{accumulated, narrowed, reversed, rounded, working};
+use super::fold::{accumulated, all_but_first, all_but_last, narrowed, reversed, rounded, working};
 use super::product::products_before;
 use crate::ops::prelude::*;
 
@@ -23,14 +23,6 @@ fn scan(call: Call, input: &Tensor, dim: i64, step: Step, dtype: DType) -> Resul
         }),
     };
     narrowed(running?, dtype)
-}
-
-pub(super) fn all_but_first(input: &Tensor, dim: i64) -> Result<Tensor> {
-    input.slice_with(dim, Some(1), None, 1)
-}
-
-pub(super) fn all_but_last(input: &Tensor, dim: i64) -> Result<Tensor> {
-    input.slice_with(dim, None, Some(-1), 1)
 }
 
 /// A [`recurrence`], for `terms` of any shape.

@@ -70,6 +70,18 @@ pub fn min(call: Call, input: &Tensor) -> Result<Tensor> {
     extreme_of_all(call, input, false)
 }
 
+/// `maximum` under another name.
+#[op(name = "max.other", out, pointwise)]
+pub fn max_other(call: Call, input: &Tensor, other: &Tensor) -> Result<Tensor> {
+    call.maximum(input, other)
+}
+
+/// `minimum` under another name.
+#[op(name = "min.other", out, pointwise)]
+pub fn min_other(call: Call, input: &Tensor, other: &Tensor) -> Result<Tensor> {
+    call.minimum(input, other)
+}
+
 /// The largest elements along the dimensions `dim`, or along all if there are none. Ties share the gradient evenly.
 #[op(out)]
 pub fn amax(call: Call, input: &Tensor, #[default([])] dim: &[i64], #[default(false)] keepdim: bool) -> Result<Tensor> {

@@ -61,12 +61,15 @@ pub(super) fn grouped(input: &Tensor, axes: Axes) -> Result<Tensor> {
     input.permute(&order)?.reshape(&[before.count(sizes), axes.count(sizes), after.count(sizes)])
 }
 
-/// The size of the last dimension, which is 1 at rank 0.
-pub(crate) fn last_size(input: &Tensor) -> i64 {
-    input.sizes().last().copied().unwrap_or(1)
-}
-
 /// `input` backwards along `dim`, as a view.
 pub(super) fn reversed(input: &Tensor, dim: i64) -> Result<Tensor> {
     if input.rank() == 0 { Ok(input.clone()) } else { input.slice_with(dim, None, None, -1) }
+}
+
+pub(super) fn all_but_first(input: &Tensor, dim: i64) -> Result<Tensor> {
+    input.slice_with(dim, Some(1), None, 1)
+}
+
+pub(super) fn all_but_last(input: &Tensor, dim: i64) -> Result<Tensor> {
+    input.slice_with(dim, None, Some(-1), 1)
 }

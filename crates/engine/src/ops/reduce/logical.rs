@@ -72,12 +72,6 @@ pub fn count_nonzero_dims(call: Call, input: &Tensor, dim: &[i64]) -> Result<Ten
     call.sum_dims(&input.to_dtype(DType::Bool)?, Some(dim), false, None)
 }
 
-/// Whether both tensors have the same shape and equal elements. NaN equals nothing.
-#[op]
-pub fn equal(input: &Tensor, other: &Tensor) -> Result<bool> {
-    Ok(input.sizes() == other.sizes() && input.eq(other)?.holds_everywhere()?)
-}
-
 impl Tensor {
     /// [`all`](ops::all()), as a Rust bool.
     pub(crate) fn holds_everywhere(&self) -> Result<bool> {

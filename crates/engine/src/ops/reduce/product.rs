@@ -2,7 +2,7 @@
 
 use tenon_cpu::reduce::PRODUCT;
 
-use super::fold::{accumulated, fold, grouped, narrowed, reversed, rounded, unreduce, working};
+use super::fold::{accumulated, all_but_last, fold, grouped, narrowed, reversed, rounded, unreduce, working};
 use crate::ops::prelude::*;
 
 /// The product of all the elements. Integers and bools multiply to i64 by default, and u16, u32 and u64 to u64.
@@ -47,5 +47,5 @@ fn product(call: Call, input: &Tensor, axes: Axes, keepdim: bool, dtype: Option<
 /// Running products moved one place on along `dim`, so that each leaves out its own factor.
 pub(super) fn products_before(running: &Tensor, dim: i64) -> Result<Tensor> {
     let ones = running.slice_with(dim, None, Some(1), 1)?.ones_like()?;
-    ops::cat_with(&[ones, running.slice_with(dim, None, Some(-1), 1)?], dim)
+    ops::cat_with(&[ones, all_but_last(running, dim)?], dim)
 }

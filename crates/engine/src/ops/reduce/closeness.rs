@@ -1,0 +1,27 @@
+//! How close two tensors are, as one answer.
+
+use crate::ops::prelude::*;
+
+/// Whether both tensors have the same shape and equal elements. NaN equals nothing.
+#[op]
+pub fn equal(input: &Tensor, other: &Tensor) -> Result<bool> {
+    Ok(input.sizes() == other.sizes() && input.eq(other)?.holds_everywhere()?)
+}
+
+/// Whether `|input - other| <= atol + rtol * |other|` everywhere. NaN is close to NaN only if `equal_nan`.
+#[op]
+pub fn allclose(
+    input: &Tensor,
+    other: &Tensor,
+    #[default(1e-5)] rtol: f64,
+    #[default(1e-8)] atol: f64,
+    #[default(false)] equal_nan: bool,
+) -> Result<bool> {
+    input.isclose_with(other, rtol, atol, equal_nan)?.holds_everywhere()
+}
+
+/// The `p`-norm of `input - other`.
+#[op]
+pub fn dist(input: &Tensor, other: &Tensor, #[default(2)] p: Scalar) -> Result<Tensor> {
+    (input - other)?.linalg_vector_norm_with(p, None, false, None)
+}
