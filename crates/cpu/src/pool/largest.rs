@@ -1,0 +1,83 @@
+//! Max pooling.
+
+use tenon_core::{Element, Inputs, Kernel, Output, Result, Scalar, bail, split, with_dtype};
+
+use super::Regions;
+use crate::parallel;
+
+/// The index of the largest element of a region that lies wholly in the padding.
+const NOWHERE: i64 = -1;
+
+/// Finds the largest element of each region and its index in the plane: the last NaN, or else the first of equals.
+pub struct MaxPool(pub Regions);
+
+impl Kernel for MaxPool {
+    fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
+        let [values, indices] = split(outputs);
+        if values.numel() == 0 {
+            return Ok(());
+        }
+        with_dtype!(values.dtype(), T in floats | integers => {
+            self.search::<T>(inputs[0].slice(), values.slice_mut(), indices.slice_mut())
+        })
+    }
+}
+
+/// The value that no other is below.
+fn lowest<T: Element>() -> T {
+    T::from_scalar(match T::DTYPE {
+        dtype if dtype.is_float() => Scalar::Float(f64::NEG_INFINITY),
+        dtype if dtype.is_unsigned() => Scalar::Int(0),
+        dtype => Scalar::Int(-1 << (8 * dtype.size() - 1)),
+    })
+}
+
+impl MaxPool {
+    fn search<T: Element + PartialOrd>(&self, input: &[T], values: &mut [T], indices: &mut [i64]) -> Result<()> {
+        let (table, lowest) = (self.0.table()?, lowest::<T>());
+        let (plane, count) = (table.image_len(), table.region_count());
+        parallel::rows(values.len() / count, table.cost(), (values, indices), |planes, (values, indices)| {
+            for ((index, values), indices) in planes.zip(values.chunks_mut(count)).zip(indices.chunks_mut(count)) {
+                let image = &input[index * plane..][..plane];
+                table.for_each_region(|region, spans| {
+                    let (mut best, mut place) = (lowest, NOWHERE);
+                    table.for_each_element(spans, |at| {
+                        let is_nan = image[at].partial_cmp(&image[at]).is_none();
+                        let wins = (image[at] > best) | is_nan | (place == NOWHERE);
+                        (best, place) = std::hint::select_unpredictable(wins, (image[at], at as i64), (best, place));
+                    });
+                    (values[region], indices[region]) = (best, place);
+                });
+            }
+            Ok(())
+        })
+    }
+}
+
+/// Adds each value of the first input to the element of its plane that the second one names, unless that is -1.
+pub struct MaxPoolAdjoint {
+    pub planes: usize,
+}
+
+impl Kernel for MaxPoolAdjoint {
+    fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
+        let [count, plane] = [inputs[0].numel(), outputs[0].numel()].map(|len| len / self.planes.max(1));
+        with_dtype!(outputs[0].dtype(), T in floats => {
+            let (values, indices) = (inputs[0].slice::<T>(), inputs[1].slice::<i64>());
+            parallel::rows(self.planes, 2 * count + plane, outputs[0].slice_mut::<T>(), |planes, images| {
+                for (offset, index) in planes.enumerate() {
+                    let image = &mut images[offset * plane..][..plane];
+                    image.fill(0.0);
+                    for (value, &at) in values[index * count..][..count].iter().zip(&indices[index * count..]) {
+                        match image.get_mut(at as usize) {
+                            Some(sum) => *sum += value,
+                            None if at == NOWHERE => {}
+                            None => bail!(Index, "the index {at} is out of range for a plane of {plane} elements"),
+                        }
+                    }
+                }
+                Ok(())
+            })
+        })
+    }
+}

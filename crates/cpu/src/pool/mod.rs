@@ -1,0 +1,9 @@
+//! Pooling: the largest element or the mean of each of a set of regions, in each plane of a tensor.
+
+mod average;
+mod largest;
+mod regions;
+
+pub use average::{AveragePool, AveragePoolAdjoint, Divisor};
+pub use largest::{MaxPool, MaxPoolAdjoint};
+pub use regions::Regions;

@@ -1,0 +1,158 @@
+//! An image as a matrix, with a row for each channel and tap and a column for each position.
+//!
+//! The whole matrix exists only as the result of `im2col`. A convolution makes one small block of it at a time.
+
+use std::ops::Range;
+
+use tenon_core::{Element, Inputs, Kernel, Output, Result, c64, c128, with_dtype, with_width};
+
+use super::Sweep;
+use crate::matmul::{Number, Panels};
+use crate::parallel;
+
+/// Neighbours in a row of a block that come from one row of the image, a stride apart.
+struct Run {
+    /// The index of the first in the block.
+    block: usize,
+    /// Its index in the image.
+    image: usize,
+    len: usize,
+}
+
+/// Visits all that is not padding in a block whose rows are `width` apart.
+#[inline(always)]
+fn for_each_run(sweep: &Sweep, rows: Range<usize>, columns: Range<usize>, width: usize, mut visit: impl FnMut(Run)) {
+    let [deep, down, across] = &sweep.tracks;
+    let (taps, plane) = (sweep.tap_count(), sweep.image_len());
+    let (first_channel, tap) = (rows.start / taps, rows.start % taps);
+    let first_tap = [tap / across.size / down.size, tap / across.size % down.size, tap % across.size];
+    let mut column = columns.start;
+    while column < columns.end {
+        let (line, x) = (column / across.positions, column % across.positions);
+        let (z, y) = (line / down.positions, line % down.positions);
+        let count = (across.positions - x).min(columns.end - column);
+        // What a tap reads is worked out once for all the channels.
+        let (mut channel, [mut tap_z, mut tap_y, mut tap_x]) = (first_channel, first_tap);
+        let mut row = 0;
+        while row < rows.len().min(taps) {
+            let line_taps = (across.size - tap_x).min(rows.len().min(taps) - row);
+            if let (Some(z), Some(y)) = (deep.source(z, tap_z), down.source(y, tap_y)) {
+                let line = channel * plane + (z * down.extent + y) * across.extent;
+                for (mut row, tap_x) in (row..row + line_taps).zip(tap_x..) {
+                    let first = across.coordinate(x, tap_x);
+                    let inside = across.inside(first, across.stride, count);
+                    let mut image = (line + inside.start * across.stride).wrapping_add_signed(first);
+                    while row < rows.len() && !inside.is_empty() {
+                        visit(Run {
+                            block: row * width + column - columns.start + inside.start,
+                            image,
+                            len: inside.len(),
+                        });
+                        (row, image) = (row + taps, image + plane);
+                    }
+                }
+            }
+            (row, tap_x, tap_y) = (row + line_taps, 0, tap_y + 1);
+            if tap_y == down.size {
+                (tap_y, tap_z) = (0, tap_z + 1);
+            }
+            if tap_z == deep.size {
+                (tap_z, channel) = (0, channel + 1);
+            }
+        }
+        column += count;
+    }
+}
+
+/// Fills `to` with every `stride`th element of `from`. Most rows are too short to repay a call to `memcpy`.
+#[inline(always)]
+pub(crate) fn take_every<T: Copy>(stride: usize, from: &[T], to: &mut [T]) {
+    #[inline(always)]
+    fn in_pieces<T: Copy, const STRIDE: usize, const PIECE: usize>(from: &[T], to: &mut [T]) {
+        let (last, mut start) = (to.len() - PIECE, 0);
+        loop {
+            let from = &from[start * STRIDE..][..(PIECE - 1) * STRIDE + 1];
+            let piece: [T; PIECE] = std::array::from_fn(|index| from[index * STRIDE]);
+            to[start..][..PIECE].copy_from_slice(&piece);
+            if start == last {
+                break;
+            }
+            start = last.min(start + PIECE);
+        }
+    }
+    match (stride, to.len()) {
+        (1, 8..) => in_pieces::<T, 1, 8>(from, to),
+        (1, 4..) => in_pieces::<T, 1, 4>(from, to),
+        (2, 8..) => in_pieces::<T, 2, 8>(from, to),
+        _ => to.iter_mut().enumerate().for_each(|(index, element)| *element = from[index * stride]),
+    }
+}
+
+/// The matrix of the channels in `image`.
+pub(crate) struct Patches<'a, T> {
+    pub sweep: &'a Sweep,
+    pub image: &'a [T],
+}
+
+impl<T: Element> Panels<T> for Patches<'_, T> {
+    fn pack(&self, rows: Range<usize>, columns: Range<usize>, width: usize, panel: &mut [T]) {
+        let (image, stride) = (self.image, self.sweep.tracks[2].stride);
+        panel.fill(T::default());
+        for_each_run(self.sweep, rows, columns, width, |run| {
+            take_every(stride, &image[run.image..], &mut panel[run.block..][..run.len]);
+        });
+    }
+}
+
+/// Adds each element of a contiguous `block` of the matrix to the element of `image` that it stands for.
+pub(crate) fn fold<T: Number>(sweep: &Sweep, rows: Range<usize>, columns: Range<usize>, block: &[T], image: &mut [T]) {
+    let (width, stride) = (columns.len(), sweep.tracks[2].stride);
+    for_each_run(sweep, rows, columns, width, |run| {
+        let (from, to) = (&block[run.block..][..run.len], &mut image[run.image..]);
+        match stride {
+            1 => to.iter_mut().zip(from).for_each(|(sum, &term)| *sum = sum.plus(term)),
+            _ => to.iter_mut().step_by(stride).zip(from).for_each(|(sum, &term)| *sum = sum.plus(term)),
+        }
+    });
+}
+
+/// Makes the matrix of each plane of its input.
+pub struct Unfold(pub Sweep);
+
+impl Kernel for Unfold {
+    fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
+        let (sweep, positions) = (&self.0, self.0.position_count());
+        let rows = outputs[0].numel() / positions.max(1);
+        with_width!(inputs[0].dtype(), T => {
+            let patches = Patches { sweep, image: inputs[0].slice::<T>() };
+            // A few rows at a time are still in the cache when their zeros are overwritten.
+            let step = (4096 / positions.max(1)).max(1);
+            parallel::rows(rows, positions, outputs[0].slice_mut::<T>(), |rows, matrix| {
+                for (first, block) in rows.step_by(step).zip(matrix.chunks_mut(step * positions)) {
+                    patches.pack(first..first + block.len() / positions, 0..positions, positions, block);
+                }
+                Ok(())
+            })
+        })
+    }
+}
+
+/// The adjoint of [`Unfold`], which sums the elements that overlap.
+pub struct Fold(pub Sweep);
+
+impl Kernel for Fold {
+    fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
+        let (sweep, plane) = (&self.0, self.0.image_len());
+        let (taps, positions, planes) = (sweep.tap_count(), sweep.position_count(), outputs[0].numel() / plane.max(1));
+        with_dtype!(inputs[0].dtype(), T in floats | i32 | i64 | c64 | c128 => {
+            let matrices = inputs[0].slice::<T>();
+            parallel::rows(planes, taps.saturating_mul(positions), outputs[0].slice_mut::<T>(), |planes, images| {
+                for (index, image) in planes.zip(images.chunks_exact_mut(plane)) {
+                    image.fill(T::default());
+                    fold(sweep, 0..taps, 0..positions, &matrices[index * taps * positions..], image);
+                }
+                Ok(())
+            })
+        })
+    }
+}

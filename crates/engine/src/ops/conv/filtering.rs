@@ -1,0 +1,138 @@
+//! The three primitives of convolution. The gradients of each are the other two.
+
+use tenon_cpu::conv::{Convolution, Geometry, Unknown};
+
+use super::Sweep;
+use crate::dispatch::{Naming, Operator};
+use crate::ops::prelude::*;
+
+static CONVOLUTION: Operator = Operator { name: "convolution", naming: Naming::Dropped };
+
+/// A convolution, plain or transposed, whose shapes have been checked.
+#[derive(Clone, Copy)]
+pub(super) struct Filtering {
+    geometry: Geometry,
+    transposed: bool,
+}
+
+/// The dtype that sums of products of `dtype` are worked out in. Integers wrap, so a wider one gives the same bits.
+pub(super) fn working(dtype: DType) -> DType {
+    match dtype {
+        _ if dtype.is_integer() && dtype.size() == 8 => DType::I64,
+        _ if dtype.is_integer() => DType::I32,
+        _ => dtype,
+    }
+}
+
+impl Filtering {
+    /// Checks all but the spatial sizes of `input`, which `sweep` turns into the window's way.
+    pub fn new(
+        input: &Tensor,
+        weight: &Tensor,
+        groups: i64,
+        transposed: bool,
+        sweep: impl FnOnce(&[i64]) -> Result<Sweep>,
+    ) -> Result<Filtering> {
+        ensure!(groups > 0, Argument, "groups must be positive, not {groups}");
+        ensure!(
+            weight.rank() >= 3 && input.rank() == weight.rank(),
+            Shape,
+            "the input {input:?} and the weight {weight:?} must have the same rank, from 3 to 5"
+        );
+        let (batch, filters, channels) = (input.sizes()[0], weight.sizes()[0], weight.sizes()[1]);
+        ensure!(
+            filters >= groups && filters % groups == 0,
+            Shape,
+            "{groups} groups do not divide the first dimension of the weight {weight:?}"
+        );
+        let expected = if transposed { filters } else { channels * groups };
+        ensure!(
+            input.sizes()[1] == expected,
+            Shape,
+            "the weight {weight:?} in {groups} groups needs {expected} input channels, but the input is {input:?}"
+        );
+        ensure!(
+            input.numel() > 0 || batch * expected == 0,
+            Shape,
+            "only the batch or channels of {input:?} may be empty"
+        );
+        check::same_dtype(input, weight)?;
+        ensure!(input.dtype() != DType::Bool, DType, "cannot convolve {input:?}");
+        let sweep = sweep(&input.sizes()[2..])?;
+        let taps = sweep.taps();
+        ensure!(weight.sizes()[2..] == *taps, Shape, "the weight {weight:?} does not have the kernel size {taps:?}");
+        let [batch, groups, channels, filters] = [batch, groups, channels, filters / groups].map(|size| size as usize);
+        Ok(Filtering { geometry: Geometry { sweep, batch, groups, channels, filters }, transposed })
+    }
+
+    pub fn output(&self, input: &Tensor, weight: &Tensor, bias: Option<&Tensor>) -> Result<Tensor> {
+        if let Some(bias) = bias {
+            let channels = self.output_sizes()[1];
+            ensure!(bias.sizes() == [channels], Shape, "the bias {bias:?} must have the shape [{channels}]");
+            check::same_dtype(input, bias)?;
+        }
+        find(self.geometry, self.sides()[1], input, weight, bias)
+    }
+
+    pub fn output_sizes(&self) -> Dims {
+        sizes(&self.geometry, self.sides()[1])
+    }
+
+    pub fn input_gradient(&self, grad: &Tensor, weight: &Tensor) -> Result<Tensor> {
+        find(self.geometry, self.sides()[0], grad, &weight.conj()?, None)
+    }
+
+    pub fn weight_gradient(&self, grad: &Tensor, input: &Tensor) -> Result<Tensor> {
+        match self.transposed {
+            false => find(self.geometry, Unknown::Weights, &input.conj()?, grad, None),
+            true => find(self.geometry, Unknown::Weights, grad, &input.conj()?, None),
+        }
+    }
+
+    /// What the input and the output are to the window.
+    fn sides(&self) -> [Unknown; 2] {
+        if self.transposed { [Unknown::Features, Unknown::Image] } else { [Unknown::Image, Unknown::Features] }
+    }
+}
+
+pub(super) fn bias_gradient(grad: &Tensor) -> Result<Tensor> {
+    let others: Dims = (0..grad.rank() as i64).filter(|&dim| dim != 1).collect();
+    grad.sum_dims(Some(&others))
+}
+
+fn sizes(geometry: &Geometry, of: Unknown) -> Dims {
+    let Geometry { sweep, batch, groups, channels, filters } = geometry;
+    let (leading, spatial) = match of {
+        Unknown::Features => ([*batch, groups * filters], sweep.positions()),
+        Unknown::Image => ([*batch, groups * channels], sweep.image()),
+        Unknown::Weights => ([groups * filters, *channels], sweep.taps()),
+    };
+    leading.into_iter().map(|size| size as i64).chain(spatial).collect()
+}
+
+fn find(
+    geometry: Geometry,
+    unknown: Unknown,
+    first: &Tensor,
+    second: &Tensor,
+    bias: Option<&Tensor>,
+) -> Result<Tensor> {
+    let dtype = first.dtype();
+    if working(dtype) != dtype {
+        let widen = |tensor: &Tensor| tensor.to_dtype(working(dtype));
+        let bias = bias.map(widen).transpose()?;
+        return find(geometry, unknown, &widen(first)?, &widen(second)?, bias.as_ref())?.to_dtype(dtype);
+    }
+    let kernel = Convolution { geometry, unknown };
+    let primitive = Call::new(&CONVOLUTION).primitive(&kernel, [Some(first), Some(second), bias]).widened();
+    primitive.output(&sizes(&geometry, unknown), dtype)?.gradient(Keep::OTHERS, move |b, index| {
+        let filtering = Filtering { geometry, transposed: unknown == Unknown::Image };
+        match (unknown, index) {
+            (Unknown::Weights, 0) => find(geometry, Unknown::Image, &b.input(1)?.conj()?, b.grad, None),
+            (Unknown::Weights, _) => find(geometry, Unknown::Features, &b.input(0)?.conj()?, b.grad, None),
+            (_, 0) => filtering.input_gradient(b.grad, &b.input(1)?),
+            (_, 1) => filtering.weight_gradient(b.grad, &b.input(0)?),
+            _ => bias_gradient(b.grad),
+        }
+    })
+}
