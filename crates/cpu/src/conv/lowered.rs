@@ -4,19 +4,13 @@ use std::ops::Range;
 
 use tenon_core::{Result, memory};
 
-use super::Geometry;
+use super::{Geometry, cost, cut};
 use crate::matmul::{Matrix, MatrixMut, Number, Panels, Start, multiply, multiply_panels};
 use crate::parallel::{self, SharedPointer};
 use crate::window::{Patches, fold};
 
 /// The rows and columns of the block that a transposed convolution folds at a time.
 const FOLDED: [usize; 2] = [288, 192];
-
-/// The cost to declare for each of `jobs` products. Zero keeps them on this thread and leaves the team to each.
-fn cost(jobs: usize, volume: usize) -> usize {
-    let threads = parallel::available_threads();
-    if jobs.is_multiple_of(threads) || jobs >= 4 * threads { volume / 4 + 64 } else { 0 }
-}
 
 /// The `index`th of the pieces of `len` elements that make up `whole`.
 fn piece<T>(whole: &[T], index: usize, len: usize) -> &[T] {
@@ -138,8 +132,4 @@ impl<T: Number> Panels<T> for ByPosition<'_, T> {
             Matrix::new(&block, rows, columns, columns).transposed().pack(0..columns, 0..rows, width, panel);
         }
     }
-}
-
-pub(super) fn cut(whole: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
-    whole.clone().step_by(size).map(move |start| start..whole.end.min(start + size))
 }

@@ -3,12 +3,17 @@
 //! A convolution ties three tensors together: an *image*, *weights*, and *features*, which have a value for each
 //! filter at each position of the window. Each kernel here finds one of them from the other two.
 
+mod depthwise;
 mod lowered;
+mod winograd;
 
-use tenon_core::{Inputs, Kernel, Output, Result, c64, c128, with_dtype};
+use std::ops::Range;
+
+use tenon_core::{DType, Inputs, Kernel, Output, Result, c64, c128, with_dtype};
 
 use crate::matmul::Number;
 use crate::window::Sweep;
+use crate::{parallel, vectorized};
 
 /// The sizes of a convolution: the image is `[batch, groups × channels, ..]`, the weights are
 /// `[groups × filters, channels, ..]` and the features are `[batch, groups × filters, ..]`.
@@ -56,6 +61,12 @@ impl Kernel for Convolution {
         if outputs[0].numel() == 0 {
             return Ok(());
         }
+        if outputs[0].dtype() == DType::F32 && inputs.iter().all(|input| input.numel() > 0) {
+            let bias = inputs.optional(2).map(|bias| bias.slice());
+            if self.specialized(inputs[0].slice(), inputs[1].slice(), bias, outputs[0].slice_mut())? {
+                return Ok(());
+            }
+        }
         with_dtype!(outputs[0].dtype(), T in floats | i32 | i64 | c64 | c128 => {
             let bias = inputs.optional(2).map(|bias| bias.slice());
             self.lowered::<T>(inputs[0].slice(), inputs[1].slice(), bias, outputs[0].slice_mut())
@@ -64,6 +75,25 @@ impl Kernel for Convolution {
 }
 
 impl Convolution {
+    /// Tries the kernels that are faster for some shapes, and says whether one has found the result.
+    fn specialized(&self, first: &[f32], second: &[f32], bias: Option<&[f32]>, result: &mut [f32]) -> Result<bool> {
+        let geometry = &self.geometry;
+        if winograd::suits(geometry) {
+            return match self.unknown {
+                Unknown::Weights => winograd::weights(geometry, first, second, result),
+                side => winograd::convolve(geometry, side == Unknown::Image, first, second, bias, result),
+            };
+        }
+        let Some(blocking) = &depthwise::blocking(geometry) else { return Ok(false) };
+        match self.unknown {
+            Unknown::Features => depthwise::features(geometry, blocking, first, second, bias, result)?,
+            Unknown::Image if !all_finite(second) => return Ok(false),
+            Unknown::Image => depthwise::image(geometry, blocking, first, second, bias, result)?,
+            Unknown::Weights => return depthwise::weights(geometry, blocking, first, second, result),
+        }
+        Ok(true)
+    }
+
     fn lowered<T: Number>(&self, first: &[T], second: &[T], bias: Option<&[T]>, result: &mut [T]) -> Result<()> {
         match self.unknown {
             Unknown::Features => lowered::features(&self.geometry, first, second, bias, result),
@@ -71,4 +101,19 @@ impl Convolution {
             Unknown::Weights => lowered::weights(&self.geometry, first, second, result),
         }
     }
+}
+
+/// The cost to declare for each of `jobs` products. Zero keeps them on this thread and leaves the team to each.
+fn cost(jobs: usize, volume: usize) -> usize {
+    let threads = parallel::available_threads();
+    if jobs.is_multiple_of(threads) || jobs >= 4 * threads { volume / 4 + 64 } else { 0 }
+}
+
+fn cut(whole: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
+    whole.clone().step_by(size).map(move |start| start..whole.end.min(start + size))
+}
+
+fn all_finite(values: &[f32]) -> bool {
+    // Without an early exit this vectorizes.
+    vectorized!(values.iter().fold(true, |all, value| all & value.is_finite()))
 }

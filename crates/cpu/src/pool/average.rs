@@ -4,6 +4,7 @@ use tenon_core::{DType, Element, Inputs, Kernel, Output, Result, with_dtype};
 
 use super::Regions;
 use super::regions::Span;
+use super::staged::Staged;
 use crate::parallel;
 
 /// What the sum over a region is divided by.
@@ -19,7 +20,7 @@ pub enum Divisor {
 
 impl Divisor {
     #[inline(always)]
-    fn of(self, [deep, down, across]: [Span; 3]) -> i64 {
+    pub(super) fn of(self, [deep, down, across]: [Span; 3]) -> i64 {
         match self {
             // A region that is all padding has a mean of zero.
             Divisor::Inside => (deep.len * down.len * across.len).max(1) as i64,
@@ -39,6 +40,9 @@ pub struct AveragePool {
 impl Kernel for AveragePool {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
         let (input, output) = (inputs[0], &mut outputs[0]);
+        if let Some(staged) = Staged::new(&self.regions, output.dtype()).filter(|_| input.numel() > 0) {
+            return staged.means(&self.regions, self.divisor, input.slice(), output.slice_mut());
+        }
         match output.dtype() {
             _ if output.numel() == 0 => Ok(()),
             DType::I64 => {

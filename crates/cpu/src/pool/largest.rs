@@ -1,24 +1,36 @@
 //! Max pooling.
 
-use tenon_core::{Element, Inputs, Kernel, Output, Result, Scalar, bail, split, with_dtype};
+use tenon_core::{Element, Inputs, Kernel, Output, Result, Scalar, bail, with_dtype};
 
 use super::Regions;
+use super::staged::Staged;
 use crate::parallel;
 
 /// The index of the largest element of a region that lies wholly in the padding.
 const NOWHERE: i64 = -1;
 
-/// Finds the largest element of each region and its index in the plane: the last NaN, or else the first of equals.
+/// Finds the largest element of each region: the last NaN, or else the first of equals. A second output, if there
+/// is one, gets its index in the plane.
 pub struct MaxPool(pub Regions);
 
 impl Kernel for MaxPool {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let [values, indices] = split(outputs);
+        let ([values, rest @ ..], input) = (outputs, inputs[0]) else { unreachable!("there is an output") };
         if values.numel() == 0 {
             return Ok(());
         }
+        let mut indices = rest.first_mut().map(Output::slice_mut::<i64>);
+        match (Staged::new(&self.0, values.dtype()), &mut indices) {
+            (Some(staged), None) => return staged.maxima(input.slice(), values.slice_mut()),
+            (Some(staged), Some(indices)) => {
+                if staged.maxima_with_indices(input.slice(), values.slice_mut(), indices)? {
+                    return Ok(());
+                }
+            }
+            (None, _) => {}
+        }
         with_dtype!(values.dtype(), T in floats | integers => {
-            self.search::<T>(inputs[0].slice(), values.slice_mut(), indices.slice_mut())
+            self.search::<T>(input.slice(), values.slice_mut(), indices.unwrap_or_default())
         })
     }
 }
@@ -33,11 +45,12 @@ fn lowest<T: Element>() -> T {
 }
 
 impl MaxPool {
+    /// `indices` is empty if they are not wanted.
     fn search<T: Element + PartialOrd>(&self, input: &[T], values: &mut [T], indices: &mut [i64]) -> Result<()> {
         let (table, lowest) = (self.0.table()?, lowest::<T>());
         let (plane, count) = (table.image_len(), table.region_count());
         parallel::rows(values.len() / count, table.cost(), (values, indices), |planes, (values, indices)| {
-            for ((index, values), indices) in planes.zip(values.chunks_mut(count)).zip(indices.chunks_mut(count)) {
+            for (offset, index) in planes.enumerate() {
                 let image = &input[index * plane..][..plane];
                 table.for_each_region(|region, spans| {
                     let (mut best, mut place) = (lowest, NOWHERE);
@@ -46,7 +59,10 @@ impl MaxPool {
                         let wins = (image[at] > best) | is_nan | (place == NOWHERE);
                         (best, place) = std::hint::select_unpredictable(wins, (image[at], at as i64), (best, place));
                     });
-                    (values[region], indices[region]) = (best, place);
+                    values[offset * count + region] = best;
+                    if let Some(index) = indices.get_mut(offset * count + region) {
+                        *index = place;
+                    }
                 });
             }
             Ok(())

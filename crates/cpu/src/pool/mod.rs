@@ -3,6 +3,7 @@
 mod average;
 mod largest;
 mod regions;
+mod staged;
 
 pub use average::{AveragePool, AveragePoolAdjoint, Divisor};
 pub use largest::{MaxPool, MaxPoolAdjoint};

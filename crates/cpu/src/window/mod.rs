@@ -4,11 +4,15 @@
 //! sees. The places where the window stops are *positions*, and the elements of the window are *taps*.
 
 mod patches;
+mod rows;
+mod stage;
 mod sweep;
 
 pub use patches::{Fold, Unfold};
 pub(crate) use patches::{Patches, fold};
+pub(crate) use rows::{add_every, take_every};
 use smallvec::SmallVec;
+pub(crate) use stage::{Blocking, STRETCH, Stage};
 pub use sweep::Sweep;
 pub(crate) use sweep::Track;
 use tenon_core::{Dims, Result, checked_numel, ensure};

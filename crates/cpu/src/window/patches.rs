@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use tenon_core::{Element, Inputs, Kernel, Output, Result, c64, c128, with_dtype, with_width};
 
-use super::Sweep;
+use super::{Sweep, add_every, take_every};
 use crate::matmul::{Number, Panels};
 use crate::parallel;
 
@@ -64,30 +64,6 @@ fn for_each_run(sweep: &Sweep, rows: Range<usize>, columns: Range<usize>, width:
     }
 }
 
-/// Fills `to` with every `stride`th element of `from`. Most rows are too short to repay a call to `memcpy`.
-#[inline(always)]
-pub(crate) fn take_every<T: Copy>(stride: usize, from: &[T], to: &mut [T]) {
-    #[inline(always)]
-    fn in_pieces<T: Copy, const STRIDE: usize, const PIECE: usize>(from: &[T], to: &mut [T]) {
-        let (last, mut start) = (to.len() - PIECE, 0);
-        loop {
-            let from = &from[start * STRIDE..][..(PIECE - 1) * STRIDE + 1];
-            let piece: [T; PIECE] = std::array::from_fn(|index| from[index * STRIDE]);
-            to[start..][..PIECE].copy_from_slice(&piece);
-            if start == last {
-                break;
-            }
-            start = last.min(start + PIECE);
-        }
-    }
-    match (stride, to.len()) {
-        (1, 8..) => in_pieces::<T, 1, 8>(from, to),
-        (1, 4..) => in_pieces::<T, 1, 4>(from, to),
-        (2, 8..) => in_pieces::<T, 2, 8>(from, to),
-        _ => to.iter_mut().enumerate().for_each(|(index, element)| *element = from[index * stride]),
-    }
-}
-
 /// The matrix of the channels in `image`.
 pub(crate) struct Patches<'a, T> {
     pub sweep: &'a Sweep,
@@ -108,11 +84,7 @@ impl<T: Element> Panels<T> for Patches<'_, T> {
 pub(crate) fn fold<T: Number>(sweep: &Sweep, rows: Range<usize>, columns: Range<usize>, block: &[T], image: &mut [T]) {
     let (width, stride) = (columns.len(), sweep.tracks[2].stride);
     for_each_run(sweep, rows, columns, width, |run| {
-        let (from, to) = (&block[run.block..][..run.len], &mut image[run.image..]);
-        match stride {
-            1 => to.iter_mut().zip(from).for_each(|(sum, &term)| *sum = sum.plus(term)),
-            _ => to.iter_mut().step_by(stride).zip(from).for_each(|(sum, &term)| *sum = sum.plus(term)),
-        }
+        add_every(stride, &block[run.block..][..run.len], &mut image[run.image..]);
     });
 }
 

@@ -4,16 +4,13 @@ use tenon_cpu::pool::{AveragePool, AveragePoolAdjoint};
 
 use super::planes::{sliding, with_plane};
 use super::{Divisor, Regions, check_gradient};
-use crate::dispatch::{Naming, Operator};
 use crate::ops::prelude::*;
-
-static AVERAGE_POOL: Operator = Operator { name: "avg_pool", naming: Naming::Dropped };
 
 /// The sum of each region of the last dimensions of `input`, over `divisor`.
 pub(crate) fn average_pool(input: &Tensor, regions: Regions, divisor: Divisor) -> Result<Tensor> {
     let sizes = with_plane(input, &regions.image(), &regions.counts())?;
     let kernel = AveragePool { regions, divisor };
-    let means = Call::new(&AVERAGE_POOL).primitive(&kernel, [input]).widened().output(&sizes, input.dtype())?;
+    let means = Call::named("avg_pool").primitive(&kernel, [input]).widened().output(&sizes, input.dtype())?;
     means.gradient(Keep::NOTHING, move |b, _| share_out(b.grad, kernel.clone(), b.sizes(0)))
 }
 
@@ -30,7 +27,7 @@ pub(super) fn average_pool_backward(
 
 fn share_out(means: &Tensor, pool: AveragePool, sizes: &[i64]) -> Result<Tensor> {
     let kernel = AveragePoolAdjoint(pool);
-    let shares = Call::new(&AVERAGE_POOL).primitive(&kernel, [means]).widened().output(sizes, means.dtype())?;
+    let shares = Call::named("avg_pool").primitive(&kernel, [means]).widened().output(sizes, means.dtype())?;
     shares.gradient(Keep::NOTHING, move |b, _| average_pool(b.grad, kernel.0.regions.clone(), kernel.0.divisor))
 }
 

@@ -3,10 +3,7 @@
 use tenon_cpu::conv::{Convolution, Geometry, Unknown};
 
 use super::Sweep;
-use crate::dispatch::{Naming, Operator};
 use crate::ops::prelude::*;
-
-static CONVOLUTION: Operator = Operator { name: "convolution", naming: Naming::Dropped };
 
 /// A convolution, plain or transposed, whose shapes have been checked.
 #[derive(Clone, Copy)]
@@ -124,7 +121,7 @@ fn find(
         return find(geometry, unknown, &widen(first)?, &widen(second)?, bias.as_ref())?.to_dtype(dtype);
     }
     let kernel = Convolution { geometry, unknown };
-    let primitive = Call::new(&CONVOLUTION).primitive(&kernel, [Some(first), Some(second), bias]).widened();
+    let primitive = Call::named("convolution").primitive(&kernel, [Some(first), Some(second), bias]).widened();
     primitive.output(&sizes(&geometry, unknown), dtype)?.gradient(Keep::OTHERS, move |b, index| {
         let filtering = Filtering { geometry, transposed: unknown == Unknown::Image };
         match (unknown, index) {

@@ -4,17 +4,14 @@ use tenon_cpu::pool::{MaxPool, MaxPoolAdjoint};
 
 use super::planes::{flat, plane, sliding, with_plane};
 use super::{Regions, Window, check_gradient};
-use crate::dispatch::{Naming, Operator};
 use crate::ops::prelude::*;
-
-static MAX_POOL: Operator = Operator { name: "max_pool", naming: Naming::Dropped };
 
 /// The largest element of each region of the last dimensions of `input`, and its row-major index among them.
 /// A region that lies wholly in the padding gives the lowest value of the dtype, and the index -1.
 pub(crate) fn max_pool(input: &Tensor, regions: Regions) -> Result<(Tensor, Tensor)> {
     let (sizes, rank) = (with_plane(input, &regions.image(), &regions.counts())?, regions.counts().len());
     let kernel = MaxPool(regions);
-    let primitive = Call::new(&MAX_POOL).primitive(&kernel, [input]).widened();
+    let primitive = Call::named("max_pool").primitive(&kernel, [input]).widened();
     primitive
         .outputs([(&sizes, input.dtype()), (&sizes, DType::I64)])?
         .gradient(Keep::output(1), move |b, _| to_the_largest(b.grad, &b.output(1)?, b.sizes(0), rank))
@@ -22,13 +19,17 @@ pub(crate) fn max_pool(input: &Tensor, regions: Regions) -> Result<(Tensor, Tens
 
 /// [`max_pool`] without the indices.
 pub(crate) fn max_pool_values(input: &Tensor, regions: Regions) -> Result<Tensor> {
-    Ok(max_pool(input, regions)?.0)
+    if input.requires_grad() && crate::context::is_grad_enabled() {
+        return Ok(max_pool(input, regions)?.0);
+    }
+    let (sizes, kernel) = (with_plane(input, &regions.image(), &regions.counts())?, MaxPool(regions));
+    Call::named("max_pool").primitive(&kernel, [input]).widened().output(&sizes, input.dtype())?.no_gradient()
 }
 
 /// Zeros of the shape `sizes`, with each of `values` added where `indices` points in the last `rank` dimensions.
 fn to_the_largest(values: &Tensor, indices: &Tensor, sizes: &[i64], rank: usize) -> Result<Tensor> {
     let kernel = MaxPoolAdjoint { planes: sizes[..sizes.len() - rank].iter().product::<i64>() as usize };
-    let primitive = Call::new(&MAX_POOL).primitive(&kernel, [values, indices]).widened();
+    let primitive = Call::named("max_pool").primitive(&kernel, [values, indices]).widened();
     primitive.output(sizes, values.dtype())?.gradient(Keep::input(1), move |b, _| {
         let indices = flat(&b.input(1)?, rank)?;
         let nowhere = indices.lt_scalar(0)?;

@@ -5,17 +5,14 @@ use tenon_cpu::window::{Fold, Unfold};
 use super::filtering::working;
 use super::planes::{channel_plane, with_plane};
 use super::{Sweep, Window};
-use crate::dispatch::{Naming, Operator};
 use crate::ops::prelude::*;
-
-static PATCHES: Operator = Operator { name: "im2col", naming: Naming::Dropped };
 
 /// Turns `image`, `[.., C, spatial sizes]`, into `[.., C × taps, positions]`.
 fn to_columns(image: &Tensor, sweep: Sweep) -> Result<Tensor> {
     let mut sizes = with_plane(image, &sweep.image(), &[sweep.position_count() as i64])?;
     let rows = sizes.len() - 2;
     sizes[rows] = sizes[rows].saturating_mul(sweep.tap_count() as i64);
-    let columns = Call::new(&PATCHES).primitive(&Unfold(sweep), [image]).output(&sizes, image.dtype())?;
+    let columns = Call::named("im2col").primitive(&Unfold(sweep), [image]).output(&sizes, image.dtype())?;
     columns.gradient(Keep::NOTHING, move |b, _| from_columns(b.grad, sweep))
 }
 
@@ -30,7 +27,7 @@ pub(crate) fn from_columns(columns: &Tensor, sweep: Sweep) -> Result<Tensor> {
         return from_columns(&columns.to_dtype(summed)?, sweep)?.to_dtype(dtype);
     }
     let sizes: Dims = batch.iter().copied().chain([rows / taps]).chain(sweep.image()).collect();
-    let image = Call::new(&PATCHES).primitive(&Fold(sweep), [columns]).widened().output(&sizes, dtype)?;
+    let image = Call::named("im2col").primitive(&Fold(sweep), [columns]).widened().output(&sizes, dtype)?;
     image.gradient(Keep::NOTHING, move |b, _| to_columns(b.grad, sweep))
 }
 

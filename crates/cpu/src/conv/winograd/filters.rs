@@ -1,0 +1,78 @@
+//! Between 3×3 filters and their transforms. A vector holds one weight of each of eight filters.
+
+use std::ops::Range;
+
+use super::points::{LANES, POINTS, Points};
+use super::transform::{both_axes, from_filter, to_filter};
+use super::vector::{Vector, columns_of, prefetch, with_vector};
+
+/// One group's weights.
+#[derive(Clone, Copy)]
+pub(super) struct Filters<'a> {
+    pub weights: &'a [f32],
+    pub count: usize,
+    pub channels: usize,
+    /// Whether the weights are `[channels, count, 3, 3]` and to be read backward, as a transposed convolution's are.
+    pub transposed: bool,
+}
+
+impl Filters<'_> {
+    /// Transforms `channels` of the 16 filters from `first` on.
+    pub fn read(&self, first: usize, channels: Range<usize>, points: &mut Points<'_>) {
+        match self.transposed {
+            false => self.read_as::<false>(first, channels, points),
+            true => self.read_as::<true>(first, channels, points),
+        }
+    }
+
+    fn read_as<const TRANSPOSED: bool>(&self, first: usize, channels: Range<usize>, points: &mut Points<'_>) {
+        let (filter_stride, channel_stride) = if TRANSPOSED { (9, 9 * self.count) } else { (9 * self.channels, 9) };
+        with_vector!(V => for (slot, channel) in channels.enumerate() {
+            for half in 0..2 {
+                let (filter, mut taps) = (first + 8 * half, [V::load(&[0.0; 8]); 9]);
+                if filter < self.count {
+                    let weights = &self.weights[filter * filter_stride + channel * channel_stride..];
+                    let [a, b, c, d, e, f, g, h] = columns_of::<V>(weights, filter_stride, self.count - filter);
+                    let [.., i] = columns_of::<V>(&weights[1..], filter_stride, self.count - filter);
+                    taps = if TRANSPOSED { [i, h, g, f, e, d, c, b, a] } else { [a, b, c, d, e, f, g, h, i] };
+                }
+                both_axes!(from_filter, 3 => 6, |y, x| taps[3 * y + x],
+                    |value| *points.half(y, x, slot, half) = value.store());
+            }
+        });
+    }
+
+    /// Asks the cache for one of [`POINTS`] parts of what [`Filters::read`] would read.
+    #[inline(always)]
+    pub fn prefetch(&self, first: usize, channels: Range<usize>, part: usize) {
+        let filters = first..first + LANES;
+        let (rows, columns, pitch) =
+            if self.transposed { (channels, filters, self.count) } else { (filters, channels, self.channels) };
+        let lines = (9 * columns.len()).div_ceil(LANES);
+        for line in (part..lines).step_by(POINTS) {
+            for row in rows.clone() {
+                prefetch(self.weights.as_ptr().wrapping_add(9 * (row * pitch + columns.start) + LANES * line));
+            }
+        }
+    }
+}
+
+/// Adds the filters whose transforms are in `points` to `channels` of up to 16 filters of `len` weights each.
+pub(super) fn add_to(weights: &mut [f32], len: usize, channels: Range<usize>, points: &mut Points<'_>) {
+    let mut taps = [[0.0; 8]; 9 * LANES];
+    with_vector!(V => for (half, weights) in weights.chunks_mut(8 * len).enumerate().take(2) {
+        for slot in 0..LANES {
+            both_axes!(to_filter, 6 => 3, |y, x| V::load(points.half(y, x, slot, half)),
+                |value| taps[9 * slot + 3 * y + x] = value.store());
+        }
+        for (start, eight) in (9 * channels.start..9 * channels.end).step_by(8).zip(taps.as_chunks::<8>().0) {
+            for (filter, terms) in weights.chunks_exact_mut(len).zip(V::columns(eight.each_ref())) {
+                let sums = &mut filter[start..9 * channels.end];
+                match sums.first_chunk_mut() {
+                    Some(sums) => *sums = V::load(sums).plus(terms).store(),
+                    None => sums.iter_mut().zip(terms.store()).for_each(|(sum, term)| *sum += term),
+                }
+            }
+        }
+    });
+}

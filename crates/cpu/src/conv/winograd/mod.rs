@@ -1,0 +1,177 @@
+//! 3×3 convolution at stride 1 by Winograd's F(4×4, 3×3), which needs a quarter of the multiplications.
+//!
+//! A 6×6 tile of the image and a filter each become 36 points, where convolving is multiplying. Filters are
+//! transformed a small block at a time just before their use, so nothing is kept between calls.
+//!
+//! A result's error is within 1e-5 of the root of the sum of the squared products in its tile, if those are of one
+//! scale. A value that is not finite would spoil a whole tile, so each function says whether it met none.
+#![allow(clippy::needless_range_loop, reason = "plain counted loops are the form that LLVM keeps in registers")]
+
+mod filters;
+mod points;
+mod tiles;
+mod transform;
+mod vector;
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use tenon_core::{Result, memory};
+
+use self::filters::Filters;
+use self::points::{LANES, POINTS, Points, room};
+use self::tiles::Grid;
+use super::{Geometry, cost, cut};
+use crate::parallel::{self, SharedPointer};
+
+/// A block has at most this many tiles, over which the transform of the filters is spread.
+const MOST_TILES: usize = 72;
+/// It has fewer where their channels together would be more than this.
+const MOST_CHANNELS: usize = 24 << 10;
+
+pub(super) fn suits(geometry: &Geometry) -> bool {
+    let Geometry { sweep, channels, filters, .. } = *geometry;
+    let [deep, down, across] = sweep.tracks;
+    let is_flat = (deep.extent, deep.positions, deep.size, deep.before) == (1, 1, 1, 0);
+    let is_dense_three = [down, across].iter().all(|track| (track.size, track.stride, track.dilation) == (3, 1, 1));
+    let fills_a_tile = [down, across].iter().all(|track| track.positions.min(track.extent) >= 3);
+    is_flat && is_dense_three && fills_a_tile && channels.min(filters) >= LANES
+}
+
+/// The grids of the image and of the features, with tiles that cover the features, or the image if `transposed`.
+fn grids(geometry: &Geometry, transposed: bool) -> [Grid; 2] {
+    let Geometry { sweep, groups, channels, filters, .. } = *geometry;
+    let tracks = [sweep.tracks[1], sweep.tracks[2]];
+    let (extents, positions) = (tracks.map(|track| track.extent), tracks.map(|track| track.positions));
+    let (tiles, befores) = match transposed {
+        false => (positions, [tracks.map(|track| track.before), [0; 2]]),
+        true => (extents, [[0; 2], tracks.map(|track| 2 - track.before)]),
+    };
+    let tiles = tiles.map(|len| len.div_ceil(4));
+    [(channels, extents, befores[0]), (filters, positions, befores[1])].map(|(channels, size, before)| Grid {
+        channels,
+        sample_stride: groups * channels * size[0] * size[1],
+        size,
+        before,
+        tiles,
+    })
+}
+
+/// The tiles of a batch, in blocks of nearly equal size.
+fn block_len(grid: &Grid, batch: usize) -> (usize, usize) {
+    let total = batch * grid.tiles[0] * grid.tiles[1];
+    let most = (MOST_CHANNELS / grid.channels).clamp(1, MOST_TILES);
+    let blocks = total.div_ceil(most);
+    (total, total.div_ceil(if blocks > 1 { blocks.next_multiple_of(2) } else { 1 }))
+}
+
+/// Transforms `tiles` of all the channels into `space`, as the [`Points`] of each 16 in turn.
+fn transform_image<'a>(grid: &Grid, planes: &[f32], tiles: Range<usize>, space: &'a mut [f32]) -> Result<&'a [f32]> {
+    let (sixteens, len) = (grid.channels.div_ceil(LANES), room(tiles.len()));
+    parallel::rows(sixteens, len, &mut space[..sixteens * len], |range, space| {
+        for (sixteen, space) in range.zip(space.chunks_exact_mut(len)) {
+            grid.read::<true>(planes, sixteen * LANES, tiles.clone(), &mut Points::new(space, tiles.len()));
+        }
+        Ok(())
+    })?;
+    Ok(space)
+}
+
+/// Finds the features from the image, or if `transposed` the image from the features.
+pub(super) fn convolve(
+    geometry: &Geometry,
+    transposed: bool,
+    input: &[f32],
+    weights: &[f32],
+    bias: Option<&[f32]>,
+    output: &mut [f32],
+) -> Result<bool> {
+    let [image, features] = grids(geometry, transposed);
+    let (from, to) = if transposed { (features, image) } else { (image, features) };
+    let (total, len) = block_len(&from, geometry.batch);
+    let (blocks, filter_len) = (total.div_ceil(len), 9 * from.channels);
+    // With few tiles the filters are most of the traffic, and a block of them had better stay in the first cache.
+    let depth = if len <= 8 { LANES } else { 4 * LANES };
+    let (jobs, output, is_finite) =
+        (geometry.groups * blocks, SharedPointer(output.as_mut_ptr()), AtomicBool::new(true));
+    parallel::ranges(jobs, cost(jobs, POINTS * len * from.channels * to.channels), |jobs| {
+        let mut space = memory::scratch(from.channels.div_ceil(LANES) * room(len))?;
+        for job in jobs {
+            let (group, tiles) = (job / blocks, job % blocks * len..total.min((job % blocks + 1) * len));
+            let image =
+                transform_image(&from, &input[group * from.channels * from.plane()..], tiles.clone(), &mut space)?;
+            let weights = &weights[group * to.channels * filter_len..];
+            let filters = Filters { weights, count: to.channels, channels: from.channels, transposed };
+            let bias = bias.map(|bias| &bias[group * to.channels..]);
+            parallel::ranges(to.channels.div_ceil(LANES), POINTS * len * from.channels, |sixteens| {
+                let mut space = memory::scratch(room(depth) + room(len))?;
+                let (filter_space, sum_space) = space.split_at_mut(room(depth));
+                let (mut block, mut sums) = (Points::new(filter_space, depth), Points::new(sum_space, tiles.len()));
+                for first in sixteens.map(|sixteen| sixteen * LANES) {
+                    for channels in cut(0..from.channels, depth) {
+                        filters.read(first, channels.clone(), &mut block);
+                        let (next, at) =
+                            if channels.end < from.channels { (first, channels.end) } else { (first + LANES, 0) };
+                        let look_ahead = |part| filters.prefetch(next, at..at + depth, part);
+                        let image = &image[channels.start / LANES * room(tiles.len())..];
+                        let add = channels.start > 0;
+                        points::over_channels(
+                            image,
+                            tiles.len(),
+                            &mut block,
+                            channels.len(),
+                            &mut sums,
+                            add,
+                            look_ahead,
+                        );
+                    }
+                    let planes = output.get().wrapping_add(group * to.channels * to.plane());
+                    // SAFETY: each group, block of tiles and set of 16 channels comes up once.
+                    is_finite.fetch_and(unsafe { to.write(planes, first, tiles.clone(), &mut sums, bias) }, Relaxed);
+                }
+                Ok(())
+            })?;
+        }
+        Ok(())
+    })?;
+    Ok(is_finite.into_inner())
+}
+
+/// Finds the weights from the image and the features.
+pub(super) fn weights(geometry: &Geometry, image: &[f32], features: &[f32], weights: &mut [f32]) -> Result<bool> {
+    let [from, to] = grids(geometry, false);
+    let ((total, len), filter_len) = (block_len(&from, geometry.batch), geometry.filter_len());
+    let mut space = memory::scratch(from.channels.div_ceil(LANES) * room(len))?;
+    let is_finite = AtomicBool::new(true);
+    for (group, weights) in weights.chunks_exact_mut(to.channels * filter_len).enumerate() {
+        let (image, features) =
+            (&image[group * from.channels * from.plane()..], &features[group * to.channels * to.plane()..]);
+        let weights = SharedPointer(weights.as_mut_ptr());
+        for tiles in cut(0..total, len) {
+            let (image, count) = (transform_image(&from, image, tiles.clone(), &mut space)?, tiles.len());
+            parallel::ranges(to.channels.div_ceil(LANES), POINTS * len * from.channels, |sixteens| {
+                let mut space = memory::scratch(room(LANES) + room(len))?;
+                let (sum_space, feature_space) = space.split_at_mut(room(LANES));
+                let (mut sums, mut block) = (Points::new(sum_space, LANES), Points::new(feature_space, count));
+                for first in sixteens.map(|sixteen| sixteen * LANES) {
+                    let len = LANES.min(to.channels - first) * filter_len;
+                    // SAFETY: these filters are within the group's, and belong to this task alone.
+                    let weights = unsafe { std::slice::from_raw_parts_mut(weights.get().add(first * filter_len), len) };
+                    if tiles.start == 0 {
+                        weights.fill(0.0);
+                    }
+                    to.read::<false>(features, first, tiles.clone(), &mut block);
+                    for (channels, image) in cut(0..from.channels, LANES).zip(image.chunks_exact(room(count))) {
+                        points::over_tiles(image, &mut block, count, &mut sums);
+                        filters::add_to(weights, filter_len, channels, &mut sums);
+                    }
+                    if tiles.end == total {
+                        is_finite.fetch_and(super::all_finite(weights), Relaxed);
+                    }
+                }
+                Ok(())
+            })?;
+        }
+    }
+    Ok(is_finite.into_inner())
+}

@@ -1,0 +1,129 @@
+//! Transformed tiles and filters, and their products.
+
+use crate::isa::Isa;
+use crate::matmul::Number;
+use crate::vectorized;
+
+/// The points of a transformed tile or filter.
+pub(super) const POINTS: usize = 36;
+pub(super) const LANES: usize = 16;
+
+/// One value for each of 16 channels or filters: a cache line.
+pub(super) type Line = [f32; LANES];
+
+/// A number of lines for each point: one for each tile, or for each channel of 16 filters.
+pub(super) struct Points<'a> {
+    lines: &'a mut [Line],
+    pitch: usize,
+}
+
+/// The distance between points that have `slots` lines each. It is odd, so that they fall in different cache sets.
+pub(super) fn pitch(slots: usize) -> usize {
+    slots | 1
+}
+
+/// The floats that [`Points`] needs for `slots` lines at each point.
+pub(super) fn room(slots: usize) -> usize {
+    POINTS * pitch(slots) * LANES
+}
+
+impl<'a> Points<'a> {
+    #[inline(always)]
+    pub fn new(space: &'a mut [f32], slots: usize) -> Self {
+        Points { lines: &mut space.as_chunks_mut().0[..POINTS * pitch(slots)], pitch: pitch(slots) }
+    }
+
+    #[inline(always)]
+    pub fn point(&mut self, point: usize) -> &mut [Line] {
+        assert!(point < POINTS);
+        // SAFETY: `new` made sure of `pitch` lines for each point. Checking again costs the transforms a fifth.
+        unsafe { self.lines.get_unchecked_mut(point * self.pitch..(point + 1) * self.pitch) }
+    }
+
+    /// Eight lanes of a line at the point (`y`, `x`).
+    #[inline(always)]
+    pub fn half(&mut self, y: usize, x: usize, slot: usize, half: usize) -> &mut [f32; 8] {
+        &mut self.point(6 * y + x)[slot].as_chunks_mut().0[half]
+    }
+}
+
+/// Runs a statement for strips of rows that together cover `0..$rows`, each with its height as a constant.
+/// Under four rows there are too few sums to hide the latency of a multiplication, so the last strips even out.
+macro_rules! for_each_strip {
+    ($rows:expr, $isa:expr, |$first:ident, $HEIGHT:ident| $body:expr) => {{
+        let mut $first = 0;
+        while $first < $rows {
+            $first += match $rows - $first {
+                12.. if $isa == Isa::Avx512 => for_each_strip!(@ $HEIGHT = 12, $body),
+                1 => for_each_strip!(@ $HEIGHT = 1, $body),
+                2 => for_each_strip!(@ $HEIGHT = 2, $body),
+                3 => for_each_strip!(@ $HEIGHT = 3, $body),
+                4 | 7 | 8 => for_each_strip!(@ $HEIGHT = 4, $body),
+                5 | 9 | 10 | 13..=15 | 19 | 20 => for_each_strip!(@ $HEIGHT = 5, $body),
+                _ => for_each_strip!(@ $HEIGHT = 6, $body),
+            };
+        }
+    }};
+    (@ $HEIGHT:ident = $height:literal, $body:expr) => {{
+        const $HEIGHT: usize = $height;
+        $body;
+        $HEIGHT
+    }};
+}
+
+/// Adds `left(row) × right` to each row of `sums`.
+macro_rules! add_outer_product {
+    ($sums:ident, |$row:ident| $left:expr, $right:expr, $isa:expr) => {{
+        let right: Line = $right;
+        for $row in 0..$sums.len() {
+            let left = $left;
+            for lane in 0..LANES {
+                $sums[$row][lane] = $sums[$row][lane].add_product(left, right[lane], $isa);
+            }
+        }
+    }};
+}
+
+/// At each point, multiplies `count` tiles by the `channels` of 16 filters, into `sums` or on top of them.
+/// `tiles` holds the [`Points`] of each 16 channels in turn. `between` runs before each point.
+pub(super) fn over_channels(
+    tiles: &[f32],
+    count: usize,
+    filters: &mut Points<'_>,
+    channels: usize,
+    sums: &mut Points<'_>,
+    add: bool,
+    between: impl Fn(usize),
+) {
+    let (tiles, pitch) = (tiles.as_chunks::<LANES>().0, pitch(count));
+    vectorized!(|isa| for point in 0..POINTS {
+        between(point);
+        let (filters, sums) = (&filters.point(point)[..channels], sums.point(point));
+        for_each_strip!(count, isa, |first, HEIGHT| {
+            let sums: &mut [Line; HEIGHT] = sums[first..].first_chunk_mut().expect("a sum for each tile");
+            let mut strip = if add { *sums } else { [[0.0; LANES]; HEIGHT] };
+            for (sixteen, filters) in filters.chunks(LANES).enumerate() {
+                let tiles = &tiles[(sixteen * POINTS + point) * pitch + first..][..HEIGHT];
+                for channel in 0..filters.len().min(LANES) {
+                    add_outer_product!(strip, |row| tiles[row][channel], filters[channel], isa);
+                }
+            }
+            *sums = strip;
+        });
+    });
+}
+
+/// At each point, sums over `count` tiles the product of each of the 16 channels of `image` with those of `features`.
+pub(super) fn over_tiles(image: &[f32], features: &mut Points<'_>, count: usize, sums: &mut Points<'_>) {
+    let (image, pitch) = (image.as_chunks::<LANES>().0, pitch(count));
+    vectorized!(|isa| for point in 0..POINTS {
+        let (image, features, sums) = (&image[point * pitch..][..count], features.point(point), sums.point(point));
+        for_each_strip!(LANES, isa, |first, HEIGHT| {
+            let mut strip = [[0.0; LANES]; HEIGHT];
+            for (image, features) in image.iter().zip(&*features) {
+                add_outer_product!(strip, |row| image[first + row], *features, isa);
+            }
+            sums[first..][..HEIGHT].copy_from_slice(&strip);
+        });
+    });
+}

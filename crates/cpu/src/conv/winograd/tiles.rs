@@ -1,0 +1,151 @@
+//! Between planes and transformed tiles. Both ways transpose, so that a vector holds eight channels of one pixel.
+
+use std::ops::Range;
+
+use super::points::Points;
+use super::transform::{both_axes, from_features, from_image, to_features};
+use super::vector::{Vector, columns_of, with_vector};
+use crate::window::take_every;
+
+/// The most tiles of a row that are transposed together.
+const RUN: usize = 14;
+
+/// One group's channels in a batch of planes, cut into tiles.
+#[derive(Clone, Copy)]
+pub(super) struct Grid {
+    pub channels: usize,
+    /// The distance from one image of the batch to the next.
+    pub sample_stride: usize,
+    pub size: [usize; 2],
+    /// How far before the plane the first tile begins.
+    pub before: [isize; 2],
+    /// How many tiles there are down and across.
+    pub tiles: [usize; 2],
+}
+
+/// Tiles that are side by side.
+struct Run {
+    /// The index of the first in its block.
+    slot: usize,
+    len: usize,
+    /// Where its image begins.
+    start: usize,
+    corner: [isize; 2],
+}
+
+impl Grid {
+    pub fn plane(&self) -> usize {
+        self.size[0] * self.size[1]
+    }
+
+    /// The runs that make up a block of `tiles`, which are counted through the whole batch.
+    fn runs(&self, tiles: Range<usize>) -> impl Iterator<Item = Run> {
+        let mut next = tiles.start;
+        std::iter::from_fn(move || {
+            let (row, x) = (next / self.tiles[1], next % self.tiles[1]);
+            let run = Run {
+                slot: next - tiles.start,
+                len: RUN.min(self.tiles[1] - x).min(tiles.end - next),
+                start: row / self.tiles[0] * self.sample_stride,
+                corner: [4 * (row % self.tiles[0]) as isize - self.before[0], 4 * x as isize - self.before[1]],
+            };
+            next += run.len;
+            (run.len > 0).then_some(run)
+        })
+    }
+
+    /// Transforms `tiles` of the 16 channels from `first` on, as an image or else as features.
+    pub fn read<const IMAGE: bool>(&self, planes: &[f32], first: usize, tiles: Range<usize>, points: &mut Points<'_>) {
+        let mut pixels = [[[0.0; 8]; 4 * RUN + 10]; 6];
+        let side = if IMAGE { 6 } else { 4 };
+        with_vector!(V => for run in self.runs(tiles) {
+            let ([top, left], width) = (run.corner, 4 * run.len + side - 4);
+            for half in 0..2 {
+                let channel = first + 8 * half;
+                for (y, line) in (top..).zip(&mut pixels[..side]) {
+                    let is_inside = (0..self.size[0] as isize).contains(&y) && channel < self.channels;
+                    let clamp = |x: isize| if is_inside { (x - left).clamp(0, width as isize) as usize } else { 0 };
+                    let (mut x, end) = (clamp(0), clamp(self.size[1] as isize));
+                    line[..x].fill([0.0; 8]);
+                    while x < end {
+                        let at = run.start + channel * self.plane() + y as usize * self.size[1];
+                        let source = &planes[(at + x).wrapping_add_signed(left)..];
+                        let columns = columns_of::<V>(source, self.plane(), self.channels - channel);
+                        for (pixel, column) in line[x..x + 8].iter_mut().zip(columns) {
+                            *pixel = column.store();
+                        }
+                        x += 8;
+                    }
+                    line[end..width].fill([0.0; 8]);
+                }
+                for tile in 0..run.len.min(RUN) {
+                    let slot = run.slot + tile;
+                    if IMAGE {
+                        both_axes!(from_image, 6 => 6, |y, x| V::load(&pixels[y][4 * tile + x]),
+                            |value| *points.half(y, x, slot, half) = value.store());
+                    } else {
+                        both_axes!(from_features, 4 => 6, |y, x| V::load(&pixels[y][4 * tile + x]),
+                            |value| *points.half(y, x, slot, half) = value.store());
+                    }
+                }
+            }
+        });
+    }
+
+    /// Turns `points` into `tiles` of the 16 channels from `first` on, and says whether all of them are finite.
+    ///
+    /// # Safety
+    /// `planes` is valid for this grid, and nothing else uses these tiles of these channels meanwhile.
+    pub unsafe fn write(
+        &self,
+        planes: *mut f32,
+        first: usize,
+        tiles: Range<usize>,
+        points: &mut Points<'_>,
+        bias: Option<&[f32]>,
+    ) -> bool {
+        let mut pixels = [[[0.0; 8]; 8]; 4];
+        let mut is_finite = true;
+        with_vector!(V => for (half, channel) in (first..self.channels).step_by(8).take(2).enumerate() {
+            let (count, mut offsets) = (8.min(self.channels - channel), [0.0; 8]);
+            if let Some(bias) = bias {
+                offsets[..count].copy_from_slice(&bias[channel..][..count]);
+            }
+            // Infinity and NaN both leave a NaN here.
+            let (offsets, mut alarm) = (V::load(&offsets), V::load(&[0.0; 8]));
+            for run in self.runs(tiles.clone()) {
+                let [top, left] = run.corner.map(|coordinate| coordinate as usize);
+                for pair in (0..run.len).step_by(2) {
+                    let in_pair = 2.min(run.len - pair);
+                    for tile in 0..in_pair {
+                        let mut total = V::load(&[0.0; 8]);
+                        both_axes!(to_features, 6 => 4, |y, x| V::load(points.half(y, x, run.slot + pair + tile, half)),
+                            |value| (pixels[y][4 * tile + x], total) = (value.plus(offsets).store(), total.plus(value)));
+                        alarm = alarm.plus_times(0.0, total);
+                    }
+                    let x = left + 4 * pair;
+                    let width = (4 * in_pair).min(self.size[1] - x);
+                    for (y, line) in (top..self.size[0]).zip(&pixels) {
+                        let at = run.start + channel * self.plane() + y * self.size[1] + x;
+                        let rows = V::columns(line.each_ref());
+                        // SAFETY: these pixels are within the caller's tiles and channels.
+                        let row = |lane: usize, len| unsafe {
+                            std::slice::from_raw_parts_mut(planes.add(at + lane * self.plane()), len)
+                        };
+                        if width == 8 && count == 8 {
+                            for lane in 0..8 {
+                                row(lane, 8).copy_from_slice(&rows[lane].store());
+                            }
+                        } else {
+                            for lane in 0..count {
+                                take_every(1, &rows[lane].store(), row(lane, width));
+                            }
+                        }
+                    }
+                }
+            }
+            is_finite &= alarm.store().iter().all(|lane| !lane.is_nan());
+        });
+        is_finite
+    }
+}
