@@ -21,7 +21,7 @@ from .checks import Examination, Report
 from .notes import NOTES
 from .recording import cache_folder
 
-SECONDS_PER_CHECK = 120
+SECONDS_PER_CHECK = 60
 FORK = multiprocessing.get_context("fork")
 
 

@@ -92,7 +92,8 @@ impl Tensor {
         if !self.requires_grad() {
             return None;
         }
-        let (own, root) = (self.history().origin.lock().clone(), self.root());
+        let own = self.history().origin.lock().clone();
+        let root = self.root();
         if root.is_same(self)
             || !root.requires_grad()
             || own.edge.is_some() && root.history().origin.lock().epoch == own.epoch
