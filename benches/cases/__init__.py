@@ -1,0 +1,1 @@
+"""What is timed. Every file here is loaded."""

@@ -1,0 +1,147 @@
+"""Whole models: both libraries run the sequence of operators that PyTorch's eager model calls."""
+
+import ctypes
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from raw import OPERATORS, Handle, api
+from raw.library import check
+from raw.operators import Operator, Symbol, encode
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves, tree_map_only
+
+from .contest import OTHER_OPTIONS, Contest, assert_agree
+
+
+@dataclass(frozen=True)
+class Variable:
+    number: int
+
+
+@dataclass
+class Step:
+    function: Any
+    args: Any
+    kwargs: dict[str, Any]
+    results: list[int]
+    # The variables that no later step reads.
+    dying: list[int]
+
+
+class Recorder(TorchDispatchMode):
+    def __init__(self) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self.steps: list[Step] = []
+        self.tensors: list[torch.Tensor] = []
+        self.numbers: dict[int, int] = {}
+        self.constants: dict[int, torch.Tensor] = {}
+
+    def define(self, tensor: torch.Tensor) -> int:
+        self.numbers[id(tensor)] = len(self.tensors)
+        self.tensors.append(tensor)
+        return len(self.tensors) - 1
+
+    def variable(self, tensor: torch.Tensor) -> Variable:
+        if id(tensor) not in self.numbers:
+            self.constants[self.define(tensor)] = tensor
+        return Variable(self.numbers[id(tensor)])
+
+    def __torch_dispatch__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        outcome = function(*args, **(kwargs or {}))
+        args, kwargs = tree_map_only(torch.Tensor, self.variable, (args, kwargs or {}))
+        results = [] if function.__name__.split(".")[0].endswith("_") else list(map(self.define, tree_leaves(outcome)))
+        self.steps.append(Step(function, args, kwargs, results, []))
+        return outcome
+
+
+def declared(step: Step) -> tuple[Operator, Symbol]:
+    """Tenon's symbol for a step. PyTorch hands a plain number to the overload that takes a tensor."""
+    name, overload = step.function.__name__.split(".")
+    if overload.startswith("Tensor") and len(step.args) > 1 and isinstance(step.args[1], int | float):
+        is_number = step.function._schema.arguments[1].type.kind() == "TensorType"
+        overload = overload.replace("Tensor", "Scalar") if is_number else overload
+    form = "Plain" if f"{name}.{overload}" in OPERATORS else "InPlace"
+    operator = OPERATORS[f"{name if form == 'Plain' else name.removesuffix('_')}.{overload}"]
+    return operator, operator.symbol(form)
+
+
+def our_step(step: Step, slots: list[ctypes.c_void_p]) -> Callable[[], None]:
+    """The step with its arguments encoded once. Handles pass from step to step through `slots`."""
+    operator, symbol = declared(step)
+    names = [argument.name for argument in step.function._schema.arguments if argument.name not in OTHER_OPTIONS]
+    keywords = {p.name: step.kwargs[n] for p, n in zip(operator.parameters, names, strict=True) if n in step.kwargs}
+    arguments: list[Any] = []
+    lists: list[tuple[Any, list[ctypes.c_void_p]]] = []
+    for parameter, value in zip(operator.parameters, operator.bind(*step.args, **keywords), strict=True):
+        if "Tensors" in parameter.kind:
+            lists.append(((ctypes.c_void_p * len(value))(), [slots[item.number] for item in value]))
+            arguments += [lists[-1][0], ctypes.c_int64(len(value))]
+        else:
+            arguments += [slots[value.number]] if isinstance(value, Variable) else encode(parameter, value)
+    results, many = [ctypes.byref(slots[number]) for number in step.results], ctypes.c_void_p()
+    gives_list, function = symbol.returns == ["Tensors"], getattr(api, symbol.name)
+    arguments += [ctypes.byref(many)] if gives_list else results
+
+    def run() -> None:
+        for array, items in lists:
+            array[:] = items
+        check(function(*arguments))
+        if gives_list:
+            for index, result in enumerate(results):
+                api.tn_tensor_list_get(many, index, result)
+            api.tn_tensor_list_release(many)
+        for number in step.dying:
+            api.tn_tensor_release(slots[number])
+
+    return run
+
+
+def their_step(step: Step, slots: dict[int, torch.Tensor]) -> Callable[[], None]:
+    """Compiled to plain Python, so that finding the arguments costs PyTorch no more than it does Tenon."""
+    scope: dict[str, Any] = {"function": step.function, "slots": slots, "keywords": step.kwargs}
+
+    def spell(value: Any) -> str:
+        if isinstance(value, list | tuple):
+            return f"[{', '.join(map(spell, value))}]"
+        if isinstance(value, Variable):
+            return f"slots[{value.number}]"
+        scope[name := f"constant{len(scope)}"] = value
+        return name
+
+    gives_one = [str(result.type) for result in step.function._schema.returns] == ["Tensor"]
+    targets = "".join(f"slots[{number}]{'' if gives_one else ', '}" for number in step.results) or "_"
+    arguments = [*map(spell, step.args), *(f"{name}={spell(value)}" for name, value in step.kwargs.items())]
+    deletions = "".join(f"; del slots[{number}]" for number in step.dying)
+    exec(f"def run(): {targets} = function({', '.join(arguments)}){deletions}", scope)
+    return scope["run"]  # type: ignore[no-any-return]
+
+
+def program(model: Callable[[], torch.Tensor]) -> Contest:
+    """Records one run of `model`, whose weights and inputs become constants."""
+    with Recorder() as recorder:
+        expected = model()
+    steps, answer = recorder.steps, recorder.numbers[id(expected)]
+    needed = {answer, *recorder.constants}
+    for step in reversed(steps):
+        read = [leaf.number for leaf in tree_leaves((step.args, step.kwargs)) if isinstance(leaf, Variable)]
+        step.dying = [number for number in dict.fromkeys(read + step.results) if number not in needed]
+        needed.update(step.dying)
+    constants = {number: Handle.of(tensor) for number, tensor in recorder.constants.items()}
+    slots = [constants[n]._as_parameter_ if n in constants else ctypes.c_void_p() for n in range(len(recorder.tensors))]
+    our_steps = [our_step(step, slots) for step in steps]
+    their_slots = dict(recorder.constants)
+    their_steps = [their_step(step, their_slots) for step in steps]
+
+    def ours(keep_alive: object = constants) -> Handle:
+        for step in our_steps:
+            step()
+        return Handle(slots[answer].value)
+
+    def theirs() -> torch.Tensor:
+        for step in their_steps:
+            step()
+        return their_slots.pop(answer)
+
+    return Contest(ours, theirs, lambda: assert_agree([ours().torch(), theirs()], [expected, expected]))

@@ -1,0 +1,35 @@
+"""Times the two sides of a contest in turns."""
+
+import statistics
+import time
+from collections.abc import Callable
+
+import torch
+from raw import api
+
+from .contest import Contest
+
+TURNS = 5
+SECONDS_PER_TURN = 0.04
+# Long enough for the other library's workers to stop spinning.
+PAUSE = 0.02
+
+
+def turn(work: Callable[[], object]) -> float:
+    """The median time of a few calls, after one that wakes the workers and fills the caches."""
+    time.sleep(PAUSE)
+    work()
+    times: list[float] = []
+    while sum(times) < SECONDS_PER_TURN and len(times) < 500:
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def measure(contest: Contest, threads: int) -> tuple[float, float]:
+    """Tenon's seconds and libtorch's."""
+    torch.set_num_threads(threads)
+    api.tn_set_num_threads(threads)
+    ours, theirs = zip(*((turn(contest.ours), turn(contest.theirs)) for _ in range(TURNS)), strict=True)
+    return statistics.median(ours), statistics.median(theirs)
