@@ -85,6 +85,13 @@ fn grid_gradient(image: &Tensor, grid: &Tensor, values: &Tensor, sampler: Sample
     ops::stack_with(&(0..image.rank() - 2).map(along).collect::<Result<Vec<_>>>()?, -1)
 }
 
+/// The gradients of a checked `image` and `grid`, when sampling is bilinear with zeros outside and aligned corners.
+pub(crate) fn bilinear_gradients(grad: &Tensor, image: &Tensor, grid: &Tensor) -> Result<(Tensor, Tensor)> {
+    let (profile, outside) = (Some(Profile::Linear), Outside::Zeros);
+    let sampler = Sampler { profile, outside, align_corners: true, derivatives: [0; 3] };
+    Ok((spread(grad, grid, image.sizes(), sampler)?, grid_gradient(image, grid, grad, sampler)?))
+}
+
 /// Reads `[N, C, H, W]` at the points `[N, H', W', 2]`, giving `[N, C, H', W']`. A point is (x, y) from -1 to 1: the
 /// centres of the corner pixels with `align_corners`, and otherwise their outer edges.
 #[op]
