@@ -5,6 +5,8 @@
 
 mod depthwise;
 mod lowered;
+#[cfg(test)]
+mod tests;
 mod winograd;
 
 use std::ops::Range;

@@ -3,8 +3,8 @@
 //! A 6×6 tile of the image and a filter each become 36 points, where convolving is multiplying. Filters are
 //! transformed a small block at a time just before their use, so nothing is kept between calls.
 //!
-//! A result's error is within 1e-5 of the root of the sum of the squared products in its tile, if those are of one
-//! scale. A value that is not finite would spoil a whole tile, so each function says whether it met none.
+//! Rounding is shared within a tile: for data of one scale, each error is within 1e-5 of the largest result. A value
+//! that is not finite would spoil a whole tile, so each function says whether it met none.
 #![allow(clippy::needless_range_loop, reason = "plain counted loops are the form that LLVM keeps in registers")]
 
 mod filters;

@@ -1,0 +1,104 @@
+//! Every kernel against the definition, with padding that differs from side to side.
+
+use super::*;
+use crate::window::Window;
+
+/// A small seeded generator.
+struct Draws(u64);
+
+impl Draws {
+    fn within(&mut self, range: Range<i64>) -> i64 {
+        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
+        range.start + (self.0 >> 33) as i64 % (range.end - range.start)
+    }
+
+    fn list(&mut self, len: usize, range: Range<i64>) -> Vec<i64> {
+        (0..len).map(|_| self.within(range.clone())).collect()
+    }
+
+    fn values(&mut self, len: usize) -> Vec<f32> {
+        (0..len).map(|_| self.within(-(1 << 23)..1 << 23) as f32 / (1 << 23) as f32).collect()
+    }
+}
+
+/// Visits the indices in the image, the weights and the features of each product.
+fn for_each_product(geometry: &Geometry, mut visit: impl FnMut([usize; 3])) {
+    let Geometry { sweep, batch, groups, channels, filters } = *geometry;
+    let (plane, taps, positions) = (sweep.image_len(), sweep.tap_count(), sweep.position_count());
+    for (position, tap) in (0..positions * taps).map(|index| (index / taps, index % taps)) {
+        let (mut rest, mut pixel, mut scale) = ([position, tap], Some(0), 1);
+        for track in sweep.tracks.iter().rev() {
+            let source = track.source(rest[0] % track.positions, rest[1] % track.size);
+            pixel = pixel.zip(source).map(|(pixel, source)| pixel + source * scale);
+            (rest, scale) = ([rest[0] / track.positions, rest[1] / track.size], scale * track.extent);
+        }
+        let Some(pixel) = pixel else { continue };
+        for output in 0..batch * groups * filters {
+            for channel in 0..channels {
+                let weight = (output % (groups * filters) * channels + channel) * taps + tap;
+                visit([(output / filters * channels + channel) * plane + pixel, weight, output * positions + position]);
+            }
+        }
+    }
+}
+
+/// Checks all three unknowns, to within `bound` of the largest result. Says how many a specialized kernel found.
+fn check(geometry: Geometry, draws: &mut Draws, bound: f64) -> usize {
+    let Geometry { sweep, batch, groups, channels, filters } = geometry;
+    let lens = [batch * channels * sweep.image_len(), filters * geometry.filter_len(), batch * filters * sweep.position_count()];
+    let known = lens.map(|len| draws.values(groups * len));
+    let mut exact = lens.map(|len| vec![0.0; groups * len]);
+    for_each_product(&geometry, |at| {
+        let [pixel, weight, feature] = [0, 1, 2].map(|tensor| f64::from(known[tensor][at[tensor]]));
+        exact[0][at[0]] += weight * feature;
+        exact[1][at[1]] += pixel * feature;
+        exact[2][at[2]] += pixel * weight;
+    });
+    let mut specialized = 0;
+    for (exact, (unknown, first, second)) in exact.iter().zip([(Unknown::Image, 2, 1), (Unknown::Weights, 0, 2), (Unknown::Features, 0, 1)]) {
+        let (kernel, first, second) = (Convolution { geometry, unknown }, &known[first], &known[second]);
+        let largest = exact.iter().fold(0.0, |largest: f64, value| largest.max(value.abs()));
+        let agrees = |found: &[f32]| found.iter().zip(exact).all(|(&a, b)| (f64::from(a) - b).abs() <= bound * largest);
+        let mut found = vec![f32::NAN; exact.len()];
+        if kernel.specialized(first, second, None, &mut found).unwrap() {
+            assert!(agrees(&found), "specialized {unknown:?} of {geometry:?}");
+            specialized += 1;
+        }
+        found.fill(f32::NAN);
+        kernel.lowered(first, second, None, &mut found).unwrap();
+        assert!(agrees(&found), "lowered {unknown:?} of {geometry:?}");
+    }
+    specialized
+}
+
+#[test]
+fn any_window_matches_the_definition() {
+    let (mut draws, mut specialized) = (Draws(1), 0);
+    for round in 0..240 {
+        let rank = round % 3 + 1;
+        let [size, stride, dilation, before, after] = [1..4, 1..4, 1..3, 0..4, 0..4].map(|range| draws.list(rank, range));
+        let window = Window::new(&size, &stride, &dilation, &before, &after).unwrap();
+        let Ok(sweep) = window.over(&draws.list(rank, 1..[70, 20, 6][rank - 1])) else { continue };
+        let [batch, groups, channels, filters] = [3, 3, 4, 7].map(|end| draws.within(1..end) as usize);
+        specialized += check(Geometry { sweep, batch, groups, channels, filters }, &mut draws, 2e-6);
+    }
+    assert!(specialized > 200);
+}
+
+#[test]
+fn planes_of_several_blocks_match_the_definition() {
+    for (size, stride, image) in [(&[5][..], 1, &[4100][..]), (&[3, 3], 1, &[71, 70]), (&[3, 2], 2, &[99, 120])] {
+        let sweep = Window::new(size, &[stride], &[1], &[1], &[2]).unwrap().over(image).unwrap();
+        assert!(depthwise::blocking(&Geometry { sweep, batch: 1, groups: 1, channels: 1, filters: 1 }).unwrap().count() > 1);
+        assert_eq!(check(Geometry { sweep, batch: 2, groups: 2, channels: 1, filters: 1 }, &mut Draws(2), 5e-6), 3);
+    }
+}
+
+#[test]
+fn winograd_is_within_its_bound() {
+    let cases = [([7, 7], [1, 1], 1, 1, 72, 16), ([5, 9], [0, 3], 2, 2, 19, 27), ([9, 62], [2, 0], 2, 1, 16, 16)];
+    for (image, before, batch, groups, channels, filters) in cases {
+        let sweep = Window::new(&[3, 3], &[1], &[1], &before, &[1]).unwrap().over(&image).unwrap();
+        assert_eq!(check(Geometry { sweep, batch, groups, channels, filters }, &mut Draws(3), 1e-5), 3);
+    }
+}
