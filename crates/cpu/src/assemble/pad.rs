@@ -76,7 +76,7 @@ impl Pad {
             let mut index = unravel(range.start as i64, outer);
             for row in part.chunks_exact_mut(padded * inner) {
                 match self.source_row(&index, input.sizes()) {
-                    Some(source) => copy_runs(row, &elements[source * length * inner..], &runs, inner, constant),
+                    Some(source) => copy_runs(row, &elements[source * length * inner..], &runs, inner, constant)?,
                     None => row.fill(constant),
                 }
                 advance(&mut index, outer);
@@ -104,13 +104,13 @@ impl Kernel for Pad {
 }
 
 #[inline]
-fn copy_runs<T: Copy>(row: &mut [T], source: &[T], runs: &[Run], inner: usize, constant: T) {
+fn copy_runs<T: Element>(row: &mut [T], source: &[T], runs: &[Run], inner: usize, constant: T) -> Result<()> {
     for run in runs {
         let (part, first) =
             (&mut row[run.start as usize * inner..][..run.length as usize * inner], run.source as usize);
         match (run.step, inner) {
             _ if run.source < 0 => part.fill(constant),
-            (1, _) => part.copy_from_slice(&source[first * inner..][..part.len()]),
+            (1, _) => copy_slice(part, &source[first * inner..])?,
             (0, 1) => part.fill(source[first]),
             (_, 1) => part.iter_mut().zip(source[..=first].iter().rev()).for_each(|(to, &from)| *to = from),
             (step, _) => part.chunks_exact_mut(inner).zip(0..).for_each(|(slice, count)| {
@@ -118,6 +118,21 @@ fn copy_runs<T: Copy>(row: &mut [T], source: &[T], runs: &[Run], inner: usize, c
             }),
         }
     }
+    Ok(())
+}
+
+/// There may be too few rows to go round the threads.
+#[inline]
+fn copy_slice<T: Element>(part: &mut [T], source: &[T]) -> Result<()> {
+    const WORTH_SHARING: usize = 1 << 16;
+    if part.len() < WORTH_SHARING {
+        part.copy_from_slice(&source[..part.len()]);
+        return Ok(());
+    }
+    parallel::rows(part.len(), 1, part, |range, part| {
+        part.copy_from_slice(&source[range]);
+        Ok(())
+    })
 }
 
 fn unravel(mut position: i64, sizes: &[i64]) -> Dims {

@@ -2,9 +2,9 @@
 
 use std::slice::{from_raw_parts, from_raw_parts_mut};
 
-use half::slice::HalfFloatSliceExt;
-use tenon_core::{Bool, DType, Element, Result, bf16, f16, with_dtype};
+use tenon_core::{DType, Element, Result, bf16, f16, with_dtype};
 
+use super::{BLOCK_BYTES, Block, binary16};
 use crate::vectorized;
 
 /// Converts `len` elements. The two runs must be valid for their dtypes and must not overlap.
@@ -21,25 +21,71 @@ macro_rules! cast_loop {
     };
 }
 
+/// The common pairs are compiled for each instruction set. A half type meets every other type by way of f32.
 pub(crate) fn cast_loop(from: DType, to: DType) -> CastLoop {
-    match (from, to) {
-        (DType::F16, DType::F32) => cast_loop!(|to: f32, from: f16| from.convert_to_f32_slice(to)),
-        (DType::F32, DType::F16) => cast_loop!(|to: f16, from: f32| to.convert_from_f32_slice(from)),
-        (DType::BF16, DType::F32) => {
-            cast_loop!(|to: u32, from: u16| vectorized!(map(to, from, |bits| u32::from(bits) << 16)))
+    use DType::{BF16, F16, F32, F64, I32, I64, U8};
+    let found: Result<CastLoop> = match (from, to) {
+        (F16, F32) => Ok(cast_loop!(|to: f32, from: f16| binary16::widen(to, from))),
+        (F32, F16) => Ok(cast_loop!(|to: f16, from: f32| binary16::narrow(to, from))),
+        (BF16, F32) => Ok(cast_loop!(|to: u32, from: u16| vectorized!(map(to, from, |bits| u32::from(bits) << 16)))),
+        (F32, BF16) => Ok(cast_loop!(|to: bf16, from: f32| vectorized!(map(to, from, round_to_bf16)))),
+        (F32, _) if to.is_integer() => {
+            with_dtype!(to, To in integers => Ok(cast_loop!(|to: To, from: f32| truncate(to, from))))
         }
-        (DType::F32, DType::BF16) => cast_loop!(|to: bf16, from: f32| vectorized!(map(to, from, round_to_bf16))),
-        (DType::Bool, DType::F32) => cast_loop!(|to: f32, from: Bool| vectorized!(map(to, from, Bool::cast))),
-        _ => {
-            let found: Result<CastLoop> =
-                with_dtype!(from, From in all => with_dtype!(to, To in all => Ok(plain::<From, To>())));
-            found.expect("`all` has every dtype")
+        (F32, F64 | DType::Bool) => with_dtype!(to, To in f64 | bool => Ok(wide::<f32, To>())),
+        (F64 | I32 | U8 | DType::Bool, F32) => {
+            with_dtype!(from, From in f64 | i32 | u8 | bool => Ok(wide::<From, f32>()))
         }
-    }
+        (I32 | DType::Bool, I64) => with_dtype!(from, From in i32 | bool => Ok(wide::<From, i64>())),
+        (F16 | BF16, _) => {
+            with_dtype!(from, From in halves => with_dtype!(to, To in all => Ok(by_way_of_f32::<From, To>())))
+        }
+        (_, F16 | BF16) => {
+            with_dtype!(from, From in all => with_dtype!(to, To in halves => Ok(by_way_of_f32::<From, To>())))
+        }
+        _ => with_dtype!(from, From in floats | integers | bool | complexes => {
+            with_dtype!(to, To in floats | integers | bool | complexes => Ok(cast_loop!(|to: To, from: From| map(to, from, From::cast))))
+        }),
+    };
+    found.expect("every pair of dtypes has a loop")
 }
 
-fn plain<From: Element, To: Element>() -> CastLoop {
-    cast_loop!(|to: To, from: From| map(to, from, From::cast))
+fn wide<From: Element, To: Element>() -> CastLoop {
+    cast_loop!(|to: To, from: From| vectorized!(map(to, from, From::cast)))
+}
+
+fn by_way_of_f32<From: Element, To: Element>() -> CastLoop {
+    #[inline(never)]
+    unsafe fn run(to: *mut u8, to_dtype: DType, from: *const u8, from_dtype: DType, len: usize) {
+        const STEP: usize = BLOCK_BYTES / size_of::<f32>();
+        let (widen, narrow, mut block) =
+            (cast_loop(from_dtype, DType::F32), cast_loop(DType::F32, to_dtype), Block::EMPTY);
+        for start in (0..len).step_by(STEP) {
+            // SAFETY: the contract of `CastLoop`, and a step fits the block.
+            unsafe {
+                widen(block.data(), from.add(start * from_dtype.size()), STEP.min(len - start));
+                narrow(to.add(start * to_dtype.size()), block.data(), STEP.min(len - start));
+            }
+        }
+    }
+    // SAFETY: the contract of `CastLoop`.
+    |to, from, len| unsafe { run(to, To::DTYPE, from, From::DTYPE, len) }
+}
+
+/// Only the conversion to i32 has a vector instruction everywhere, so a run with a larger value is done again.
+fn truncate<To: Element>(to: &mut [To], from: &[f32]) {
+    for (to, from) in to.chunks_mut(1024).zip(from.chunks(1024)) {
+        let mut all_fit = true;
+        vectorized!(for (to, &value) in to.iter_mut().zip(from) {
+            let fits = value.abs() < i32::MAX as f32;
+            all_fit &= fits;
+            // SAFETY: the value is within the range of i32.
+            *to = unsafe { if fits { value } else { 0.0 }.to_int_unchecked::<i32>() }.cast();
+        });
+        if !all_fit {
+            map(to, from, f32::cast);
+        }
+    }
 }
 
 #[inline(always)]
@@ -60,6 +106,24 @@ fn round_to_bf16(value: f32) -> bf16 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn agrees_with_the_element_cast<From: Element, To: Element>(values: &[f64]) {
+        let from: Vec<From> = values.iter().map(|value| value.cast()).collect();
+        let mut to = vec![To::default(); from.len()];
+        // SAFETY: both vectors hold that many elements.
+        unsafe { cast_loop(From::DTYPE, To::DTYPE)(to.as_mut_ptr().cast(), from.as_ptr().cast(), from.len()) };
+        let expected: Vec<To> = from.iter().map(|value| value.cast()).collect();
+        assert_eq!(format!("{to:?}"), format!("{expected:?}"), "{} to {}", From::DTYPE, To::DTYPE);
+    }
+
+    #[test]
+    fn every_loop_agrees_with_the_element_cast() {
+        let values = [0.0, -0.0, 0.1, -1.9, 255.5, -300.0, 2049.0, 7e4, -2e9, 6e-8, 3e9, 1e19, f64::INFINITY, f64::NAN];
+        tenon_core::for_each_element!(From in all => tenon_core::for_each_element!(To in all => {
+            agrees_with_the_element_cast::<From, To>(&values[..10]);
+            agrees_with_the_element_cast::<From, To>(&values);
+        }));
+    }
 
     #[test]
     fn bf16_rounding_agrees_with_the_half_crate() {

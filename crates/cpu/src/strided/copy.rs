@@ -2,8 +2,8 @@
 
 use tenon_core::{Input, Inputs, Kernel, Layout, Output, Result, with_dtype};
 
-use super::{BLOCK_BYTES, Tiling};
-use crate::parallel;
+use super::{BLOCK_BYTES, Tiling, cast_loop};
+use crate::parallel::{self, SharedPointer};
 
 /// Copies its input to its output, broadcasting and converting it. Either may have any strides.
 pub struct Copy;
@@ -20,11 +20,39 @@ pub fn copy(output: &mut Output<'_>, input: Input<'_>) -> Result<()> {
         return Ok(());
     }
     let (to, from) = (output.dtype(), input.dtype());
+    if input.numel() == output.numel() && input.is_contiguous() && output.is_contiguous() {
+        return copy_contiguous(output, input);
+    }
+    if input.numel() == 1 && to != from {
+        let mut value = [0u64; 2];
+        // SAFETY: the array is as large and as aligned as any element.
+        return unsafe {
+            cast_loop(from, to)(value.as_mut_ptr().cast(), input.data(), 1);
+            copy(output, Input::new(value.as_ptr().cast(), to, &[], &[]))
+        };
+    }
     let tiling = Tiling::<2>::new(output, &[input], BLOCK_BYTES / to.size().max(from.size()));
     parallel::ranges(tiling.count(), tiling.elements_per_tile(), |tiles| {
         for [destination, source] in tiles.map(|index| tiling.tile(index)) {
             // SAFETY: tiles lie within their operands, fit a block, and share no output element.
             unsafe { destination.assign(to, source, from) };
+        }
+        Ok(())
+    })
+}
+
+fn copy_contiguous(output: &mut Output<'_>, input: Input<'_>) -> Result<()> {
+    let (to, from, data) = (output.dtype(), input.dtype(), SharedPointer(output.data_mut()));
+    let convert = (to != from).then(|| cast_loop(from, to));
+    parallel::ranges(input.numel(), 1, |range| {
+        // SAFETY: the range lies within both operands, and is this task's alone.
+        unsafe {
+            let (destination, source) =
+                (data.get().add(range.start * to.size()), input.data().add(range.start * from.size()));
+            match convert {
+                Some(convert) => convert(destination, source, range.len()),
+                None => destination.copy_from_nonoverlapping(source, range.len() * to.size()),
+            }
         }
         Ok(())
     })

@@ -1,10 +1,12 @@
 //! Turning arbitrary strides and dtypes into contiguous blocks that fit the first-level cache.
 
 mod axes;
+mod binary16;
 mod cast;
 mod copy;
 mod generate;
 mod tile;
+mod transpose;
 
 pub(crate) use axes::{Axes, Axis, Tiling};
 pub(crate) use cast::cast_loop;

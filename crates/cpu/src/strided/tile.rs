@@ -5,6 +5,7 @@ use std::mem::MaybeUninit;
 use tenon_core::{DType, with_width};
 
 use super::cast_loop;
+use super::transpose::transpose;
 
 pub(crate) const BLOCK_BYTES: usize = 8 << 10;
 
@@ -108,39 +109,20 @@ impl Tile {
                         std::slice::from_raw_parts_mut(self.at(row, 0).cast::<T>(), columns).fill(value)
                     );
                 }
+            } else if self.column_stride == width && source.column_stride == -width {
+                for row in 0..rows {
+                    let to = std::slice::from_raw_parts_mut(self.at(row, 0).cast::<T>(), columns);
+                    let from = std::slice::from_raw_parts(source.at(row, columns - 1).cast::<T>(), columns);
+                    crate::vectorized!(to.iter_mut().zip(from.iter().rev()).for_each(|(to, &from)| *to = from));
+                }
             } else {
-                let transposed = width == 4 && self.column_stride == width && source.row_stride == width;
-                let (done_rows, done_columns) = if transposed { self.transpose_words(source) } else { (0, 0) };
+                let transposed = self.column_stride == width && source.row_stride == width;
+                let (done_rows, done_columns) =
+                    if transposed { transpose(self, source, size_of::<T>()) } else { (0, 0) };
                 for row in 0..rows {
                     (if row < done_rows { done_columns } else { 0 }..columns).for_each(|column| copy(row, column));
                 }
             }
         }
-    }
-
-    /// Copies the whole 4×4 squares of four-byte elements from a column-major source, and gives the extent done.
-    #[cfg(target_arch = "x86_64")]
-    unsafe fn transpose_words(self, source: Tile) -> (usize, usize) {
-        use std::arch::x86_64::{_MM_TRANSPOSE4_PS, _mm_loadu_ps, _mm_storeu_ps};
-        let (rows, columns) = (self.rows & !3, self.columns & !3);
-        for column in (0..columns).step_by(4) {
-            for row in (0..rows).step_by(4) {
-                // SAFETY: the square is within both tiles, and every x86-64 processor has SSE.
-                unsafe {
-                    let [mut a, mut b, mut c, mut d] =
-                        [0, 1, 2, 3].map(|k| _mm_loadu_ps(source.at(row, column + k).cast()));
-                    _MM_TRANSPOSE4_PS(&mut a, &mut b, &mut c, &mut d);
-                    for (k, line) in [a, b, c, d].into_iter().enumerate() {
-                        _mm_storeu_ps(self.at(row + k, column).cast(), line);
-                    }
-                }
-            }
-        }
-        (rows, columns)
-    }
-
-    #[cfg(not(target_arch = "x86_64"))]
-    unsafe fn transpose_words(self, _source: Tile) -> (usize, usize) {
-        (0, 0)
     }
 }

@@ -65,6 +65,22 @@ pub fn repeat_interleave(
     stretch(call, &input, &compact, &stretched, &sizes)
 }
 
+/// Each slice along `dim`, as many times in a row as its entry in `repeats` says. One entry may stand for all.
+#[op(name = "repeat_interleave.self_Tensor")]
+pub fn repeat_interleave_tensor(
+    call: Call,
+    input: &Tensor,
+    repeats: &Tensor,
+    #[default(None)] dim: Option<i64>,
+    #[default(None)] output_size: Option<i64>,
+) -> Result<Tensor> {
+    let (input, axis) = along(input, dim)?;
+    let length = input.sizes()[axis];
+    let fits = repeats.rank() <= 1 && [1, length].contains(&repeats.numel());
+    ensure!(fits, Shape, "the repeats {repeats:?} must be one number, or a vector of {length}");
+    call.index_select(&input, axis as i64, &repeats.expand(&[length])?.repeat_interleave_indices_with(output_size)?)
+}
+
 /// Each index of the i32 or i64 vector `repeats`, as many times in a row as its entry says.
 #[op(name = "repeat_interleave.Tensor")]
 pub fn repeat_interleave_indices(
