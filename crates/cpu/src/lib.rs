@@ -19,6 +19,7 @@ pub mod pointwise;
 pub mod pool;
 pub mod random;
 pub mod real;
+pub mod recurrent;
 pub mod reduce;
 pub mod resample;
 pub mod sequence;

@@ -1,0 +1,138 @@
+//! Carrying gradients back through a sequence.
+
+use tenon_core::{Inputs, Kernel, Output, Result, split, with_dtype};
+
+use super::{Cell, GATE_COST, Gate, Unroll, gates_of, gates_of_mut, piece, piece_mut};
+use crate::matmul::{Matrix, MatrixMut, Start, multiply};
+use crate::{parallel, vectorized};
+
+/// Takes the hidden weight, the state before each step (a GRU's hidden one, or an LSTM's cell), the two tensors that
+/// [`Unroll`] kept, and the gradients of its hidden states and, if there is one, of its last cell state.
+///
+/// Gives the gradients of the projected input, of a GRU's products with the hidden state, and of the first hidden
+/// and cell states. In other cells the products have the gradient of the input.
+pub struct UnrollBackward(pub Unroll);
+
+impl Kernel for UnrollBackward {
+    fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
+        with_dtype!(inputs[0].dtype(), T in floats => self.rewind::<T>(inputs, outputs))
+    }
+}
+
+impl UnrollBackward {
+    fn rewind<T: Gate>(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
+        let [d_inputs, d_products, d_hidden, d_cell] = split(outputs).each_mut().map(Output::slice_mut::<T>);
+        if d_inputs.is_empty() {
+            return Ok(());
+        }
+        let [weight, previous, gates, memos, d_outputs] = [0, 1, 2, 3, 4].map(|index| inputs[index].slice::<T>());
+        let ([steps, batch, units], Unroll { cell, reversed }) = (inputs[4].around(1), self.0);
+        let (width, products_len) = (cell.gates() * units, d_products.len() / steps);
+        d_hidden.fill(T::zero());
+        match inputs.optional(5) {
+            Some(last) => d_cell.copy_from_slice(last.slice()),
+            None => d_cell.fill(T::zero()),
+        }
+        let weight = Matrix::new(weight, width, units, units);
+
+        for step in 0..steps {
+            let time = if reversed { step } else { steps - 1 - step };
+            let (d_inputs, d_products) =
+                (piece_mut(d_inputs, time, batch * width), piece_mut(d_products, time, products_len));
+            let parts = (&mut *d_inputs, &mut *d_products, &mut *d_hidden, &mut *d_cell);
+            parallel::rows(batch, width * GATE_COST / 2, parts, |rows, (d_inputs, d_products, d_hidden, d_cell)| {
+                for (index, row) in rows.map(|row| time * batch + row).enumerate() {
+                    let (d_input, d_hidden) = (piece_mut(d_inputs, index, width), piece_mut(d_hidden, index, units));
+                    d_hidden.iter_mut().zip(piece(d_outputs, row, units)).for_each(|(sum, &more)| *sum = *sum + more);
+                    let gates = piece(gates, row, width);
+                    let kept = || (piece(previous, row, units), piece(memos, row, units));
+                    match cell {
+                        Cell::Tanh | Cell::Relu => plain(cell, gates, d_hidden, d_input),
+                        Cell::Gru => gru(gates, kept(), d_hidden, d_input, piece_mut(d_products, index, width)),
+                        Cell::Lstm => lstm(gates, kept(), d_hidden, piece_mut(d_cell, index, units), d_input),
+                    }
+                }
+                Ok(())
+            })?;
+            // Only a GRU's hidden state reaches the next one without passing through the weight.
+            let (start, d_products) =
+                if cell == Cell::Gru { (Start::Destination, d_products) } else { (Start::Zero, d_inputs) };
+            multiply(
+                MatrixMut::new(d_hidden, batch, units, units),
+                start,
+                Matrix::new(d_products, batch, width, width),
+                weight,
+            )?;
+        }
+        Ok(())
+    }
+}
+
+/// The derivative of the logistic function, from its value.
+#[inline(always)]
+fn logistic_slope<T: Gate>(value: T) -> T {
+    value * (T::one() - value)
+}
+
+/// The derivative of tanh, from its value.
+#[inline(always)]
+fn squash_slope<T: Gate>(value: T) -> T {
+    T::one() - value * value
+}
+
+fn plain<T: Gate>(cell: Cell, hidden: &[T], d_hidden: &[T], d_input: &mut [T]) {
+    for ((d_input, &d_hidden), &hidden) in d_input.iter_mut().zip(d_hidden).zip(hidden) {
+        *d_input = match cell {
+            Cell::Relu if hidden <= T::zero() => T::zero(),
+            Cell::Relu => d_hidden,
+            _ => d_hidden * squash_slope(hidden),
+        };
+    }
+}
+
+fn gru<T: Gate>(
+    gates: &[T],
+    (previous, unscaled): (&[T], &[T]),
+    d_hidden: &mut [T],
+    d_input: &mut [T],
+    d_product: &mut [T],
+) {
+    let units = d_hidden.len();
+    vectorized!({
+        let ([reset, update, candidate], [d_reset, d_update, d_candidate]) =
+            (gates_of(gates, units), gates_of_mut(d_input, units));
+        let (previous, unscaled, d_unscaled) = (&previous[..units], &unscaled[..units], piece_mut(d_product, 2, units));
+        for unit in 0..units {
+            d_update[unit] = d_hidden[unit] * (previous[unit] - candidate[unit]) * logistic_slope(update[unit]);
+            d_candidate[unit] = d_hidden[unit] * (T::one() - update[unit]) * squash_slope(candidate[unit]);
+        }
+        for unit in 0..units {
+            d_reset[unit] = d_candidate[unit] * unscaled[unit] * logistic_slope(reset[unit]);
+            d_unscaled[unit] = d_candidate[unit] * reset[unit];
+            d_hidden[unit] = d_hidden[unit] * update[unit];
+        }
+    });
+    d_product[..2 * units].copy_from_slice(&d_input[..2 * units]);
+}
+
+fn lstm<T: Gate>(gates: &[T], (previous, cell): (&[T], &[T]), d_hidden: &[T], d_cell: &mut [T], d_input: &mut [T]) {
+    vectorized!({
+        let units = d_hidden.len();
+        let [admit, forget, candidate, emit] = gates_of(gates, units);
+        let [d_admit, d_forget, d_candidate, d_emit] = gates_of_mut(d_input, units);
+        let (previous, cell, d_cell) = (&previous[..units], &cell[..units], &mut d_cell[..units]);
+        for unit in 0..units {
+            let squashed = cell[unit].squash();
+            d_emit[unit] = d_hidden[unit] * squashed * logistic_slope(emit[unit]);
+            d_cell[unit] = d_cell[unit] + d_hidden[unit] * emit[unit] * squash_slope(squashed);
+        }
+        for unit in 0..units {
+            d_admit[unit] = d_cell[unit] * candidate[unit] * logistic_slope(admit[unit]);
+            d_candidate[unit] = d_cell[unit] * admit[unit] * squash_slope(candidate[unit]);
+        }
+        for unit in 0..units {
+            d_forget[unit] = d_cell[unit] * previous[unit] * logistic_slope(forget[unit]);
+            d_cell[unit] = d_cell[unit] * forget[unit];
+        }
+    });
+}
