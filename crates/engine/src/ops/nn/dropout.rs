@@ -14,7 +14,7 @@ enum Unit {
     Channel,
 }
 
-pub(super) fn check_probability(p: f64) -> Result<()> {
+pub(crate) fn check_probability(p: f64) -> Result<()> {
     ensure!((0.0..=1.0).contains(&p), Argument, "the dropout probability must be between 0 and 1, not {p}");
     Ok(())
 }
@@ -39,7 +39,7 @@ pub(crate) fn masked_scale(call: Call, input: &Tensor, kept: &Tensor, scale: f64
 }
 
 /// What makes up for dropping a share `p`.
-fn compensation(p: f64) -> f64 {
+pub(crate) fn compensation(p: f64) -> f64 {
     if p == 1.0 { 0.0 } else { 1.0 / (1.0 - p) }
 }
 

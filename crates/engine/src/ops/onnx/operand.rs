@@ -1,4 +1,4 @@
-//! Parameters that ONNX passes as tensors, and results that it saturates.
+//! Parameters that ONNX passes as tensors, and the dtypes that its operators compute in.
 
 use tenon_core::{MAX_RANK, with_dtype};
 
@@ -38,4 +38,10 @@ pub(super) fn saturate(whole: &Tensor, dtype: DType) -> Result<Tensor> {
 /// The float dtype that holds every value of an integer `dtype`, or as many as any can.
 pub(super) fn roomy_float(dtype: DType) -> DType {
     if dtype.size() <= 2 { DType::F32 } else { DType::F64 }
+}
+
+/// Runs `body` on a float tensor, in f32 if it has a half type.
+pub(super) fn in_wide_float(x: &Tensor, body: impl FnOnce(&Tensor) -> Result<Tensor>) -> Result<Tensor> {
+    check::float(x, "the input")?;
+    body(&x.to_dtype(x.dtype().widened())?)?.to_dtype(x.dtype())
 }

@@ -7,7 +7,7 @@ use crate::ops::{BlockOrder, GridInterpolation, GridPadding};
 
 /// What a point outside the input reads. This is [`GridPadding`], which C passes by name.
 #[mode]
-pub enum SamplePadding {
+pub enum OnnxGridPadding {
     /// Zeros.
     Zeros,
     /// The nearest edge.
@@ -24,7 +24,7 @@ pub fn onnx_grid_sample(
     grid: &Tensor,
     #[default(0)] align_corners: i64,
     #[default(Interpolation::Linear)] mode: Interpolation,
-    #[default(SamplePadding::Zeros)] padding_mode: SamplePadding,
+    #[default(OnnxGridPadding::Zeros)] padding_mode: OnnxGridPadding,
 ) -> Result<Tensor> {
     check::float(grid, "grid")?;
     ensure!(!x.dtype().is_complex(), DType, "{x:?} must be real");
@@ -34,9 +34,9 @@ pub fn onnx_grid_sample(
         Interpolation::Cubic => GridInterpolation::Bicubic,
     };
     let padding = match padding_mode {
-        SamplePadding::Zeros => GridPadding::Zeros,
-        SamplePadding::Border => GridPadding::Border,
-        SamplePadding::Reflection => GridPadding::Reflection,
+        OnnxGridPadding::Zeros => GridPadding::Zeros,
+        OnnxGridPadding::Border => GridPadding::Border,
+        OnnxGridPadding::Reflection => GridPadding::Reflection,
     };
     let is_single = (x.dtype() == DType::F32 || x.dtype().size() <= 2) && grid.dtype() != DType::F64;
     let working = if is_single { DType::F32 } else { DType::F64 };
