@@ -63,6 +63,13 @@ impl Error {
         self.0.kind
     }
 
+    /// Says what the failure concerns, such as a file or an entry in it.
+    #[must_use]
+    pub fn about(mut self, subject: impl fmt::Display) -> Self {
+        self.0.message = format!("{subject}: {}", self.0.message);
+        self
+    }
+
     /// Names the operator that failed, in place of any inner one that it was built from.
     #[must_use]
     pub fn in_operator(mut self, operator: &'static str) -> Self {
