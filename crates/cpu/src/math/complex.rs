@@ -5,7 +5,23 @@
 
 use std::f64::consts::{FRAC_PI_2, LN_2};
 
+use num_complex::Complex;
+use num_traits::Float;
 use tenon_core::c128;
+
+/// `a / b` by Smith's method, which does not overflow where the quotient is representable.
+#[inline]
+pub fn divide<T: Float>(a: Complex<T>, b: Complex<T>) -> Complex<T> {
+    if b.re.is_zero() && b.im.is_zero() {
+        Complex::new(a.re / T::zero(), a.im / T::zero())
+    } else if b.re.abs() >= b.im.abs() {
+        let ratio = b.im / b.re;
+        Complex::new(a.re + a.im * ratio, a.im - a.re * ratio) / (b.re + b.im * ratio)
+    } else {
+        let ratio = b.re / b.im;
+        Complex::new(a.re * ratio + a.im, a.im * ratio - a.re) / (b.im + b.re * ratio)
+    }
+}
 
 /// `f(iz) / i`, which turns an odd hyperbolic function into its circular twin, and back.
 pub fn turned(f: fn(c128) -> c128, z: c128) -> c128 {

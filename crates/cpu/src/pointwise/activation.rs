@@ -5,7 +5,7 @@ use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, SQRT_2};
 use tenon_core::c128;
 
 use super::{Function, function};
-use crate::math::{self, complex};
+use crate::math::{self, Ieee, complex};
 
 /// The tanh approximation of `gelu` is `x * sigmoid(GELU_LINEAR * x + GELU_CUBIC * x³)`.
 pub const GELU_LINEAR: f64 = SQRT_2 * FRAC_2_SQRT_PI;
@@ -46,8 +46,9 @@ pub static SOFT_SHRINK: Function = function! {
 };
 
 pub static SIGMOID: Function = function! {
-    floats => |x| 1.0 / (1.0 + (-x).exp()),
-    c128 => |z| math::complex_divide(T::ONE, 1.0 + complex::exp(-z)),
+    cost 4:
+    #[simd] floats => |x| math::sigmoid(x),
+    c128 => |z| complex::divide(T::ONE, 1.0 + complex::exp(-z)),
 };
 
 pub static SIGMOID_GRADIENT: Function = function! {
@@ -56,48 +57,78 @@ pub static SIGMOID_GRADIENT: Function = function! {
 };
 
 pub static LOG_SIGMOID: Function = function! {
-    floats => |x| x.min(0.0) - (-x.abs()).exp().ln_1p(),
+    cost 4:
+    #[simd] floats => |x| -math::softplus(-x),
 };
 
 pub static SILU: Function = function! {
-    floats => |x| x / (1.0 + (-x).exp()),
-    c128 => |z| math::complex_divide(z, 1.0 + complex::exp(-z)),
+    cost 4:
+    #[simd] floats => |x| x * math::sigmoid(x),
+    c128 => |z| complex::divide(z, 1.0 + complex::exp(-z)),
 };
 
 pub static SILU_GRADIENT: Function = function! {
-    floats => |grad, x| {
-        let gate = 1.0 / (1.0 + (-x).exp());
-        grad * gate * x.mul_add(1.0 - gate, 1.0)
-    },
+    cost 4:
+    #[simd] floats => |grad, x| grad * gated_slope(x, x),
 };
 
 pub static GELU: Function = function! {
+    cost 4:
+    #[simd] f32 => |x| x * math::normal_distribution(x).0,
     f64 => |x| 0.5 * x * libm::erfc(-FRAC_1_SQRT_2 * x),
 };
 
 pub static GELU_GRADIENT: Function = function! {
+    cost 4:
+    #[simd] f32 => |grad, x| {
+        let (distribution, density) = math::normal_distribution(x);
+        grad * x.mul_add(density, distribution)
+    },
     f64 => |grad, x| grad * 0.5 * (libm::erfc(-FRAC_1_SQRT_2 * x) + x * (-0.5 * x * x).exp() * (0.5 * GELU_LINEAR)),
 };
 
 pub static GELU_TANH: Function = function! {
-    f64 => |x| x / (1.0 + (-x * (GELU_LINEAR + GELU_CUBIC * x * x)).exp()),
+    cost 4:
+    #[simd] floats => |x| x * math::sigmoid(gelu_cubic(x, 1.0)),
 };
 
 pub static GELU_TANH_GRADIENT: Function = function! {
-    f64 => |grad, x| {
-        let gate = 1.0 / (1.0 + (-x * (GELU_LINEAR + GELU_CUBIC * x * x)).exp());
-        grad * gate * (x * (GELU_LINEAR + 3.0 * GELU_CUBIC * x * x) * (1.0 - gate) + 1.0)
-    },
+    cost 4:
+    #[simd] floats => |grad, x| grad * gated_slope(gelu_cubic(x, 1.0), gelu_cubic(x, 3.0)),
 };
 
 pub static SOFTPLUS: Function = function! {
-    floats => |x; beta, threshold| if x * beta > threshold { x } else { (x * beta).exp().ln_1p() / beta },
+    cost 4:
+    #[simd] floats => |x; beta, threshold| if x * beta > threshold { x } else { math::softplus(x * beta) / beta },
 };
 
 pub static MISH: Function = function! {
-    floats => |x| x * x.exp().ln_1p().tanh(),
+    cost 4:
+    #[simd] floats => |x| {
+        // tanh(ln(1 + e)) is n / (n + 2), for n = e (e + 2).
+        let e = math::exp(x.at_most(20.0));
+        let n = e * (e + 2.0);
+        x * (n / (n + 2.0))
+    },
 };
 
 pub static ELU: Function = function! {
-    floats => |x; alpha, scale, input_scale| if x > 0.0 { x * scale } else { (x * input_scale).exp_m1() * (alpha * scale) },
+    cost 4:
+    #[simd] floats => |x; alpha, scale, input_scale| {
+        let curved = math::expm1(x * input_scale) * (alpha * scale);
+        if x > 0.0 { x * scale } else { curved }
+    },
 };
+
+/// The derivative of `x * sigmoid(u)`, from u and `x * du/dx`.
+#[inline(always)]
+fn gated_slope<T: Ieee>(u: T, growth: T) -> T {
+    let gate = math::sigmoid(u);
+    gate * growth.mul_add(T::one() - gate, T::one())
+}
+
+/// The polynomial of `gelu`'s approximation, with its cubic term multiplied by `weight`.
+#[inline(always)]
+fn gelu_cubic<T: Ieee>(x: T, weight: f64) -> T {
+    x * (x * x).mul_add(T::of(weight * GELU_CUBIC), T::of(GELU_LINEAR))
+}

@@ -3,6 +3,7 @@
 use tenon_core::Bool;
 
 use super::{Function, function};
+use crate::math::complex;
 
 pub static ADD: Function = function! {
     #[simd] floats => |a, b| a + b,
@@ -63,7 +64,7 @@ pub static ADD_PRODUCT: Function = function! {
 
 pub static ADD_QUOTIENT: Function = function! {
     #[simd] floats => |x, a, b; value| x + value * a / b,
-    complexes => |x, a, b; value| x + crate::math::complex_divide(value * a, b),
+    complexes => |x, a, b; value| x + complex::divide(value * a, b),
 };
 
 /// Measures from the nearer end, so that both ends are exact.

@@ -3,31 +3,31 @@
 use num_traits::Float;
 
 use super::{Function, function};
-use crate::math;
+use crate::math::{Ieee, complex};
 
 pub static DIVIDE: Function = function! {
     #[simd] floats => |a, b| a / b,
-    complexes => |a, b| math::complex_divide(a, b),
+    complexes => |a, b| complex::divide(a, b),
 };
 
 pub static TRUNCATED_QUOTIENT: Function = function! {
-    floats => |a, b| (a / b).trunc(),
+    #[simd] floats => |a, b| (a / b).trunc(),
     integers => |a, b| if b == 0 { 0 } else { a.wrapping_div(b) },
 };
 
 pub static FLOORED_QUOTIENT: Function = function! {
-    floats => |a, b| floored_quotient(a, b),
+    #[simd] floats => |a, b| try_floored_quotient(a, b); or floored_quotient(a, b),
     signed => |a, b| if b == 0 { 0 } else { a.wrapping_div(b) - T::from(opposes(a.wrapping_rem(b), b)) },
     unsigned => |a, b| a.checked_div(b).unwrap_or(0),
 };
 
 pub static TRUNCATED_REMAINDER: Function = function! {
-    floats => |a, b| a % b,
+    #[simd] floats => |a, b| try_remainder(a, b); or a % b,
     integers => |a, b| a.checked_rem(b).unwrap_or(0),
 };
 
 pub static FLOORED_REMAINDER: Function = function! {
-    floats => |a, b| toward_divisor(a % b, b),
+    #[simd] floats => |a, b| toward_divisor(try_remainder(a, b), b); or toward_divisor(a % b, b),
     integers => |a, b| toward_divisor(a.checked_rem(b).unwrap_or(0), b),
 };
 
@@ -51,6 +51,22 @@ fn opposes<T: Default + PartialOrd>(remainder: T, divisor: T) -> bool {
 #[inline(always)]
 fn toward_divisor<T: Copy + Default + PartialOrd + std::ops::Add<Output = T>>(remainder: T, divisor: T) -> T {
     if opposes(remainder, divisor) { remainder + divisor } else { remainder }
+}
+
+/// Exactly `a % b`, or NaN unless the rounded quotient shows the true one's whole part.
+#[inline(always)]
+fn try_remainder<T: Ieee>(a: T, b: T) -> T {
+    let quotient = (a / b).trunc().abs();
+    let remainder = quotient.mul_add(-b.abs(), a.abs());
+    if (quotient < T::of(0.25) / T::epsilon()) & (remainder >= T::zero()) { remainder.copysign(a) } else { T::nan() }
+}
+
+/// [`floored_quotient`], or NaN where [`try_remainder`] gives that.
+#[inline(always)]
+fn try_floored_quotient<T: Ieee>(a: T, b: T) -> T {
+    let (quotient, remainder) = ((a / b).trunc(), try_remainder(a, b));
+    let floor = if opposes(remainder, b) { quotient - T::one() } else { quotient };
+    if remainder.is_nan() { remainder } else { floor }
 }
 
 /// The floor of the exact quotient, which `(a / b).floor()` misses when the division rounds up to a whole number.

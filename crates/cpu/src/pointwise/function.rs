@@ -1,5 +1,6 @@
 //! Declaring a pointwise function.
 
+use num_traits::Float;
 use tenon_core::{DType, Element, Scalar};
 
 pub const MAX_OPERANDS: usize = 4;
@@ -43,64 +44,159 @@ impl Loop {
     where
         F: Fn([T; N], [T; P]) -> U + Copy,
     {
-        const { assert!(size_of::<F>() == 0 && N <= MAX_OPERANDS && P <= MAX_PARAMETERS) };
         let run = |output: *mut u8, operands: &Operands, parameters: &Parameters, len: usize| {
-            // SAFETY: `F` has no bytes and a value of it was given; the rest is the contract of `Loop::run`.
-            let (function, output, operands) = unsafe {
-                let operands = std::array::from_fn(|k| std::slice::from_raw_parts(operands[k].cast::<T>(), len));
-                (std::mem::zeroed::<F>(), std::slice::from_raw_parts_mut(output.cast::<U>(), len), operands)
-            };
-            let parameters = std::array::from_fn(|k| parameters[k].to());
-            if SIMD {
-                crate::vectorized!(apply(output, operands, parameters, function));
-            } else {
-                apply(output, operands, parameters, function);
-            }
+            // SAFETY: the contract of `Loop::run`, and a value of `F` was given.
+            let (run, function) = unsafe { (Run::new(output, operands, parameters, len), conjure::<F>()) };
+            if SIMD { crate::vectorized!(run.apply(function)) } else { run.apply(function) }
         };
         Loop { run, arity: N, cost: if SIMD { 1 } else { 4 }, operand: T::DTYPE, result: U::DTYPE }
     }
+
+    /// Wraps a closure that vectorizes, and a slower one for the elements where that gives NaN.
+    #[inline(always)]
+    pub(crate) fn with_fallback<T: Element + Float, const N: usize, const P: usize, F, G>(_: F, _: G) -> Loop
+    where
+        F: Fn([T; N], [T; P]) -> T + Copy,
+        G: Fn([T; N], [T; P]) -> T + Copy,
+    {
+        let run = |output: *mut u8, operands: &Operands, parameters: &Parameters, len: usize| {
+            // SAFETY: the contract of `Loop::run`, and values of `F` and `G` were given.
+            let (mut run, fast, slow) =
+                unsafe { (Run::new(output, operands, parameters, len), conjure::<F>(), conjure::<G>()) };
+            if crate::vectorized!(run.attempt(fast)) {
+                run.mend(slow);
+            }
+        };
+        Loop { run, arity: N, cost: 1, operand: T::DTYPE, result: T::DTYPE }
+    }
 }
 
+/// # Safety
+/// A value of `F` must have been seen.
 #[inline(always)]
-fn apply<T: Element, U, const N: usize, const P: usize>(
-    output: &mut [U],
-    operands: [&[T]; N],
+unsafe fn conjure<F: Copy>() -> F {
+    const { assert!(size_of::<F>() == 0, "a pointwise closure captures nothing") };
+    // SAFETY: with no bytes, this is a copy of that value.
+    unsafe { std::mem::zeroed() }
+}
+
+/// The arguments of a loop, with their types. The operands are as long as the output.
+struct Run<'a, T, U, const N: usize, const P: usize> {
+    output: &'a mut [U],
+    operands: [&'a [T]; N],
     parameters: [T; P],
-    function: impl Fn([T; N], [T; P]) -> U,
-) {
-    for (index, result) in output.iter_mut().enumerate() {
-        let mut arguments = [T::default(); N];
-        for k in 0..N {
-            // SAFETY: the operands are as long as the output.
-            arguments[k] = unsafe { *operands[k].get_unchecked(index) };
+}
+
+impl<T: Element, U, const N: usize, const P: usize> Run<'_, T, U, N, P> {
+    /// # Safety
+    /// That of [`Loop::run`].
+    #[inline]
+    unsafe fn new(output: *mut u8, operands: &Operands, parameters: &Parameters, len: usize) -> Self {
+        const { assert!(N <= MAX_OPERANDS && P <= MAX_PARAMETERS) };
+        // SAFETY: the caller's promise.
+        unsafe {
+            Run {
+                output: std::slice::from_raw_parts_mut(output.cast(), len),
+                operands: std::array::from_fn(|k| std::slice::from_raw_parts(operands[k].cast(), len)),
+                parameters: std::array::from_fn(|k| parameters[k].to()),
+            }
         }
-        *result = function(arguments, parameters);
+    }
+
+    #[inline(always)]
+    fn apply(mut self, function: impl Fn([T; N], [T; P]) -> U) {
+        self.visit(
+            #[inline(always)]
+            |result, operands, parameters| *result = function(operands, parameters),
+        );
+    }
+
+    #[inline(always)]
+    fn visit(&mut self, mut visitor: impl FnMut(&mut U, [T; N], [T; P])) {
+        let Run { operands, parameters, .. } = *self;
+        for (index, result) in self.output.iter_mut().enumerate() {
+            let mut arguments = [T::default(); N];
+            for k in 0..N {
+                // SAFETY: the operands are as long as the output.
+                arguments[k] = unsafe { *operands[k].get_unchecked(index) };
+            }
+            visitor(result, arguments, parameters);
+        }
+    }
+}
+
+impl<T: Element + Float, const N: usize, const P: usize> Run<'_, T, T, N, P> {
+    /// Applies `function`, and tells whether it gave any NaN.
+    #[inline(always)]
+    fn attempt(&mut self, function: impl Fn([T; N], [T; P]) -> T) -> bool {
+        let mut declined = false;
+        self.visit(
+            #[inline(always)]
+            |result, operands, parameters| {
+                *result = function(operands, parameters);
+                declined |= result.is_nan();
+            },
+        );
+        declined
+    }
+
+    #[cold]
+    fn mend(&mut self, function: impl Fn([T; N], [T; P]) -> T) {
+        self.visit(|result, operands, parameters| {
+            if result.is_nan() {
+                *result = function(operands, parameters);
+            }
+        });
     }
 }
 
 /// Builds a [`Function`] from one arm per set of dtypes (see `with_dtype!`); the first arm that matches is used.
 ///
 /// ```text
-/// #[simd] floats => |a, b; alpha| a + alpha * b,
+/// cost 4:
+/// #[simd] f32 => |x| math::try_sin(x); or x.sin(),
+/// f64 | complexes => |a, b; alpha| a + alpha * b,
 /// ```
 ///
 /// Names before the `;` are elements and names after it are scalar parameters, all of the type `T`. `#[simd]`
-/// compiles the arm for each instruction set; it is wasted on one that calls the maths library.
+/// compiles the arm for each instruction set; it is wasted on one that calls the maths library. The expression
+/// after `or` is for the elements where the first gives NaN. A function that takes `cost` times as long as an
+/// addition is shared between threads that much sooner.
 macro_rules! function {
-    ($($(#[$simd:ident])? $($set:ident)|+ => |$($operand:ident),+ $(; $($parameter:ident),+)?| $body:expr),+ $(,)?) => {
+    (cost $factor:literal: $($arms:tt)+) => {
         $crate::pointwise::Function(|dtype| {
-            $($crate::pointwise::function!(@arm dtype [$($simd)?] [$($set)+] [$($operand),+] [$($($parameter),+)?] $body);)+
+            let code = $crate::pointwise::function!($($arms)+).0(dtype)?;
+            Some($crate::pointwise::Loop { cost: code.cost * $factor, ..code })
+        })
+    };
+    ($(
+        $(#[$simd:ident])? $($set:ident)|+ => |$($operand:ident),+ $(; $($parameter:ident),+)?| $body:expr $(; or $slow:expr)?
+    ),+ $(,)?) => {
+        $crate::pointwise::Function(|dtype| {
+            $($crate::pointwise::function!(
+                @arm dtype [$($simd)?] [$($set)+] [$($operand),+] [$($($parameter),+)?] $body, [$($slow)?]
+            );)+
             None
         })
     };
-    (@arm $dtype:ident $simd:tt [$($set:ident)+] $operands:tt $parameters:tt $body:expr) => {$(
+    (@arm $dtype:ident $simd:tt [$($set:ident)+] $operands:tt $parameters:tt $body:expr, $slow:tt) => {$(
         tenon_core::for_each_element!(T in $set => if $dtype == <T as tenon_core::Element>::DTYPE {
-            return Some($crate::pointwise::Loop::new::<{ $crate::pointwise::function!(@is $simd) }, T, _, _, _, _>(
-                #[inline(always)]
-                |$operands, $parameters| $body,
-            ));
+            return Some($crate::pointwise::function!(@loop T $simd $operands $parameters $body, $slow));
         });
     )+};
+    (@loop $T:ident $simd:tt $operands:tt $parameters:tt $body:expr, []) => {
+        $crate::pointwise::Loop::new::<{ $crate::pointwise::function!(@is $simd) }, $T, _, _, _, _>(
+            #[inline(always)]
+            |$operands, $parameters| $body,
+        )
+    };
+    (@loop $T:ident [simd] $operands:tt $parameters:tt $body:expr, [$slow:expr]) => {
+        $crate::pointwise::Loop::with_fallback::<$T, _, _, _, _>(
+            #[inline(always)]
+            |$operands, $parameters| $body,
+            |$operands, $parameters| $slow,
+        )
+    };
     (@is [simd]) => { true };
     (@is []) => { false };
 }

@@ -56,3 +56,10 @@ pub fn masked_fill_tensor(call: Call, input: &Tensor, mask: &Tensor, value: &Ten
     value.item()?.check_fits(input.dtype())?;
     call.choose(mask, &value.to_dtype(input.dtype())?, input)
 }
+
+/// The indices at which `condition` is nonzero, as one i64 tensor for each dimension. Rank 0 counts as rank 1.
+#[op(name = "where")]
+pub fn nonzero_indices(condition: &Tensor) -> Result<Vec<Tensor>> {
+    let found = if condition.rank() == 0 { condition.unsqueeze(0)?.nonzero()? } else { condition.nonzero()? };
+    found.unbind_with(1)
+}

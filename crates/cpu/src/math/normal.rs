@@ -1,0 +1,50 @@
+//! The error function and the normal distribution in `f32`, by minimax fits.
+
+use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, SQRT_2};
+
+use super::exponential::exp_before_overflow;
+use super::ieee::{Ieee, polynomial};
+
+/// Beyond this many standard deviations, the density is zero in `f32`.
+const REACH: f64 = 14.5;
+
+/// e^(ab) for a negative product, whose rounding error the exponential would otherwise magnify.
+#[inline(always)]
+fn exp_of_product(a: f32, b: f32) -> f32 {
+    let rough = exp_before_overflow(a * b);
+    rough.mul_add(a.mul_add(b, -(a * b)), rough)
+}
+
+/// The normal distribution's tail beyond x, over e^(-x²/2), for x from 0 to [`REACH`].
+#[inline(always)]
+fn tail_ratio(x: f32) -> f32 {
+    polynomial(x, [0.0040930244, 0.040491924, 0.18283895, 0.43779606, 0.5])
+        / polynomial(x, [0.01025957, 0.10150471, 0.46841773, 1.2009153, 1.6734769, 1.0])
+}
+
+/// The standard normal distribution function, within 7 ULP, and its density.
+#[inline(always)]
+pub fn normal_distribution(x: f32) -> (f32, f32) {
+    let distance = x.abs().at_most(REACH);
+    let bell = exp_of_product(-0.5 * distance, distance);
+    let tail = bell * tail_ratio(distance);
+    (if x < 0.0 { tail } else { 1.0 - tail }, bell * (0.5 * FRAC_2_SQRT_PI * FRAC_1_SQRT_2))
+}
+
+/// The error function, within 1.5 ULP.
+#[inline(always)]
+pub fn erf(x: f32) -> f32 {
+    let a = x.abs().at_most(4.0);
+    let near = polynomial(a * a, [-0.00062032585, 0.0050321817, -0.026791463, 0.11282455, -0.3761255, 0.12837915]);
+    let far = polynomial(a, [0.00021480383, -0.00322179, 0.022912173, -0.10529696, -0.6356913, -0.12852247]);
+    let tail = exp_before_overflow(far.mul_add(a, -a));
+    if a < 0.875 { near.mul_add(a, a) } else { 1.0 - tail }.copysign(x)
+}
+
+/// `1 - erf(x)`, within 7 ULP.
+#[inline(always)]
+pub fn erfc(x: f32) -> f32 {
+    let a = x.abs().at_most(REACH / std::f64::consts::SQRT_2);
+    let tail = exp_of_product(-a, a) * (2.0 * tail_ratio(SQRT_2 * a));
+    if x < 0.0 { 2.0 - tail } else { tail }
+}

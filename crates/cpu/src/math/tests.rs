@@ -1,0 +1,93 @@
+//! The stated error bounds. `f32` is measured against the maths library's `f64`. `f64` is measured against that
+//! library too, so its bounds are widened by the library's own error.
+
+use super::*;
+
+/// The error of `got`, in units in the last place of `T` at `want`.
+fn ulps<T: Ieee>(got: T, want: f64) -> f64 {
+    let (got, rounded): (f64, f64) = (got.cast(), T::of(want).cast());
+    if !got.is_finite() || !rounded.is_finite() {
+        return if got == rounded || got.is_nan() && want.is_nan() { 0.0 } else { f64::INFINITY };
+    }
+    let magnitude = want.abs().max(T::min_positive_value().cast());
+    let binade = f64::from_bits(magnitude.to_bits() & f64::INFINITY.to_bits());
+    (got - want).abs() / (binade * T::epsilon().cast::<f64>())
+}
+
+/// Special values, bit patterns from the whole range, and many arguments of a common size.
+fn arguments<T: Ieee>() -> impl Iterator<Item = T> {
+    let count = if cfg!(debug_assertions) { 10_000 } else { 200_000 };
+    let special = [0.0, 1.0, 2.0, 0.5, 88.72, 88.73, 103.9, 709.78, 709.79, 745.1, f64::MAX, f64::INFINITY, f64::NAN];
+    let spread = (1..=count).map(|step: u64| step.wrapping_mul(0x9e37_79b9_7f4a_7c15)).flat_map(|bits| {
+        let unit = (bits >> 11) as f64 / (1u64 << 53) as f64;
+        let any = T::either(f32::from_bits((bits >> 32) as u32).into(), f64::from_bits(bits));
+        [any, 2.0 * unit, 16.0 * unit, 800.0 * unit, (bits >> 50) as f64 * std::f64::consts::FRAC_PI_2]
+    });
+    special.into_iter().chain(spread).flat_map(|x| [T::of(x), T::of(-x)])
+}
+
+fn check<T: Ieee>(ours: impl Fn(T) -> T, exact: impl Fn(f64) -> f64, bound: f64) {
+    let errors = arguments::<T>().map(|x| (ulps(ours(x), exact(x.cast())), x));
+    let (error, x) = errors.max_by(|a, b| a.0.total_cmp(&b.0)).unwrap();
+    assert!(error <= bound, "{error} ULP at {x:?} in {}", T::DTYPE);
+    for zero in [T::zero(), T::neg_zero()] {
+        assert_eq!(ours(zero).is_sign_negative(), exact(zero.cast()).is_sign_negative());
+    }
+}
+
+macro_rules! bounds {
+    ($($test:ident: $ours:expr, $exact:expr, $bound:expr;)+) => {$(
+        #[test]
+        fn $test() {
+            check::<f32>($ours, $exact, $bound);
+            check::<f64>($ours, $exact, $bound + 1.0);
+        }
+    )+};
+}
+
+fn or_else<T: Ieee>(attempt: T, x: T, exact: fn(T) -> T) -> T {
+    if x.abs() > T::of(T::either(1e5, 1e9)) && attempt.is_nan() { exact(x) } else { attempt }
+}
+
+bounds! {
+    exp_keeps_its_bound: exp, f64::exp, 1.25;
+    exp2_keeps_its_bound: exp2, f64::exp2, 1.25;
+    expm1_keeps_its_bound: expm1, f64::exp_m1, 2.0;
+    tanh_keeps_its_bound: tanh, f64::tanh, 3.0;
+    sigmoid_keeps_its_bound: sigmoid, |x: f64| if x < 0.0 { x.exp() / (1.0 + x.exp()) } else { 1.0 / (1.0 + (-x).exp()) }, 3.0;
+    log_keeps_its_bound: log, f64::ln, 1.5;
+    log2_keeps_its_bound: log2, f64::log2, 2.0;
+    log1p_keeps_its_bound: log1p, f64::ln_1p, 1.5;
+    softplus_keeps_its_bound: softplus, |x: f64| x.max(0.0) + (-x.abs()).exp().ln_1p(), 2.5;
+    sin_keeps_its_bound: |x| or_else(try_sin(x), x, num_traits::Float::sin), f64::sin, 2.5;
+    cos_keeps_its_bound: |x| or_else(try_cos(x), x, num_traits::Float::cos), f64::cos, 2.5;
+}
+
+#[test]
+fn the_error_functions_keep_their_bounds() {
+    check(erf, libm::erf, 1.5);
+    check(erfc, libm::erfc, 7.0);
+    check(|x| normal_distribution(x).0, |x| libm::erfc(-x / std::f64::consts::SQRT_2) / 2.0, 7.0);
+}
+
+#[test]
+fn powers_of_two_are_exact() {
+    for n in -149..128 {
+        let power = 2f64.powi(n);
+        assert_eq!((exp2(n as f32), log2(power as f32)), (power as f32, n as f32));
+        assert_eq!((exp2(f64::from(n)), log2(power)), (power, n.into()));
+    }
+}
+
+#[test]
+fn bounded_functions_stay_within_their_limits() {
+    fn check_limits<T: Ieee>() {
+        for x in arguments::<T>() {
+            for value in [tanh(x), sigmoid(x), try_sin(x), try_cos(x)] {
+                assert!(value.is_nan() || value.abs() <= T::one(), "{value:?} at {x:?}");
+            }
+        }
+    }
+    check_limits::<f32>();
+    check_limits::<f64>();
+}
