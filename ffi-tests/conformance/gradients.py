@@ -95,12 +95,14 @@ class Gradients:
         if not pairs:
             return [] if all(weight is None for weight in weights) else [torch.zeros_like(x) for x in inputs]
         outputs, seeds = zip(*pairs, strict=True)
-        return list(torch.autograd.grad(outputs, inputs, seeds, create_graph=create_graph, materialize_grads=True))
+        grads = torch.autograd.grad(outputs, inputs, seeds, create_graph=create_graph, materialize_grads=True)
+        return [x.to_dense() for x in grads]
 
     def check_first(self):
         inputs = self.inputs(self.places)
         if self.replay.is_random:
-            if not torch.autograd.gradcheck(self.ours, inputs, fast_mode=True, raise_exception=False):
+            inexact = lambda *inputs: tuple(filter(is_inexact, self.ours(*inputs)))
+            if not torch.autograd.gradcheck(inexact, inputs, fast_mode=True, raise_exception=False):
                 raise Mismatch("the gradient differs from finite differences")
             return
         theirs = self.theirs(inputs, self.places)
