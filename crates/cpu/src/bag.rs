@@ -13,8 +13,9 @@ pub enum Pooling {
 }
 
 /// Takes a table `[rows, width]`, i64 indices, the i64 position of each bag's first index, and perhaps a weight for
-/// each index. Gives the pooled rows, each index's bag (or the last bag, past its end), each bag's size, and for
-/// [`Pooling::Max`] the row that each element came from. An empty bag has zeros.
+/// each index. Gives the pooled rows, each index's bag, each bag's size, and for
+/// [`Pooling::Max`] the row that each element came from. The last bag runs to the last index, and an empty one
+/// has zeros.
 pub struct EmbeddingBag {
     pub pooling: Pooling,
     /// A row that is left out wherever it appears.
@@ -33,11 +34,12 @@ impl EmbeddingBag {
         let (indices, offsets) = (inputs[1].slice::<i64>(), inputs[2].slice::<i64>());
         let weights = inputs.optional(3).map(|weights| weights.slice::<T>());
         check_offsets(offsets, indices.len())?;
-        let span = |bag: usize| offsets[bag] as usize..offsets.get(bag + 1).map_or(indices.len(), |&end| end as usize);
 
         let [pooled, owners, sizes, sources] = split(outputs);
         let (owners, bags) = (owners.slice_mut::<i64>(), sizes.numel());
-        owners.fill(bags.saturating_sub(1) as i64);
+        let span =
+            |bag: usize| offsets[bag] as usize..if bag + 1 < bags { offsets[bag + 1] as usize } else { indices.len() };
+        owners.fill(0);
         (0..bags).for_each(|bag| owners[span(bag)].fill(bag as i64));
 
         let outputs = (pooled.slice_mut::<T>(), sizes.slice_mut::<i64>(), sources.slice_mut::<i64>());

@@ -122,6 +122,9 @@ pub fn batch_norm(
     cudnn_enabled: bool,
 ) -> Result<Tensor> {
     let _ = cudnn_enabled;
+    if input.sizes() == [0] {
+        return input.copied();
+    }
     Ok(Arguments::new(input, [weight, bias, running_mean, running_var], training)?.normalize(call, momentum, eps)?.0)
 }
 

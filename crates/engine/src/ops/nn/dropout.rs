@@ -22,7 +22,7 @@ pub(crate) fn check_probability(p: f64) -> Result<()> {
 fn draw_kept(input: &Tensor, p: f64, unit: Unit) -> Result<Tensor> {
     ensure!(input.dtype().is_inexact(), DType, "dropout needs a float or complex tensor, not {input:?}");
     let mut sizes = Dims::from_slice(input.sizes());
-    if unit == Unit::Channel {
+    if unit == Unit::Channel && p < 1.0 {
         ensure!(input.rank() >= 2, Shape, "the input must have samples and channels, but is {input:?}");
         sizes[2..].fill(1);
     }

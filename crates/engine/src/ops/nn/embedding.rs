@@ -67,7 +67,7 @@ pub fn embedding_dense_backward(
 }
 
 /// Combines the rows of `weight` in each bag. A bag is the `indices` from one of `offsets` to the next; with
-/// `include_last_offset` the last offset only ends a bag. The other results are what PyTorch's gradient is made from.
+/// `include_last_offset` the last offset is the number of indices. The other results are PyTorch's bookkeeping.
 #[op(returns(output, offset2bag, bag_size, max_indices))]
 pub fn embedding_bag(
     call: Call,
@@ -80,7 +80,7 @@ pub fn embedding_bag(
     #[default(None)] per_sample_weights: Option<&Tensor>,
     #[default(false)] include_last_offset: bool,
 ) -> Result<(Tensor, Tensor, Tensor, Tensor)> {
-    call.native_embedding_bag(
+    call.embedding_bag_padded(
         weight,
         indices,
         offsets,
@@ -89,7 +89,7 @@ pub fn embedding_bag(
         sparse,
         per_sample_weights,
         include_last_offset,
-        -1,
+        None,
     )
 }
 
@@ -108,7 +108,7 @@ pub fn embedding_bag_padded(
     padding_idx: Option<i64>,
 ) -> Result<(Tensor, Tensor, Tensor, Tensor)> {
     let padding = padding_idx.map(|index| check::position(index, weight.size(0)? as usize, "padding_idx"));
-    call.native_embedding_bag(
+    let (output, owners, sizes, sources) = call.native_embedding_bag(
         weight,
         indices,
         offsets,
@@ -118,7 +118,12 @@ pub fn embedding_bag_padded(
         per_sample_weights,
         include_last_offset,
         padding.transpose()?.map_or(-1, |row| row as i64),
-    )
+    )?;
+    if mode != BagMode::Sum || weight.requires_grad() {
+        return Ok((output, owners, sizes, sources));
+    }
+    let unused = || ops::zeros_with(offsets.sizes(), sizes.dtype());
+    Ok((output, owners, unused()?, unused()?))
 }
 
 /// `embedding_bag` with a `padding_idx` that is negative if there is none.
@@ -170,13 +175,18 @@ pub fn native_embedding_bag(
     let keep = Keep::OTHERS | Keep::output(1) | Keep::output(2) | Keep::output(3);
     let (output, owners, sizes, sources): (Tensor, Tensor, Tensor, Tensor) =
         pooled.gradient(keep, move |b, input| bag_gradient(b, input, mode, padding_idx, scale_grad_by_freq))?;
+
+    // What PyTorch has no need of, it leaves zero or empty.
+    let is_plain_sum = mode == BagMode::Sum && padding_idx < 0 && weight.dtype() != DType::F64;
+    let owners = if is_plain_sum { owners.narrow(0, 0, 0)? } else { owners };
+    let sizes = if mode == BagMode::Sum { sizes.zeros_like()? } else { sizes };
     let sources = if mode == BagMode::Max { sources } else { sizes.copied()? };
     Ok((output, owners.to_dtype(index_dtype)?, sizes.to_dtype(index_dtype)?, sources.to_dtype(index_dtype)?))
 }
 
 /// The gradient of the table, which is input 0, or else that of the weights of the indices.
 fn bag_gradient(b: &Backward<'_>, input: usize, mode: BagMode, padding: i64, by_frequency: bool) -> Result<Tensor> {
-    let (indices, offsets, sizes) = (b.input(1)?, b.input(2)?, b.output(2)?.unsqueeze(1)?);
+    let (indices, sizes) = (b.input(1)?, b.output(2)?.unsqueeze(1)?);
     if indices.numel() == 0 || b.grad.numel() == 0 {
         return ops::zeros_with(b.sizes(input), b.dtype(input));
     }
@@ -184,17 +194,14 @@ fn bag_gradient(b: &Backward<'_>, input: usize, mode: BagMode, padding: i64, by_
         let grad = b.grad.masked_fill(&sizes.eq_scalar(0)?, 0)?;
         return ops::zeros_with(b.sizes(0), grad.dtype())?.scatter_add(0, &b.output(3)?, &grad);
     }
-    // Indices past an offset that only ends a bag belong to none.
-    let used = if offsets.numel() > sizes.numel() { offsets.select(0, -1)?.item()?.to() } else { indices.numel() };
-    let head = |list: Tensor| list.narrow(0, 0, used);
     let grad = if mode == BagMode::Mean { (b.grad / sizes.clamp_min(1))? } else { b.grad.clone() };
-    let (indices, mut rows) = (head(indices)?, grad.index_select(0, &head(b.output(1)?)?)?);
+    let mut rows = grad.index_select(0, &b.output(1)?)?;
     if input > 0 {
         let products = (rows * b.input(0)?.index_select(0, &indices))?.sum_dims(Some(&[1]))?;
-        return products.masked_fill(&indices.eq_scalar(padding)?, 0)?.constant_pad_nd(&[0, b.sizes(1)[0] - used]);
+        return products.masked_fill(&indices.eq_scalar(padding)?, 0);
     }
     if let Some(factors) = b.optional_input(3)? {
-        rows = (rows * head(factors)?.unsqueeze(1))?;
+        rows = (rows * factors.unsqueeze(1))?;
     }
     rows.embedding_dense_backward(&indices, b.sizes(0)[0], padding, by_frequency)
 }

@@ -2,7 +2,9 @@
 
 use tenon_cpu::normalize::{GroupNorm, GroupNormBackward, Grouping};
 
-use super::standardize::{Statistics, check_per_channel, composed_gradients, fitted, is_tracked, parameter_dtype};
+use super::standardize::{
+    Statistics, as_statistics_of, check_per_channel, composed_gradients, fitted, is_tracked, parameter_dtype,
+};
 use crate::ops::prelude::*;
 
 /// How an input divides into samples, groups, the channels of a group, and positions.
@@ -94,7 +96,12 @@ fn by_layers(input: &Tensor, normalized_shape: &[i64], parameters: &[Option<&Ten
     Ok([leading.iter().product(), 1, normalized_shape.iter().product(), 1])
 }
 
-fn by_groups(input: &Tensor, [samples, channels, positions]: [i64; 3], groups: i64) -> Result<Division> {
+fn by_groups(
+    input: &Tensor,
+    [samples, channels, positions]: [i64; 3],
+    groups: i64,
+    parameters: &[Option<&Tensor>],
+) -> Result<Division> {
     ensure!(groups > 0, Argument, "the number of groups must be positive, not {groups}");
     ensure!(
         checked_numel(&[samples, channels, positions])? == input.numel(),
@@ -102,6 +109,9 @@ fn by_groups(input: &Tensor, [samples, channels, positions]: [i64; 3], groups: i
         "{input:?} is not {samples} samples of {channels} channels at {positions} positions"
     );
     ensure!(channels % groups == 0, Shape, "{groups} groups do not divide the {channels} channels of {input:?}");
+    for parameter in parameters.iter().flatten() {
+        ensure!(parameter.sizes() == [channels], Shape, "{parameter:?} must have the shape [{channels}]");
+    }
     let division = [samples, groups, channels / groups, positions];
     checked_numel(&division).map(|_| division)
 }
@@ -197,7 +207,9 @@ pub fn group_norm(
     let &[samples, channels, ref spatial @ ..] = input.sizes() else {
         bail!(Shape, "the input must have samples and channels, but is {input:?}")
     };
-    Ok(call.native_group_norm(input, weight, bias, samples, channels, spatial.iter().product(), num_groups, eps)?.0)
+    let division = by_groups(input, [samples, channels, spatial.iter().product()], num_groups, &[weight, bias])?;
+    parameter_dtype(input, &[weight, bias])?;
+    Ok(standardize(call, [Some(input), weight, bias], division, true, eps)?.0)
 }
 
 /// `group_norm` of an input seen as `[samples, channels, positions]`, with each group's mean and reciprocal
@@ -214,12 +226,14 @@ pub fn native_group_norm(
     groups: i64,
     eps: f64,
 ) -> Result<(Tensor, Tensor, Tensor)> {
-    let division = by_groups(input, [samples, channels, positions], groups)?;
-    for parameter in [weight, bias].into_iter().flatten() {
-        ensure!(parameter.sizes() == [channels], Shape, "{parameter:?} must have the shape [{channels}]");
-    }
+    let division = by_groups(input, [samples, channels, positions], groups, &[weight, bias])?;
     let dtype = parameter_dtype(input, &[weight, bias])?;
-    let (output, mean, rstd) = standardize(call, [Some(input), weight, bias], division, true, eps)?;
+    let (output, mut mean, mut rstd) = standardize(call, [Some(input), weight, bias], division, true, eps)?;
+    if is_tracked(&[Some(input)]) {
+        let runs = input.reshape(&[samples, groups, division[2] * positions])?;
+        let tracked = as_statistics_of(&runs, &mean.unsqueeze(2)?, &rstd.unsqueeze(2)?, true)?;
+        (mean, rstd) = (tracked.0.squeeze_dim(2)?, tracked.1.squeeze_dim(2)?);
+    }
     Ok((output, mean.to_dtype(dtype)?, rstd.to_dtype(dtype)?))
 }
 
@@ -237,8 +251,7 @@ pub fn native_group_norm_backward(
     groups: i64,
     output_mask: &[bool],
 ) -> Result<(Option<Tensor>, Option<Tensor>, Option<Tensor>)> {
-    let division = by_groups(input, [samples, channels, positions], groups)?;
-    check_per_channel(weight, channels, "weight")?;
+    let division = by_groups(input, [samples, channels, positions], groups, &[weight])?;
     let parameters = (parameter_dtype(input, &[weight])?, &[channels][..]);
     chosen_gradients([grad_out, input, mean, rstd], weight, parameters, division, output_mask)
 }

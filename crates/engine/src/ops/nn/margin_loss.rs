@@ -41,7 +41,7 @@ pub fn margin_ranking_loss(
     #[default(LossReduction::Mean)] reduction: LossReduction,
 ) -> Result<Tensor> {
     check_same_rank([input1, input2, target])?;
-    reduction.apply((margin - (target * (input1 - input2))?)?.clamp_min(0))
+    reduction.apply(((target.neg()? * (input1 - input2))? + margin)?.clamp_min(0))
 }
 
 /// For the cosine between each pair of rows: `1 - cos` where the target is 1, and `max(0, cos - margin)` where it

@@ -35,7 +35,7 @@ pub(super) fn fitted(b: &Backward<'_>, grads: (Tensor, Tensor, Tensor)) -> Resul
 
 /// The `mean` and `rstd` that were found for `input`, as functions of it. They broadcast to its shape.
 #[op]
-fn as_statistics_of(
+pub(super) fn as_statistics_of(
     call: Call,
     input: &Tensor,
     mean: &Tensor,
