@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use tenon_core::{Error, Result, error};
 use tenon_engine::{Generator, Tensor, context};
 
+use crate::api::map::SharedMap;
 use crate::api::types::*;
 use crate::table::{Table, Vacancy, kind_of};
 
@@ -78,6 +79,7 @@ macro_rules! kinds {
 kinds! {
     2 "tensor list": tn_tensor_list_s => Vec<Tensor>,
     3 "generator": tn_generator_s => Generator,
+    4 "tensor map": tn_tensor_map_s => SharedMap,
 }
 
 /// Vacancies that this thread made, so that making and releasing a handle takes no shared lock.

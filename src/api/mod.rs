@@ -7,9 +7,12 @@
 #![allow(unsafe_op_in_unsafe_fn)]
 
 mod autograd;
+mod dlpack;
+mod files;
 mod generator;
 mod inspect;
 mod list;
+pub mod map;
 mod runtime;
 mod scope;
 mod tensor;

@@ -1,0 +1,77 @@
+//! Tensors by name.
+
+use indexmap::IndexMap;
+use tenon_core::{Result, ensure, error};
+use tenon_engine::Tensor;
+
+use crate::limits;
+
+/// Tensors by name, in the order in which they were added, and text by key.
+#[derive(Clone, Debug, Default)]
+pub struct TensorMap {
+    tensors: IndexMap<String, Tensor>,
+    metadata: IndexMap<String, String>,
+}
+
+impl TensorMap {
+    /// An empty map.
+    pub fn new() -> TensorMap {
+        TensorMap::default()
+    }
+
+    /// Adds a tensor, or gives back the one of that name whose place it takes.
+    pub fn insert(&mut self, name: impl Into<String>, tensor: Tensor) -> Option<Tensor> {
+        self.tensors.insert(name.into(), tensor)
+    }
+
+    /// The tensor called `name`.
+    pub fn get(&self, name: &str) -> Result<&Tensor> {
+        self.tensors.get(name).ok_or_else(|| error!(Index, "none of the {} tensors is called {name:?}", self.len()))
+    }
+
+    /// The name and the tensor at a position.
+    pub fn at(&self, index: usize) -> Option<(&str, &Tensor)> {
+        self.tensors.get_index(index).map(|(name, tensor)| (&**name, tensor))
+    }
+
+    /// How many tensors there are.
+    pub fn len(&self) -> usize {
+        self.tensors.len()
+    }
+
+    /// Whether there are no tensors.
+    pub fn is_empty(&self) -> bool {
+        self.tensors.is_empty()
+    }
+
+    /// The names and the tensors, in order.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &Tensor)> + Clone {
+        self.tensors.iter().map(|(name, tensor)| (&**name, tensor))
+    }
+
+    /// The keys and values of the metadata, in order. Of the file formats only safetensors holds them.
+    pub fn metadata(&self) -> impl ExactSizeIterator<Item = (&str, &str)> {
+        self.metadata.iter().map(|(key, value)| (&**key, &**value))
+    }
+
+    /// Adds or replaces an item of metadata.
+    pub fn set_metadata(&mut self, key: impl Into<String>, value: impl Into<String>) {
+        self.metadata.insert(key.into(), value.into());
+    }
+
+    /// Adds a file's entry, which must not hide an earlier one.
+    pub(crate) fn add_loaded(&mut self, name: &str, tensor: Result<Tensor>) -> Result<()> {
+        let tensor = tensor.map_err(|error| error.about(format_args!("{name:?}")))?;
+        limits::ENTRIES.check(self.len() + 1)?;
+        ensure!(!name.contains('\0'), Format, "the name {name:?} has a NUL in it");
+        ensure!(self.insert(name, tensor).is_none(), Format, "two tensors are called {name:?}");
+        Ok(())
+    }
+}
+
+impl<S: Into<String>> FromIterator<(S, Tensor)> for TensorMap {
+    fn from_iter<I: IntoIterator<Item = (S, Tensor)>>(entries: I) -> TensorMap {
+        let tensors = entries.into_iter().map(|(name, tensor)| (name.into(), tensor)).collect();
+        TensorMap { tensors, ..TensorMap::default() }
+    }
+}

@@ -1,0 +1,89 @@
+//! safetensors: a length, a JSON header, and the tensors' bytes back to back.
+
+use std::cmp::Reverse;
+use std::io::Write;
+
+use indexmap::IndexMap;
+use safetensors::tensor::{Dtype, Metadata, TensorInfo};
+use serde::{Deserialize, Serialize};
+use tenon_core::{DType, Result, ensure, error};
+use tenon_engine::host;
+
+use crate::save::{refusal, write_elements};
+use crate::source::Source;
+use crate::{TensorMap, limits};
+
+const DTYPES: [(DType, Dtype); 14] = [
+    (DType::Bool, Dtype::BOOL),
+    (DType::U8, Dtype::U8),
+    (DType::U16, Dtype::U16),
+    (DType::U32, Dtype::U32),
+    (DType::U64, Dtype::U64),
+    (DType::I8, Dtype::I8),
+    (DType::I16, Dtype::I16),
+    (DType::I32, Dtype::I32),
+    (DType::I64, Dtype::I64),
+    (DType::F16, Dtype::F16),
+    (DType::BF16, Dtype::BF16),
+    (DType::F32, Dtype::F32),
+    (DType::F64, Dtype::F64),
+    (DType::C64, Dtype::C64),
+];
+
+/// The crate's own header forgets the order of its entries.
+#[derive(Serialize, Deserialize)]
+struct Header {
+    #[serde(rename = "__metadata__", skip_serializing_if = "Option::is_none")]
+    metadata: Option<IndexMap<String, String>>,
+    #[serde(flatten)]
+    tensors: IndexMap<String, TensorInfo>,
+}
+
+pub fn read(source: &mut Source<'_>) -> Result<TensorMap> {
+    let length = u64::from_le_bytes(source.array()?);
+    limits::HEADER.check(length)?;
+    let damaged = |error: &dyn std::fmt::Display| error!(Format, "the safetensors header is damaged: {error}");
+    let header: Header = serde_json::from_slice(&source.bytes(length)?).map_err(|error| damaged(&error))?;
+    limits::ENTRIES.check(header.tensors.len())?;
+    let mut in_file_order: Vec<_> = header.tensors.clone().into_iter().collect();
+    in_file_order.sort_by_key(|(_, info)| info.data_offsets);
+    let needed = Metadata::new(None, in_file_order.clone()).map_err(|error| damaged(&error))?.data_len() as u64;
+    let (left, fault) = (source.remaining(), if needed > source.remaining() { "cut off" } else { "too long" });
+    ensure!(needed == left, Format, "the file is {fault}: its header lists {needed} bytes of data, and it has {left}");
+
+    let mut loaded = TensorMap::new();
+    for (name, TensorInfo { dtype, shape, .. }) in in_file_order {
+        let sizes: Vec<i64> = shape.iter().map(|&size| size as i64).collect();
+        let ours = DTYPES.iter().find(|pair| pair.1 == dtype).ok_or_else(|| error!(Format, "Tenon has no {dtype}"));
+        loaded.add_loaded(&name, ours.and_then(|&(dtype, _)| source.tensor(dtype, &sizes, false)))?;
+    }
+    let entries = header.tensors.keys().map(|name| Ok((name, loaded.get(name)?.clone())));
+    let mut map: TensorMap = entries.collect::<Result<_>>()?;
+    header.metadata.into_iter().flatten().for_each(|(key, value)| map.set_metadata(key, value));
+    Ok(map)
+}
+
+pub fn write(map: &TensorMap, writer: &mut dyn Write) -> Result<()> {
+    let mut tensors = IndexMap::new();
+    for (name, tensor) in map.iter() {
+        ensure!(name != "__metadata__", Argument, "safetensors keeps the name {name:?} for itself");
+        let found = DTYPES.iter().find(|pair| pair.0 == tensor.dtype());
+        let (_, dtype) = *found.ok_or_else(|| error!(DType, "{name:?}: safetensors has no {}", tensor.dtype()))?;
+        let shape = tensor.sizes().iter().map(|&size| size as usize).collect();
+        tensors.insert(name.to_owned(), TensorInfo { dtype, shape, data_offsets: (0, 0) });
+    }
+    // The widest elements go first, which leaves every tensor aligned for mapping.
+    let mut in_file_order: Vec<_> = map.iter().collect();
+    in_file_order.sort_by_key(|(_, tensor)| Reverse(tensor.dtype().size()));
+    in_file_order.iter().fold(0usize, |start, &(name, tensor)| {
+        tensors[name].data_offsets = (start, start.saturating_add(host::byte_count(tensor)));
+        tensors[name].data_offsets.1
+    });
+    let metadata: IndexMap<_, _> = map.metadata().map(|(key, value)| (key.to_owned(), value.to_owned())).collect();
+    let header = Header { metadata: (!metadata.is_empty()).then_some(metadata), tensors };
+    let mut json = serde_json::to_vec(&header).expect("names and numbers are JSON");
+    json.resize(json.len().next_multiple_of(8), b' ');
+    limits::HEADER.check(json.len())?;
+    writer.write_all(&json.len().to_le_bytes()).and_then(|()| writer.write_all(&json)).map_err(refusal)?;
+    in_file_order.iter().try_for_each(|(_, tensor)| write_elements(tensor, writer))
+}

@@ -1,0 +1,93 @@
+//! Writing a file whole or not at all.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, BufWriter, Cursor, Seek, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use tenon_core::{Error, Result, bail, ensure, error, memory};
+use tenon_engine::{Tensor, host};
+
+use crate::{TensorMap, limits, npy, safetensors};
+
+/// A format that Tenon writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// Any dtype but c128, and metadata.
+    Safetensors,
+    /// One tensor, of any dtype but bf16.
+    Npy,
+    /// Any dtype but bf16.
+    Npz,
+}
+
+impl Format {
+    /// The format whose files end in `extension`, in either letter case.
+    pub fn from_extension(extension: &str) -> Result<Format> {
+        Ok(match &*extension.to_ascii_lowercase() {
+            "safetensors" => Format::Safetensors,
+            "npy" => Format::Npy,
+            "npz" => Format::Npz,
+            _ => bail!(Argument, "the extension {extension:?} is none of safetensors, npy and npz"),
+        })
+    }
+
+    fn write(self, map: &TensorMap, writer: &mut (impl Write + Seek)) -> Result<()> {
+        limits::ENTRIES.check(map.len())?;
+        match self {
+            Format::Safetensors => safetensors::write(map, writer),
+            Format::Npz => npy::write_archive(map, writer),
+            Format::Npy => {
+                ensure!(map.len() == 1, Argument, "an .npy file holds one tensor, not {}: use .npz", map.len());
+                map.iter().try_for_each(|(name, tensor)| npy::write(name, tensor, writer))
+            }
+        }
+    }
+}
+
+pub(crate) fn refusal(error: io::Error) -> Error {
+    error!(Io, "{error}")
+}
+
+pub(crate) fn write_elements(tensor: &Tensor, writer: &mut dyn Write) -> Result<()> {
+    host::with_bytes(tensor, |bytes| writer.write_all(bytes))?.map_err(refusal)
+}
+
+/// Writes `map` in the format that the extension of `path` names. A failure or a crash leaves the old file whole.
+pub fn save(path: impl AsRef<Path>, map: &TensorMap) -> Result<()> {
+    let path = path.as_ref();
+    let format = Format::from_extension(&path.extension().unwrap_or_default().to_string_lossy());
+    let saved = format.and_then(|format| replace(path, |writer| format.write(map, writer)));
+    saved.map_err(|error| error.about(path.display()))
+}
+
+/// The bytes of the file that [`save`] would write.
+pub fn save_bytes(map: &TensorMap, format: Format) -> Result<Vec<u8>> {
+    // Room for the longest that any format could make it, since a vector that fails to grow ends the process.
+    let of_tensors = map.iter().map(|(name, tensor)| 6 * name.len() + 24 * tensor.rank() + host::byte_count(tensor));
+    let of_metadata = map.metadata().map(|(key, value)| 6 * (key.len() + value.len()));
+    let room = of_tensors.chain(of_metadata).fold(512usize, |sum, bytes| sum.saturating_add(bytes + 512));
+    let mut cursor = Cursor::new(memory::vec_with_capacity(room)?);
+    format.write(map, &mut cursor)?;
+    Ok(cursor.into_inner())
+}
+
+fn replace(path: &Path, write: impl FnOnce(&mut BufWriter<&File>) -> Result<()>) -> Result<()> {
+    // A link stays a link, and the file that it leads to is replaced.
+    let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path)).map_err(refusal)?;
+    let folder = target.parent().unwrap_or(&target);
+    let temporary =
+        tempfile::Builder::new().prefix(".tenon").permissions(Permissions::from_mode(0o666)).tempfile_in(folder);
+    let temporary = temporary.map_err(|error| refusal(error.kind().into()))?;
+    if let Ok(old) = target.metadata() {
+        temporary.as_file().set_permissions(old.permissions()).map_err(refusal)?;
+    }
+    let mut writer = BufWriter::new(temporary.as_file());
+    write(&mut writer)?;
+    writer.into_inner().map_err(|error| refusal(error.into_error()))?.sync_all().map_err(refusal)?;
+    temporary.persist(&target).map_err(|error| refusal(error.error))?;
+    // The file is in place by now, and some file systems cannot sync a folder.
+    _ = File::open(folder).and_then(|folder| folder.sync_all());
+    Ok(())
+}

@@ -1,0 +1,45 @@
+//! A model in several files, with a JSON index that says which holds each tensor.
+
+use std::collections::HashMap;
+use std::path::{Component, Path};
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+use tenon_core::{Result, ensure, error};
+
+use crate::source::Source;
+use crate::{TensorMap, limits};
+
+/// Editors on Windows put this before the text.
+pub const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+/// Loads a file of the index's folder.
+pub type Loader<'a> = &'a dyn Fn(&Path) -> Result<TensorMap>;
+
+#[derive(Deserialize)]
+struct Index {
+    weight_map: IndexMap<String, String>,
+}
+
+pub fn read(source: &mut Source<'_>, load: Option<Loader<'_>>) -> Result<TensorMap> {
+    limits::HEADER.check(source.remaining())?;
+    let json = source.bytes(source.remaining())?;
+    let Index { weight_map } = serde_json::from_slice(json.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&json))
+        .map_err(|error| error!(Format, "this is JSON, but not an index of shards: {error}"))?;
+    let load = load.ok_or_else(|| error!(Format, "an index of shards can only be loaded by its own path"))?;
+    limits::ENTRIES.check(weight_map.len())?;
+    let (mut shards, mut map) = (HashMap::new(), TensorMap::new());
+    for (name, file) in &weight_map {
+        if !shards.contains_key(file) {
+            let stays_inside = |part| matches!(part, Component::Normal(_) | Component::CurDir);
+            let is_inside = !file.is_empty() && Path::new(file).components().all(stays_inside);
+            ensure!(is_inside, Format, "the shard {file:?} lies outside the index's folder");
+            let shard = load(Path::new(file))?;
+            shard.metadata().for_each(|(key, value)| map.set_metadata(key, value));
+            shards.insert(file, shard);
+        }
+        let tensor = shards[file].get(name).map_err(|_| error!(Format, "the shard {file:?} lacks it"));
+        map.add_loaded(name, tensor.cloned())?;
+    }
+    Ok(map)
+}
