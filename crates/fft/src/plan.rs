@@ -1,0 +1,84 @@
+//! What is worked out once for each length.
+
+use std::any::Any;
+use std::f64::consts::TAU;
+use std::sync::Arc;
+
+use num_complex::Complex;
+use parking_lot::Mutex;
+use rustfft::{Fft, FftDirection, FftPlanner};
+use tenon_core::{DType, Element, Result, memory};
+
+use crate::Real;
+use crate::cache::Cache;
+
+const CACHED_PLANS: usize = 64;
+const CACHED_BYTES: usize = 256 << 20;
+
+type AnyPlan = Arc<dyn Any + Send + Sync>;
+
+static CACHE: Mutex<Cache<(DType, Request), AnyPlan>> = Mutex::new(Cache::new(CACHED_PLANS, CACHED_BYTES));
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Request {
+    pub length: usize,
+    pub direction: FftDirection,
+    pub is_real: bool,
+}
+
+impl Request {
+    /// Whether neighbouring reals are taken as one complex number, which halves the work.
+    pub fn is_paired(self) -> bool {
+        self.is_real && self.length.is_multiple_of(2)
+    }
+
+    /// A bound on the complex numbers that a plan holds. Large prime factors need a padded convolution.
+    fn footprint(self) -> usize {
+        let without = |mut rest: usize, factor: usize| {
+            while rest.is_multiple_of(factor) {
+                rest /= factor;
+            }
+            rest
+        };
+        2 * self.length + 8 * [2, 3, 5, 7, 11].into_iter().fold(self.length, without)
+    }
+}
+
+pub struct Plan<T> {
+    pub request: Request,
+    pub complex: Arc<dyn Fft<T>>,
+    /// For a paired transform of length `n`, `∓i·exp(∓2πik/n)` for each `k` up to `n / 4`.
+    pub twiddles: Vec<Complex<T>>,
+}
+
+impl<T: Real> Plan<T> {
+    pub fn get(request: Request) -> Result<Arc<Plan<T>>> {
+        let key = (T::DTYPE, request);
+        if let Some(plan) = CACHE.lock().get(&key) {
+            return Ok(plan.downcast().expect("the key holds the dtype"));
+        }
+        let plan = Arc::new(Plan::new(request)?);
+        CACHE.lock().insert(key, plan.clone(), request.footprint() * size_of::<Complex<T>>());
+        Ok(plan)
+    }
+
+    fn new(request: Request) -> Result<Plan<T>> {
+        // rustfft aborts if it cannot allocate, so first see that there is room for its tables and their drafts.
+        std::hint::black_box(memory::vec_with_capacity::<Complex<T>>(2 * request.footprint())?);
+        let Request { length, direction, .. } = request;
+        let (points, count) = if request.is_paired() { (length / 2, length / 4 + 1) } else { (length, 0) };
+        let mut twiddles = memory::vec_with_capacity(count)?;
+        twiddles.extend((0..count).map(|k| {
+            let (sine, cosine) = (TAU * k as f64 / length as f64).sin_cos();
+            Complex::new((-sine).cast(), if direction == FftDirection::Forward { -cosine } else { cosine }.cast())
+        }));
+        // A planner keeps all that it has made, so each plan has its own.
+        Ok(Plan { request, complex: FftPlanner::new().plan_fft(points, direction), twiddles })
+    }
+
+    /// The complex numbers of workspace that transforming this many lines at once takes.
+    pub fn workspace(&self, lines: usize) -> usize {
+        let staged = if self.request.is_real { lines * self.complex.len() } else { 0 };
+        staged + self.complex.get_immutable_scratch_len().max(self.complex.get_inplace_scratch_len())
+    }
+}
