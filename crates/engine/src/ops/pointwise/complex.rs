@@ -10,6 +10,10 @@ pub fn conj(call: Call, input: &Tensor) -> Result<Tensor> {
     if !input.dtype().is_complex() {
         return Ok(input.clone());
     }
+    // A plain number must stay one, or it would be rounded to c64.
+    if input.strength() == tenon_core::Strength::Number {
+        return Tensor::number(input.item()?.to::<tenon_core::c128>().conj());
+    }
     call.pointwise(&function::CONJUGATE, Promote::Common, &[input])?.gradient(Keep::NOTHING, |b, _| b.grad.conj())
 }
 
