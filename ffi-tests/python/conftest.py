@@ -1,7 +1,7 @@
 import subprocess
 
 import pytest
-from raw.library import GENERATED, PATH, ROOT
+from raw.library import GENERATED, PATH, ROOT, api
 
 
 @pytest.fixture(scope="session")
@@ -24,3 +24,11 @@ def compile_c(tmp_path_factory):
 def example(compile_c):
     """`example("embed.c", "wordpiece.c")`."""
     return lambda *names, flags=(): compile_c(*(ROOT / "examples" / name for name in names), flags=flags)
+
+
+@pytest.fixture
+def threads():
+    """`threads(3)` sets the thread count until the test ends."""
+    before = api.tn_num_threads()
+    yield api.tn_set_num_threads
+    api.tn_set_num_threads(before)

@@ -45,7 +45,8 @@ impl Lines {
                 for first in groups.map(|index| index * group) {
                     let count = group.min(outer - first);
                     // SAFETY: these lines are within the destination, and belong to no other group.
-                    let results = unsafe { std::slice::from_raw_parts_mut(destination.get().add(first * to), count * to) };
+                    let results =
+                        unsafe { std::slice::from_raw_parts_mut(destination.get().add(first * to), count * to) };
                     transform(&source[first * from..][..count * from], results, &mut workspace);
                 }
                 Ok(())
@@ -62,7 +63,13 @@ impl Lines {
                     let columns = source.as_ptr().add(plane * from * inner + first);
                     transpose(columns, inner, gathered.as_mut_ptr(), from, [from, count]);
                     transform(&gathered[..count * from], &mut results[..count * to], &mut workspace);
-                    transpose(results.as_ptr(), to, destination.get().add(plane * to * inner + first), inner, [count, to]);
+                    transpose(
+                        results.as_ptr(),
+                        to,
+                        destination.get().add(plane * to * inner + first),
+                        inner,
+                        [count, to],
+                    );
                 }
             }
             Ok(())
@@ -74,7 +81,13 @@ impl Lines {
 ///
 /// # Safety
 /// Both matrices must be valid with their strides between rows, and must not overlap.
-unsafe fn transpose<T: Copy>(from: *const T, from_stride: usize, to: *mut T, to_stride: usize, [rows, columns]: [usize; 2]) {
+unsafe fn transpose<T: Copy>(
+    from: *const T,
+    from_stride: usize,
+    to: *mut T,
+    to_stride: usize,
+    [rows, columns]: [usize; 2],
+) {
     const SIDE: usize = 8;
     for first_row in (0..rows).step_by(SIDE) {
         for first_column in (0..columns).step_by(SIDE) {

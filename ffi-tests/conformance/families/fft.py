@@ -1,6 +1,13 @@
 import torch
 
-from ..notes import given, samples
+from ..notes import differs, given, samples
+
+differs(
+    r"fft_rfftfreq\.default",
+    "a negative length is refused, where PyTorch's division happens to let -1 through",
+    checks=["value"],
+    when=lambda n, *_: n < 0,
+)
 
 
 def signal(*sizes, dtype=torch.float64):

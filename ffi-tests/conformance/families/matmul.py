@@ -1,3 +1,5 @@
+import itertools
+
 import torch
 
 from ..notes import given, samples
@@ -41,3 +43,11 @@ def _(operator):
     yield given(*operands([(2, 1, 3), (3, 4, 5)]), [1, -1], [2, 0])
     yield given(*operands([(2, 3), (4,)]), [], [])
     yield given(*operands([(2, 3), (3, 3)]), [1, 1], [0, 1])
+
+
+@samples(r"chain_matmul\.default")
+def _(operator):
+    for sizes in [], [2, 3], [2, 0, 3], [6, 2, 5, 1], [1, 4, 2, 5, 3, 6]:
+        yield given(operands(itertools.pairwise(sizes)))
+    yield given(operands([(2, 3), (4, 2)]))
+    yield given(operands([(3,), (3, 2)]))

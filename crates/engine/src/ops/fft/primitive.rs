@@ -29,7 +29,15 @@ impl FftScaling {
 
 /// Transforms along one axis, to `size` elements of `dtype`. The adjoint is the same transform the other way.
 #[op]
-fn fourier(call: Call, input: &Tensor, dim: i64, size: i64, dtype: DType, scaling: FftScaling, forward: bool) -> Result<Tensor> {
+fn fourier(
+    call: Call,
+    input: &Tensor,
+    dim: i64,
+    size: i64,
+    dtype: DType,
+    scaling: FftScaling,
+    forward: bool,
+) -> Result<Tensor> {
     let mut sizes = Dims::from_slice(input.sizes());
     let original = std::mem::replace(&mut sizes[dim as usize], size);
     let points = if dtype.is_complex() { original } else { size };
@@ -104,7 +112,11 @@ pub fn fft_c2r(input: &Tensor, dim: &[i64], normalization: FftScaling, last_dim_
     check_complex(input)?;
     let ((last, others), bins) = (halved_axis(input, dim)?, last_dim_size / 2 + 1);
     ensure!(last_dim_size > 0, Argument, "last_dim_size must be positive, not {last_dim_size}");
-    ensure!(input.size(last)? >= bins, Shape, "{last_dim_size} points need {bins} bins in dimension {last} of {input:?}");
+    ensure!(
+        input.size(last)? >= bins,
+        Shape,
+        "{last_dim_size} points need {bins} bins in dimension {last} of {input:?}"
+    );
     let spectrum = along_each(input.narrow(last, 0, bins)?, &others, normalization, false)?;
     fourier(&spectrum, last, last_dim_size, input.dtype().to_real(), normalization, false)
 }

@@ -23,7 +23,11 @@ impl<'a> Framing<'a> {
         ensure!(hop > 0, Argument, "hop_length must be positive, not {hop}");
         ensure!((1..=n_fft).contains(&window_length), Argument, "win_length {window_length} is not in 1..={n_fft}");
         if let Some(window) = window {
-            ensure!(window.sizes() == [window_length], Shape, "the window {window:?} must be a vector of {window_length}");
+            ensure!(
+                window.sizes() == [window_length],
+                Shape,
+                "the window {window:?} must be a vector of {window_length}"
+            );
         }
         Ok(Framing { points: n_fft, hop, window_length, window })
     }

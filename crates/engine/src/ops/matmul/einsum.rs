@@ -79,5 +79,11 @@ pub fn einsum(equation: &str, tensors: &[Tensor], #[default(None)] path: Option<
         labelled.push((tensor, subscripts.labels(elided)));
     }
     let output = output_subscripts(right, &operands)?.labels(most_elided);
-    Contraction::new(labelled, output)?.evaluate(path)
+    let is_plain_sum = matches!(&labelled[..], [(_, labels)] if labels.iter().any(|label| !output.contains(label)));
+    let result = Contraction::new(labelled, output)?.evaluate(path)?;
+    // A sum over sizes of 1 has come out as a view, but like any sum it must copy, and widen integers.
+    match is_plain_sum && result.storage().is_same(tensors[0].storage()) {
+        true => result.unsqueeze(0)?.sum_dims(Some(&[0])),
+        false => Ok(result),
+    }
 }
