@@ -159,6 +159,9 @@ def recorded(operator, most):
     ]
     for path in sorted(paths):
         source = Overload.find(path.name)
+        # Calls with out= fit no plain overload, and a refused one may have left its tensors broken.
+        if any(argument.is_out for argument in source.arguments):
+            continue
         for args, kwargs, is_error in recorded_calls(path, most):
             try:
                 values = adapt(operator, names, source, args, kwargs)

@@ -115,13 +115,19 @@ pub(crate) struct Write<'a> {
 }
 
 impl<'a> Write<'a> {
-    pub fn new(name: &'static str, target: &'a Tensor, value: &Tensor) -> Result<Self> {
-        let root = target.root();
+    /// Refuses a `target` that no recorded write may change.
+    pub fn check(target: &Tensor) -> Result<()> {
         ensure!(
-            !root.is_marked_leaf(),
+            !target.root().is_marked_leaf(),
             Autograd,
             "{target:?} is a leaf that requires a gradient, or a view of one: write to it with gradients switched off"
         );
+        Ok(())
+    }
+
+    pub fn new(name: &'static str, target: &'a Tensor, value: &Tensor) -> Result<Self> {
+        Write::check(target)?;
+        let root = target.root();
         let edge = if root.is_same(target) {
             Node::single(name, &[Some(value)], root, Some(Rule::Each(Box::new(|step, _| Ok(step.grad.clone())))))
         } else {

@@ -7,6 +7,7 @@ use tenon_core::{DType, Result, ensure};
 use super::operand::Tensors;
 use super::write::check_writable;
 use super::{Call, Naming, Operand, Operator, resized, write};
+use crate::autograd::Write;
 use crate::{Tensor, context};
 
 /// An operator's body, with everything but its first argument bound.
@@ -19,7 +20,7 @@ impl Operator {
             check_writable(target)?;
             let result = match is_recording(operands) {
                 // The body may save its input, which is about to be overwritten.
-                true => body(Call::new(self), &target.copied()?)?,
+                true => Write::check(target).and_then(|()| body(Call::new(self), &target.copied()?))?,
                 false => body(Call { name: self.name, destination: Some(target) }, target)?,
             };
             if !result.is_same(target) {
@@ -80,6 +81,11 @@ impl Operator {
 }
 
 impl Call<'_> {
+    /// Refuses now a result of `dtype` that its destination would refuse, for a body with an effect of its own.
+    pub fn check_result(&self, dtype: DType) -> Result<()> {
+        self.destination_dtype().map_or(Ok(()), |destination| check_cast(dtype, destination))
+    }
+
     /// Runs `body` as an in-place form, for an operator that has no other. Only `target` may require a gradient.
     pub fn in_place(self, target: &Tensor, body: Body<'_>) -> Result<()> {
         Operator { name: self.name, naming: Naming::Dropped }.in_place(target, &[target.into()], body)
