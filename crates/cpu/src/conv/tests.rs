@@ -45,7 +45,11 @@ fn for_each_product(geometry: &Geometry, mut visit: impl FnMut([usize; 3])) {
 /// Checks all three unknowns, to within `bound` of the largest result. Says how many a specialized kernel found.
 fn check(geometry: Geometry, draws: &mut Draws, bound: f64) -> usize {
     let Geometry { sweep, batch, groups, channels, filters } = geometry;
-    let lens = [batch * channels * sweep.image_len(), filters * geometry.filter_len(), batch * filters * sweep.position_count()];
+    let lens = [
+        batch * channels * sweep.image_len(),
+        filters * geometry.filter_len(),
+        batch * filters * sweep.position_count(),
+    ];
     let known = lens.map(|len| draws.values(groups * len));
     let mut exact = lens.map(|len| vec![0.0; groups * len]);
     for_each_product(&geometry, |at| {
@@ -55,7 +59,9 @@ fn check(geometry: Geometry, draws: &mut Draws, bound: f64) -> usize {
         exact[2][at[2]] += pixel * weight;
     });
     let mut specialized = 0;
-    for (exact, (unknown, first, second)) in exact.iter().zip([(Unknown::Image, 2, 1), (Unknown::Weights, 0, 2), (Unknown::Features, 0, 1)]) {
+    for (exact, (unknown, first, second)) in
+        exact.iter().zip([(Unknown::Image, 2, 1), (Unknown::Weights, 0, 2), (Unknown::Features, 0, 1)])
+    {
         let (kernel, first, second) = (Convolution { geometry, unknown }, &known[first], &known[second]);
         let largest = exact.iter().fold(0.0, |largest: f64, value| largest.max(value.abs()));
         let agrees = |found: &[f32]| found.iter().zip(exact).all(|(&a, b)| (f64::from(a) - b).abs() <= bound * largest);
@@ -76,7 +82,8 @@ fn any_window_matches_the_definition() {
     let (mut draws, mut specialized) = (Draws(1), 0);
     for round in 0..240 {
         let rank = round % 3 + 1;
-        let [size, stride, dilation, before, after] = [1..4, 1..4, 1..3, 0..4, 0..4].map(|range| draws.list(rank, range));
+        let [size, stride, dilation, before, after] =
+            [1..4, 1..4, 1..3, 0..4, 0..4].map(|range| draws.list(rank, range));
         let window = Window::new(&size, &stride, &dilation, &before, &after).unwrap();
         let Ok(sweep) = window.over(&draws.list(rank, 1..[70, 20, 6][rank - 1])) else { continue };
         let [batch, groups, channels, filters] = [3, 3, 4, 7].map(|end| draws.within(1..end) as usize);
@@ -89,7 +96,9 @@ fn any_window_matches_the_definition() {
 fn planes_of_several_blocks_match_the_definition() {
     for (size, stride, image) in [(&[5][..], 1, &[4100][..]), (&[3, 3], 1, &[71, 70]), (&[3, 2], 2, &[99, 120])] {
         let sweep = Window::new(size, &[stride], &[1], &[1], &[2]).unwrap().over(image).unwrap();
-        assert!(depthwise::blocking(&Geometry { sweep, batch: 1, groups: 1, channels: 1, filters: 1 }).unwrap().count() > 1);
+        assert!(
+            depthwise::blocking(&Geometry { sweep, batch: 1, groups: 1, channels: 1, filters: 1 }).unwrap().count() > 1
+        );
         assert_eq!(check(Geometry { sweep, batch: 2, groups: 2, channels: 1, filters: 1 }, &mut Draws(2), 5e-6), 3);
     }
 }

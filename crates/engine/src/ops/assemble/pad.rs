@@ -114,7 +114,10 @@ fn pad_signal(call: Call, input: &Tensor, padding: &[i64], count: usize, border:
             (*before, *after) = ((*before).max(0), (*after).max(0));
         }
     }
-    padded(call, &source, &margins, border)
+    let result = padded(call, &source, &margins, border)?;
+    let is_left = result.sizes()[rank - count..].iter().any(|&size| size > 0);
+    ensure!(is_left || is_circular, Shape, "the margins {pad:?} leave nothing of {input:?}");
+    Ok(result)
 }
 
 /// `input` with margins: `pad` holds the widths before and after the last dimension, then the one before it and so on.

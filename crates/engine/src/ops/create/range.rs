@@ -20,6 +20,14 @@ pub fn arange_from(call: Call, start: Scalar, end: Scalar, options: Options) -> 
 /// the three is a float.
 #[op(name = "arange.start_step", out)]
 pub fn arange_step(call: Call, start: Scalar, end: Scalar, step: Scalar, options: Options) -> Result<Tensor> {
+    // PyTorch truncates floats before it counts the elements, but only for i64.
+    let truncated = |value: Scalar| match value {
+        Scalar::Float(_) if options.dtype == Some(DType::I64) => {
+            value.check_fits(DType::I64).map(|value| value.to::<i64>().into())
+        }
+        _ => Ok(value),
+    };
+    let (start, end, step) = (truncated(start)?, truncated(end)?, truncated(step)?);
     let whole = start.as_integer().zip(end.as_integer()).zip(step.as_integer());
     let dtype = options.dtype.unwrap_or(if whole.is_some() { DType::I64 } else { DType::F32 });
     ensure!(dtype.is_integer() || dtype.is_float(), DType, "a range cannot be of {dtype}");

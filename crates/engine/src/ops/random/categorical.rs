@@ -23,8 +23,8 @@ fn coin_flips(input: &Tensor, probability: f64, generator: Option<&Generator>) -
 #[op(out)]
 pub fn bernoulli(call: Call, input: &Tensor, #[default(None)] generator: Option<&Generator>) -> Result<Tensor> {
     check::float(input, "input")?;
-    let kernel = Bernoulli(Generator::source(generator));
-    flat(call.primitive(&kernel, [input]).widened().output(input.sizes(), input.dtype())?)
+    let (kernel, dtype) = (Bernoulli(Generator::source(generator)), call.destination_dtype().unwrap_or(input.dtype()));
+    flat(call.primitive(&kernel, [input]).widened().output(input.sizes(), dtype)?)
 }
 
 /// A tensor like `input` in which each element is 1 with the probability `p`, and otherwise 0.
@@ -90,6 +90,8 @@ pub fn multinomial(
     ensure!(categories <= MOST_CATEGORIES, Limit, "{categories} categories are over the limit of 2^24");
     let needed = if replacement { 1 } else { num_samples };
     ensure!(categories >= needed, Argument, "{num_samples} samples cannot be drawn from {categories} categories");
+    let dtype = call.destination_dtype().unwrap_or(DType::I64);
+    ensure!(dtype == DType::I64, DType, "the indices must be written to i64, not {dtype}");
     let kernel = Multinomial { source: Generator::source(generator), replacement };
-    call.primitive(&kernel, [input]).widened().output(&sizes, DType::I64)?.no_gradient()
+    call.primitive(&kernel, [input]).widened().output(&sizes, dtype)?.no_gradient()
 }

@@ -82,7 +82,7 @@ pub fn normal(
     std: &Tensor,
     #[default(None)] generator: Option<&Generator>,
 ) -> Result<Tensor> {
-    scaled(call, mean, std, mean.options(), generator)
+    scaled(call, mean, std, mean.dtype(), generator)
 }
 
 /// Normal random numbers, each with its own `mean`.
@@ -93,6 +93,7 @@ pub fn normal_scalar_std(
     #[default(1.0)] std: f64,
     #[default(None)] generator: Option<&Generator>,
 ) -> Result<Tensor> {
+    call.check_result(mean.dtype())?;
     flat(call.composed([mean], || normal_sized_with(0.0, std, mean.sizes(), generator, mean.options())? + mean)?)
 }
 
@@ -104,16 +105,17 @@ pub fn normal_scalar_mean(
     std: &Tensor,
     #[default(None)] generator: Option<&Generator>,
 ) -> Result<Tensor> {
-    scaled(call, &Tensor::number(mean)?, std, std.options(), generator)
+    scaled(call, &Tensor::number(mean)?, std, std.dtype(), generator)
 }
 
-fn scaled(call: Call, mean: &Tensor, std: &Tensor, options: Options, generator: Option<&Generator>) -> Result<Tensor> {
+fn scaled(call: Call, mean: &Tensor, std: &Tensor, dtype: DType, generator: Option<&Generator>) -> Result<Tensor> {
     ensure!(!std.dtype().is_complex(), DType, "the standard deviation {std:?} is complex");
+    call.check_result(dtype)?;
     let sizes = broadcast_sizes(mean.sizes(), std.sizes())?;
     let valid = std.ge_scalar(0)?.sum()?.item()?.to::<i64>();
     ensure!(valid == std.numel(), Argument, "{} of the standard deviations are negative or NaN", std.numel() - valid);
     flat(call.composed([mean, std], || {
-        let draws = randn_using_with(&sizes, generator, options)?;
+        let draws = randn_using_with(&sizes, generator, std.options().with_dtype(dtype))?;
         draws.mul_(std)?;
         draws.add_(mean)?;
         Ok(draws)
