@@ -28,7 +28,14 @@ impl Promotion {
             _ => dtype,
         };
         let slot = &mut self.by_strength[strength as usize];
-        *slot = Some(slot.map_or(Ok(dtype), |seen| seen.promote(dtype))?);
+        *slot = Some(match (*slot, dtype) {
+            (None, _) => dtype,
+            // An integer number is held as i64 unless it is too large, which says nothing of its sign.
+            (Some(DType::U64), DType::I64) | (Some(DType::I64), DType::U64) if strength == Strength::Number => {
+                DType::U64
+            }
+            (Some(seen), _) => seen.promote(dtype)?,
+        });
         Ok(())
     }
 

@@ -1,6 +1,6 @@
 //! Operators on corresponding elements: broadcasting, type promotion and the result's layout.
 
-use tenon_core::{DType, Dims, Layout, Promotion, Result, Scalar, broadcast_sizes, error};
+use tenon_core::{DType, Dims, Layout, Promotion, Result, Scalar, Strength, broadcast_sizes, error};
 use tenon_cpu::pointwise::{Function, MAX_PARAMETERS, Map};
 
 use super::computed::borrow;
@@ -32,6 +32,13 @@ pub(crate) fn common_dtype(tensors: &[&Tensor]) -> Result<DType> {
     promotion.finish()
 }
 
+/// [`common_dtype`], except that numbers by themselves keep their precision: a gradient rule computes with them.
+fn working_dtype(tensors: &[&Tensor]) -> Result<DType> {
+    let dtype = common_dtype(tensors)?;
+    let only_numbers = tensors.iter().all(|tensor| tensor.strength() == Strength::Number);
+    if only_numbers && dtype.is_inexact() { dtype.promote(DType::F64) } else { Ok(dtype) }
+}
+
 impl Call<'_> {
     /// Applies `function` to `inputs`, which are broadcast together.
     pub fn pointwise<'a>(
@@ -52,8 +59,8 @@ impl Call<'_> {
         parameters: &[Scalar],
     ) -> Result<Computed<'a, Tensor>> {
         let dtype = match promote {
-            Promote::Common => common_dtype(inputs)?,
-            Promote::Inexact => common_dtype(inputs)?.to_inexact(),
+            Promote::Common => working_dtype(inputs)?,
+            Promote::Inexact => working_dtype(inputs)?.to_inexact(),
             Promote::To(dtype) => dtype,
         };
         let code = function.select(dtype).ok_or_else(|| error!(DType, "{dtype} is not supported"))?;

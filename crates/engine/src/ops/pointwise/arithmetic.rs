@@ -16,7 +16,7 @@ pub fn add(call: Call, input: &Tensor, other: &Tensor, #[default(1)] alpha: Scal
     let fits =
         alpha.dtype().category() <= dtype.category() && !is_bool || dtype == DType::Bool && !alpha.dtype().is_inexact();
     ensure!(fits, DType, "alpha {alpha} is not a number of the operands' dtype, {dtype}");
-    call.pointwise_with(&function::ADD_SCALED, Promote::To(dtype), &[input, other], &[alpha])?.gradient(
+    call.pointwise_with(&function::ADD_SCALED, Promote::Common, &[input, other], &[alpha])?.gradient(
         Keep::NOTHING,
         move |b, i| if i == 0 { Ok(b.grad.clone()) } else { b.grad * Tensor::number(alpha)?.conj() },
     )
@@ -136,5 +136,5 @@ pub fn lerp(call: Call, input: &Tensor, end: &Tensor, weight: &Tensor) -> Result
 /// `input + weight * (end - input)`, which is exactly `end` at a weight of 1. Both tensors have one dtype.
 #[op(name = "lerp.Scalar", inplace, out, pointwise)]
 pub fn lerp_scalar(call: Call, input: &Tensor, end: &Tensor, weight: Scalar) -> Result<Tensor> {
-    call.lerp(input, end, &Tensor::number(weight)?)
+    call.lerp(input, end, &Tensor::number(weight.check_fits(input.dtype().to_inexact().widened())?)?)
 }
