@@ -1,0 +1,24 @@
+"""The pointwise operators."""
+
+import torch
+
+from ..notes import borrow, differs, given, samples
+
+borrow(r"clip\..*", "clamp")
+borrow(r"divide\..*", "div")
+borrow(r"conj\.default", "conj_physical")
+
+
+@samples(r"where\.default")
+def _(operator):
+    for shape in [(), (0,), (7,), (3, 0, 2), (3, 4, 2)]:
+        for dtype in (torch.bool, torch.int16, torch.float32, torch.complex128):
+            yield given(torch.randint(2, shape).to(dtype))
+
+
+def has_pole(n, x):
+    return n == 1 and bool(((x.double() < 0) & (x.double().frac() == 0)).any())
+
+
+differs(r"complex\.default", "there is no complex32", when=lambda real, imag: real.dtype == torch.float16)
+differs(r"polygamma\.default", "trigamma is infinite at its poles, where PyTorch has a rounding error", when=has_pole)
