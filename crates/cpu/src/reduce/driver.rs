@@ -38,27 +38,28 @@ impl Kernel for Reduce {
 
 fn reduce(loops: Loops, input: Input<'_>, axes: u64, output: &mut Output<'_>) -> Result<()> {
     let (dtype, results) = (output.dtype(), output.numel());
-    if input.numel() == 0
-        || input.numel() <= BLOCK_BYTES / dtype.size()
-            && results == 1
-            && input.dtype() == dtype
-            && input.is_contiguous()
-    {
-        for result in 0..results {
-            // SAFETY: the output is contiguous, and the input is either empty or contiguous and of its dtype.
-            unsafe {
-                (loops.fold)(
-                    output.data_mut().add(result * dtype.size()),
-                    if input.numel() == 0 { output.data() } else { input.data() },
-                    input.numel(),
-                )
-            };
-        }
+    assert!(output.is_contiguous());
+    if input.numel() == 0 {
+        // SAFETY: rows without elements are valid at any aligned address.
+        unsafe { (loops.fold)(output.data_mut(), Tile { rows: results, ..Tile::line(output.data(), 0, 0) }) };
         return Ok(());
     }
-    let plan = Plan::new(loops, input, axes, dtype);
-    assert!(output.is_contiguous() && results == plan.kept.count() * plan.across.size);
     let length = input.numel() / results;
+    let folds_last =
+        (0..input.sizes().len()).filter(|&axis| input.size(axis) > 1).map(|axis| axes >> axis & 1).is_sorted();
+    if folds_last && input.is_contiguous() && input.dtype() == dtype && length * dtype.size() <= BLOCK_BYTES {
+        // Each result is one leaf that lies ready, so there is nothing to plan.
+        let (totals, line) = (SharedPointer(output.data_mut()), length * dtype.size());
+        return parallel::ranges(results, length / 2 + 4, |range| {
+            let first = Tile::line(input.data().wrapping_add(range.start * line), length, 0);
+            let lines = Tile { rows: range.len(), row_stride: line as isize, ..first };
+            // SAFETY: these are the input's lines, and their places in the output.
+            unsafe { (loops.fold)(totals.get().add(range.start * dtype.size()), lines) };
+            Ok(())
+        });
+    }
+    let plan = Plan::new(loops, input, axes, dtype);
+    assert!(results == plan.kept.count() * plan.across.size);
     let parts = if plan.units() < FEW_UNITS { (length * plan.width / PART_ELEMENTS).clamp(1, FEW_UNITS) } else { 1 };
     if parts == 1 {
         return plan.run(output.data_mut(), results, 1);
@@ -164,7 +165,7 @@ impl<'a> Plan<'a> {
             let second = totals.packed_at(level.as_mut_ptr().cast(), self.dtype);
             self.fold(totals, source, range.start..middle, deeper);
             self.fold(second, source, middle..range.end, deeper);
-            (self.loops.combine)(totals.data, second.data, totals.columns);
+            (self.loops.combine)(totals.data, second);
         }
     }
 
@@ -186,7 +187,7 @@ impl<'a> Plan<'a> {
         unsafe {
             for run in self.runs(source, range) {
                 if run.columns == len && self.input.dtype() == self.dtype && run.is_packed(self.dtype) {
-                    return (self.loops.fold)(total.data, run.data, len);
+                    return (self.loops.fold)(total.data, run);
                 }
                 run.packed_at(block.data().add(staged * self.dtype.size()), self.dtype).assign(
                     self.dtype,
@@ -195,27 +196,34 @@ impl<'a> Plan<'a> {
                 );
                 staged += run.columns;
             }
-            (self.loops.fold)(total.data, block.data(), len);
+            (self.loops.fold)(total.data, Tile::line(block.data(), len, 0));
         }
     }
 
     #[inline(never)]
     unsafe fn fold_across(&self, totals: Tile, source: Tile, range: Range<usize>) {
-        let mut block = Block::EMPTY;
-        let starts = self.runs(source, range).flat_map(|run| (0..run.columns).map(move |step| run.at(0, step)));
-        for (index, mut row) in starts.map(|data| Tile { data, ..source }).enumerate() {
-            // SAFETY: a row fits a block.
-            unsafe {
+        let (mut block, from) = (Block::EMPTY, self.input.dtype());
+        let is_ready = from == self.dtype && source.has_packed_rows(from);
+        let most_rows =
+            if is_ready { LEAF_ROWS } else { BLOCK_BYTES / (source.columns * self.dtype.size().max(from.size())) };
+        // SAFETY: the rows are the input's, and those that are staged together fit a block.
+        unsafe {
+            for (index, run) in self.runs(source, range).enumerate() {
+                let rows = |first: usize| {
+                    let rows = most_rows.min(run.columns - first);
+                    Tile { data: run.at(0, first), rows, row_stride: run.column_stride, ..source }
+                };
                 if index == 0 {
-                    totals.assign(self.dtype, row, self.input.dtype());
-                    continue;
+                    totals.assign(self.dtype, Tile { rows: 1, ..rows(0) }, from);
                 }
-                if self.input.dtype() != self.dtype || !row.is_packed(self.dtype) {
-                    let staged = row.packed_at(block.data(), self.dtype);
-                    staged.assign(self.dtype, row, self.input.dtype());
-                    row = staged;
+                for mut rows in (usize::from(index == 0)..run.columns).step_by(most_rows).map(rows) {
+                    if !is_ready {
+                        let staged = rows.packed_at(block.data(), self.dtype);
+                        staged.assign(self.dtype, rows, from);
+                        rows = staged;
+                    }
+                    (self.loops.combine)(totals.data, rows);
                 }
-                (self.loops.combine)(totals.data, row.data, totals.columns);
             }
         }
     }

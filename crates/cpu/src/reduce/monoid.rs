@@ -4,18 +4,19 @@ use std::slice::{from_raw_parts, from_raw_parts_mut};
 
 use tenon_core::{Bool, DType, Element};
 
+use crate::strided::Tile;
 use crate::vectorized;
 
 /// An associative operation: its loops for each dtype that it can compute in.
 pub struct Monoid(pub(super) fn(DType) -> Option<Loops>);
 
-/// All pointers must be valid for their elements, and an accumulator must not overlap the values.
+/// A tile's rows must be contiguous and valid, and so must the totals, which do not overlap them.
 #[derive(Clone, Copy)]
 pub(super) struct Loops {
-    /// Sets one accumulator to the fold of `len` values.
-    pub fold: unsafe fn(accumulator: *mut u8, values: *const u8, len: usize),
-    /// Folds each of `len` values into its own accumulator.
-    pub combine: unsafe fn(accumulators: *mut u8, values: *const u8, len: usize),
+    /// Sets one total to the fold of each row.
+    pub fold: unsafe fn(totals: *mut u8, values: Tile),
+    /// Folds each column into its total.
+    pub combine: unsafe fn(totals: *mut u8, values: Tile),
 }
 
 /// Independent chains, enough to hide an addition's latency. Every instruction set uses the same number, and so
@@ -25,17 +26,25 @@ const LANES: usize = 32;
 #[inline(always)]
 pub(super) fn fold<T: Element>(values: &[T], identity: T, operation: impl Fn(T, T) -> T + Copy) -> T {
     let (chunks, rest) = values.as_chunks::<LANES>();
+    let (quarters, rest) = rest.as_chunks::<{ LANES / 4 }>();
     let mut total = identity;
-    if !chunks.is_empty() {
+    if values.len() >= LANES / 4 {
         let mut lanes = [identity; LANES];
         for chunk in chunks {
             combine(&mut lanes, chunk, operation);
         }
-        for half in [16, 8, 4, 2, 1] {
-            let (low, high) = lanes.split_at_mut(half);
+        let mut few = [identity; LANES / 4];
+        for quarter in lanes.as_chunks::<{ LANES / 4 }>().0 {
+            combine(&mut few, quarter, operation);
+        }
+        for quarter in quarters {
+            combine(&mut few, quarter, operation);
+        }
+        for half in [4, 2, 1] {
+            let (low, high) = few.split_at_mut(half);
             combine(low, high, operation);
         }
-        total = lanes[0];
+        total = few[0];
     }
     for &value in rest {
         total = operation(total, value);
@@ -50,20 +59,45 @@ fn combine<T: Element>(accumulators: &mut [T], values: &[T], operation: impl Fn(
     }
 }
 
+#[inline(always)]
+unsafe fn row<'a, T>(values: Tile, index: usize) -> &'a [T] {
+    // SAFETY: the contract of `Loops`.
+    unsafe { from_raw_parts(values.at(index, 0).cast(), values.columns) }
+}
+
+#[inline(always)]
+unsafe fn fold_rows<T: Element>(totals: *mut T, values: Tile, identity: T, operation: impl Fn(T, T) -> T + Copy) {
+    for index in 0..values.rows {
+        // SAFETY: the contract of `Loops`.
+        unsafe { *totals.add(index) = fold(row(values, index), identity, operation) };
+    }
+}
+
+/// Four rows at a time, which spares most of the totals' loads and stores.
+#[inline(always)]
+unsafe fn combine_rows<T: Element>(totals: *mut T, values: Tile, operation: impl Fn(T, T) -> T + Copy) {
+    // SAFETY: the contract of `Loops`.
+    let (totals, row) = unsafe { (from_raw_parts_mut(totals, values.columns), |index| row::<T>(values, index)) };
+    for first in (0..values.rows / 4).map(|group| 4 * group) {
+        let pairs = row(first).iter().zip(row(first + 1)).zip(row(first + 2).iter().zip(row(first + 3)));
+        for (total, ((&a, &b), (&c, &d))) in totals.iter_mut().zip(pairs) {
+            *total = operation(*total, operation(operation(a, b), operation(c, d)));
+        }
+    }
+    for index in values.rows / 4 * 4..values.rows {
+        combine(totals, row(index), operation);
+    }
+}
+
 macro_rules! monoid {
     ($($set:ident => $identity:expr, $operation:expr;)+) => {
         Monoid(|dtype| {
             $(tenon_core::for_each_element!(T in $set => if dtype == T::DTYPE {
                 return Some(Loops {
                     // SAFETY: the contract of `Loops`.
-                    fold: |accumulator, values, len| unsafe {
-                        *accumulator.cast() = vectorized!(fold::<T>(from_raw_parts(values.cast(), len), $identity, $operation));
-                    },
+                    fold: |totals, values| unsafe { vectorized!(fold_rows::<T>(totals.cast(), values, $identity, $operation)) },
                     // SAFETY: the contract of `Loops`.
-                    combine: |accumulators, values, len| unsafe {
-                        let accumulators = from_raw_parts_mut(accumulators.cast(), len);
-                        vectorized!(combine::<T>(accumulators, from_raw_parts(values.cast(), len), $operation));
-                    },
+                    combine: |totals, values| unsafe { vectorized!(combine_rows::<T>(totals.cast(), values, $operation)) },
                 });
             });)+
             None
@@ -78,7 +112,7 @@ impl Monoid {
         move |values| {
             let mut total = T::default();
             // SAFETY: the loop is the one for `T`.
-            unsafe { fold((&raw mut total).cast(), values.as_ptr().cast(), values.len()) };
+            unsafe { fold((&raw mut total).cast(), Tile::line(values.as_ptr().cast(), values.len(), 0)) };
             total
         }
     }
