@@ -57,7 +57,7 @@ fn log_add_exp(a: f64, b: f64) -> f64 {
 }
 
 fn complex_log_add_exp(a: c128, b: c128) -> c128 {
-    let (low, high) = if a.re < b.re { (a, b) } else { (b, a) };
+    let (low, high) = if a.re <= b.re { (a, b) } else { (b, a) };
     match low.re {
         _ if a.is_nan() || b.is_nan() => c128::new(f64::NAN, f64::NAN),
         f64::NEG_INFINITY => high,

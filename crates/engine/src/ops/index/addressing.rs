@@ -24,6 +24,12 @@ pub(super) fn positions(index: &Tensor) -> Result<Tensor> {
     }
 }
 
+/// For the operators to which PyTorch gives no i32 index.
+pub(super) fn check_i64(index: &Tensor) -> Result<()> {
+    ensure!(index.dtype() == DType::I64, DType, "{index:?} must be an i64 tensor");
+    Ok(())
+}
+
 /// `input`, or a vector of its element if it has rank 0.
 pub(super) fn lifted(input: &Tensor) -> Result<Tensor> {
     if input.rank() == 0 { input.unsqueeze(0) } else { Ok(input.clone()) }

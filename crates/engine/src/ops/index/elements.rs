@@ -2,7 +2,7 @@
 
 use tenon_cpu::index::Combine;
 
-use super::addressing::{along, lifted, positions, read, shaped_like, write, zeros_view};
+use super::addressing::{along, check_i64, lifted, positions, read, shaped_like, write, zeros_view};
 use crate::ops::prelude::*;
 
 /// Refuses an index that reaches beyond `tensor` in any dimension but `except`. Both have been lifted.
@@ -48,7 +48,7 @@ pub(crate) fn gather_gradient(grad: &Tensor, sizes: &[i64], dim: i64, index: &Te
 /// The elements at `index` in the flattened input, in the shape of `index`. A negative index counts from the end.
 #[op(out)]
 pub fn take(call: Call, input: &Tensor, index: &Tensor) -> Result<Tensor> {
-    ensure!(index.dtype() == DType::I64, DType, "the index must be an i64 tensor, but is {index:?}");
+    check_i64(index)?;
     call.index(&input.flatten()?, &[Some(index.clone())])
 }
 
@@ -62,7 +62,7 @@ pub fn take_along_dim(
     #[default(None)] dim: Option<i64>,
 ) -> Result<Tensor> {
     let Some(dim) = dim else { return call.take(input, &indices.flatten()?) };
-    ensure!(indices.dtype() == DType::I64, DType, "the indices must be an i64 tensor, but are {indices:?}");
+    check_i64(indices)?;
     ensure!(indices.rank() == input.rank(), Shape, "the indices {indices:?} and {input:?} must have the same rank");
     let axis = ops::existing_axis(input, dim)?;
     let mut table_sizes = Dims::from_slice(input.sizes());
@@ -164,7 +164,7 @@ pub fn scatter_combined_scalar(
 /// For each i64 class number, `num_classes` zeros with a one at that place. -1 means one more than the largest.
 #[op]
 pub fn one_hot(call: Call, input: &Tensor, #[default(-1)] num_classes: i64) -> Result<Tensor> {
-    ensure!(input.dtype() == DType::I64, DType, "the classes must be an i64 tensor, but are {input:?}");
+    check_i64(input)?;
     let classes = match num_classes {
         -1 if input.numel() > 0 => input.max()?.item()?.to::<i64>().saturating_add(1).max(1),
         1.. => num_classes,

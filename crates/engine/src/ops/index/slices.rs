@@ -2,7 +2,7 @@
 
 use tenon_cpu::index::{Addressing, Combine};
 
-use super::addressing::{along, lifted, positions, read, shaped_like, write};
+use super::addressing::{along, check_i64, lifted, positions, read, shaped_like, write};
 use super::elements::repeated_like;
 use crate::ops::prelude::*;
 
@@ -63,12 +63,14 @@ pub fn index_add(
 /// `input`, with each slice of `source` along `dim` in place of the slice that `index` names.
 #[op(inplace, out)]
 pub fn index_copy(call: Call, input: &Tensor, dim: i64, index: &Tensor, source: &Tensor) -> Result<Tensor> {
+    check_i64(index)?;
     shaped_like(Slices::new(input, dim, index)?.write(call, source, Combine::Replace, false)?, input)
 }
 
 /// `input`, with the slices along `dim` that `index` names set to `value`. A negative index counts from the end.
 #[op(name = "index_fill.int_Scalar", inplace)]
 pub fn index_fill_scalar(call: Call, input: &Tensor, dim: i64, index: &Tensor, value: Scalar) -> Result<Tensor> {
+    check_i64(index)?;
     let slices = Slices::new(input, dim, index)?;
     shaped_like(slices.write(call, &repeated_like(value, input, &slices.sizes)?, Combine::Replace, true)?, input)
 }

@@ -99,7 +99,7 @@ pub fn unique_consecutive(
     #[default(None)] dim: Option<i64>,
 ) -> Result<(Tensor, Tensor, Tensor)> {
     match dim {
-        Some(dim) if input.rank() > 1 || dim != 0 => distinct_slices(input, dim, false),
+        Some(dim) if input.rank() != 1 || dim != 0 => distinct_slices(input, dim, false),
         _ => distinct_elements(input, false, return_inverse, return_counts),
     }
 }

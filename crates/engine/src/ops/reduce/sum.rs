@@ -61,7 +61,13 @@ pub fn mean_dims(
     }
     let dtype = dtype.unwrap_or(input.dtype());
     ensure!(dtype.is_inexact(), DType, "the mean of {input:?} needs a float, complex or integer dtype");
-    narrowed((total(call, input, axes, keepdim, dtype)? / axes.count(input.sizes()))?, dtype)
+    let sums = total(call, input, axes, keepdim, dtype)?;
+    let means = match axes.count(input.sizes()) {
+        // A division by zero would put NaN in the second derivative as well.
+        0 => sums + (ops::zeros_with(&[], dtype)? / 0),
+        count => sums / count,
+    };
+    narrowed(means?, dtype)
 }
 
 fn integer_mean(call: Call, input: &Tensor, axes: Axes, keepdim: bool) -> Result<Tensor> {
@@ -82,7 +88,8 @@ pub fn nansum(
     #[default(false)] keepdim: bool,
     #[default(None)] dtype: Option<DType>,
 ) -> Result<Tensor> {
-    let numbers = if input.dtype().is_inexact() { &input.masked_fill(&input.ne(input)?, 0)? } else { input };
+    ensure!(!input.dtype().is_complex(), DType, "{input:?} must be real");
+    let numbers = if input.dtype().is_float() { &input.masked_fill(&input.ne(input)?, 0)? } else { input };
     call.sum_dims(numbers, dim, keepdim, dtype)
 }
 
@@ -96,7 +103,8 @@ pub fn nanmean(
     #[default(None)] dtype: Option<DType>,
 ) -> Result<Tensor> {
     let (axes, dtype) = (Axes::reduced(dim, input.rank())?, dtype.unwrap_or(input.dtype()));
-    ensure!(input.dtype().is_inexact() && dtype.is_inexact(), DType, "{input:?} has no nanmean of the dtype {dtype}");
+    check::float(input, "input")?;
+    ensure!(dtype.is_inexact(), DType, "dtype must be float or complex, but is {dtype}");
     let is_number = input.eq(input)?;
     let sums = total(call, &is_number.choose(input, &Tensor::number(0)?)?, axes, keepdim, dtype)?;
     narrowed((sums / is_number.sum_dims_with(dim, keepdim, None))?, dtype)

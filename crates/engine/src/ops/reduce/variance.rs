@@ -30,7 +30,7 @@ fn moments(
     results.gradient(keep, move |b, _| {
         let (lines, kept) = (b.input(0)?, [b.sizes(0)[0], 1, b.sizes(0)[2]]);
         let of_mean =
-            b.grad_of(1).map(|grad| (grad / b.sizes(0)[1])?.reshape(&kept)?.expand(b.sizes(0))).transpose()?;
+            b.grad_of(1).map(|grad| (grad / b.sizes(0)[1].max(1))?.reshape(&kept)?.expand(b.sizes(0))).transpose()?;
         if let (None, Some(of_mean)) = (b.grad_of(0), &of_mean) {
             return Ok(of_mean.clone());
         }
@@ -39,7 +39,7 @@ fn moments(
             false => (b.grad * 2.0)?,
         };
         let deviations = (&lines - lines.mean_dims_with(Some(&[1]), true, None))?;
-        let of_spread = deviations * (slopes / divisor)?.reshape(&kept);
+        let of_spread = deviations * (slopes / if lines.numel() == 0 { 1.0 } else { divisor })?.reshape(&kept);
         if let Some(of_mean) = of_mean { of_spread + of_mean } else { of_spread }
     })
 }
