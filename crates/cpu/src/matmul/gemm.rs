@@ -47,6 +47,57 @@ pub trait Panels<T>: Sync {
     /// Writes the given part into `panel`, row after row, each `width` long. What is written past
     /// `columns.len()` in a row is ignored, but is best zero: a subnormal there would be slow.
     fn pack(&self, rows: Range<usize>, columns: Range<usize>, width: usize, panel: &mut [T]);
+
+    /// The panels of `rows` from `column` on, if they were packed beforehand. Only [`Packed`] has them.
+    fn ready(&self, _rows: &Range<usize>, _column: usize) -> Option<&[T]> {
+        None
+    }
+}
+
+/// A right operand that is packed once, for the many short products of a recurrence.
+pub struct Packed<'a, T> {
+    matrix: Matrix<'a, T>,
+    /// For each block of rows in turn, the panels across all the columns.
+    blocks: memory::Scratch<T>,
+    depth: usize,
+    block_len: usize,
+}
+
+impl<'a, T: Number> Packed<'a, T> {
+    /// `matrix` is not empty.
+    pub fn new(matrix: Matrix<'a, T>) -> Result<Self> {
+        let (depth, width) = (depth::<T>(matrix.rows), T::kernels()[0].0);
+        let (across, down) = (matrix.columns.div_ceil(width), matrix.rows.div_ceil(depth));
+        let mut blocks = memory::scratch(down * across * depth * width)?;
+        parallel::rows(down * across, depth * width, &mut blocks[..], |indices, spaces| {
+            for (index, space) in indices.zip(spaces.chunks_exact_mut(depth * width)) {
+                let (top, left) = (index / across * depth, index % across * width);
+                let (rows, columns) = (top..matrix.rows.min(top + depth), left..matrix.columns.min(left + width));
+                matrix.pack(rows, columns.clone(), narrowest_kernel::<T>(T::kernels(), columns.len()).0, space);
+            }
+            Ok(())
+        })?;
+        Ok(Packed { matrix, blocks, depth, block_len: across * depth * width })
+    }
+}
+
+impl<T: Number> Panels<T> for Packed<'_, T> {
+    fn pack(&self, rows: Range<usize>, columns: Range<usize>, width: usize, panel: &mut [T]) {
+        self.matrix.pack(rows, columns, width, panel);
+    }
+
+    fn ready(&self, rows: &Range<usize>, column: usize) -> Option<&[T]> {
+        Some(&self.blocks[rows.start / self.depth * self.block_len + column * self.depth..])
+    }
+}
+
+/// How much of an inner dimension is taken at a time.
+fn depth<T>(inner: usize) -> usize {
+    inner.div_ceil(inner.div_ceil(DEPTH_BYTES / size_of::<T>()).max(1)).max(1)
+}
+
+fn narrowest_kernel<T>(kernels: &[(usize, TileKernel<T>)], columns: usize) -> (usize, TileKernel<T>) {
+    *kernels.iter().rfind(|(width, _)| *width >= columns).unwrap_or(&kernels[0])
 }
 
 impl<T: Number> Panels<T> for Matrix<'_, T> {
@@ -80,7 +131,7 @@ pub fn multiply_panels<T: Number>(
         return Ok(());
     }
     let kernels = T::kernels();
-    let depth = inner.div_ceil(inner.div_ceil(DEPTH_BYTES / size_of::<T>()).max(1)).max(1);
+    let depth = depth::<T>(inner);
     let (width, threads) = (kernels[0].0, parallel::available_threads());
     let (panels, strips) = (c.columns.div_ceil(width), c.rows.div_ceil(ROWS));
 
@@ -121,9 +172,8 @@ struct Product<'a, T: 'static> {
 impl<T: Number> Product<'_, T> {
     /// Cuts `columns` into panels, each with the narrowest kernel that covers it.
     fn panels(&self, columns: Range<usize>) -> impl Iterator<Item = (Range<usize>, usize, TileKernel<T>)> {
-        let widest = self.kernels[0];
-        pieces(columns, widest.0).map(move |columns| {
-            let (width, kernel) = *self.kernels.iter().rfind(|(width, _)| *width >= columns.len()).unwrap_or(&widest);
+        pieces(columns, self.kernels[0].0).map(|columns| {
+            let (width, kernel) = narrowest_kernel(self.kernels, columns.len());
             (columns, width, kernel)
         })
     }
@@ -143,9 +193,12 @@ impl<T: Number> Product<'_, T> {
         let mut edge = [T::default(); ROWS * WIDEST_PANEL];
 
         for inner in pieces(0..self.a.columns, self.depth) {
-            for ((columns, width, _), panel) in self.panels(columns.clone()).zip(block.chunks_mut(panel_len)) {
-                self.b.pack(inner.clone(), columns, width, &mut panel[..inner.len() * width]);
-            }
+            let block = self.b.ready(&inner, columns.start).unwrap_or_else(|| {
+                for ((columns, width, _), panel) in self.panels(columns.clone()).zip(block.chunks_mut(panel_len)) {
+                    self.b.pack(inner.clone(), columns, width, &mut panel[..inner.len() * width]);
+                }
+                block
+            });
             let add = inner.start > 0 || !matches!(self.start, Start::Zero);
             for rows in pieces(rows.clone(), ROWS) {
                 let mut strip = self.a.part(rows.clone(), inner.clone());

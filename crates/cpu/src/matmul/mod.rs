@@ -10,7 +10,7 @@ mod micro;
 mod narrow;
 
 pub use batched::BatchedMatmul;
-pub use gemm::{Panels, Start, multiply, multiply_panels};
+pub use gemm::{Packed, Panels, Start, multiply, multiply_panels};
 pub use matrix::{Matrix, MatrixMut};
 pub use micro::Number;
 
