@@ -2,8 +2,9 @@
 
 use tenon_core::{Inputs, Kernel, Output, Result, split, with_dtype};
 
-use super::{Cell, GATE_COST, Gate, Unroll, gates_of, gates_of_mut, piece, piece_mut};
-use crate::matmul::{Matrix, MatrixMut, Start, multiply};
+use super::{Cell, GATE_COST, Gate, Unroll, Weight, gates_of, gates_of_mut, piece, piece_mut};
+use crate::math::tanh;
+use crate::matmul::{Matrix, Start};
 use crate::{parallel, vectorized};
 
 /// Takes the hidden weight, the state before each step (a GRU's hidden one, or an LSTM's cell), the two tensors that
@@ -33,7 +34,7 @@ impl UnrollBackward {
             Some(last) => d_cell.copy_from_slice(last.slice()),
             None => d_cell.fill(T::zero()),
         }
-        let weight = Matrix::new(weight, width, units, units);
+        let weight = Weight::new(Matrix::new(weight, width, units, units), steps, batch)?;
 
         for step in 0..steps {
             let time = if reversed { step } else { steps - 1 - step };
@@ -57,26 +58,21 @@ impl UnrollBackward {
             // Only a GRU's hidden state reaches the next one without passing through the weight.
             let (start, d_products) =
                 if cell == Cell::Gru { (Start::Destination, d_products) } else { (Start::Zero, d_inputs) };
-            multiply(
-                MatrixMut::new(d_hidden, batch, units, units),
-                start,
-                Matrix::new(d_products, batch, width, width),
-                weight,
-            )?;
+            weight.apply(batch, d_products, start, d_hidden)?;
         }
         Ok(())
     }
 }
 
-/// The derivative of the logistic function, from its value.
+/// The derivative of the sigmoid, from its value.
 #[inline(always)]
-fn logistic_slope<T: Gate>(value: T) -> T {
+fn sigmoid_slope<T: Gate>(value: T) -> T {
     value * (T::one() - value)
 }
 
 /// The derivative of tanh, from its value.
 #[inline(always)]
-fn squash_slope<T: Gate>(value: T) -> T {
+fn tanh_slope<T: Gate>(value: T) -> T {
     T::one() - value * value
 }
 
@@ -85,7 +81,7 @@ fn plain<T: Gate>(cell: Cell, hidden: &[T], d_hidden: &[T], d_input: &mut [T]) {
         *d_input = match cell {
             Cell::Relu if hidden <= T::zero() => T::zero(),
             Cell::Relu => d_hidden,
-            _ => d_hidden * squash_slope(hidden),
+            _ => d_hidden * tanh_slope(hidden),
         };
     }
 }
@@ -103,11 +99,11 @@ fn gru<T: Gate>(
             (gates_of(gates, units), gates_of_mut(d_input, units));
         let (previous, unscaled, d_unscaled) = (&previous[..units], &unscaled[..units], piece_mut(d_product, 2, units));
         for unit in 0..units {
-            d_update[unit] = d_hidden[unit] * (previous[unit] - candidate[unit]) * logistic_slope(update[unit]);
-            d_candidate[unit] = d_hidden[unit] * (T::one() - update[unit]) * squash_slope(candidate[unit]);
+            d_update[unit] = d_hidden[unit] * (previous[unit] - candidate[unit]) * sigmoid_slope(update[unit]);
+            d_candidate[unit] = d_hidden[unit] * (T::one() - update[unit]) * tanh_slope(candidate[unit]);
         }
         for unit in 0..units {
-            d_reset[unit] = d_candidate[unit] * unscaled[unit] * logistic_slope(reset[unit]);
+            d_reset[unit] = d_candidate[unit] * unscaled[unit] * sigmoid_slope(reset[unit]);
             d_unscaled[unit] = d_candidate[unit] * reset[unit];
             d_hidden[unit] = d_hidden[unit] * update[unit];
         }
@@ -122,16 +118,16 @@ fn lstm<T: Gate>(gates: &[T], (previous, cell): (&[T], &[T]), d_hidden: &[T], d_
         let [d_admit, d_forget, d_candidate, d_emit] = gates_of_mut(d_input, units);
         let (previous, cell, d_cell) = (&previous[..units], &cell[..units], &mut d_cell[..units]);
         for unit in 0..units {
-            let squashed = cell[unit].squash();
-            d_emit[unit] = d_hidden[unit] * squashed * logistic_slope(emit[unit]);
-            d_cell[unit] = d_cell[unit] + d_hidden[unit] * emit[unit] * squash_slope(squashed);
+            let squashed = tanh(cell[unit]);
+            d_emit[unit] = d_hidden[unit] * squashed * sigmoid_slope(emit[unit]);
+            d_cell[unit] = d_cell[unit] + d_hidden[unit] * emit[unit] * tanh_slope(squashed);
         }
         for unit in 0..units {
-            d_admit[unit] = d_cell[unit] * candidate[unit] * logistic_slope(admit[unit]);
-            d_candidate[unit] = d_cell[unit] * admit[unit] * squash_slope(candidate[unit]);
+            d_admit[unit] = d_cell[unit] * candidate[unit] * sigmoid_slope(admit[unit]);
+            d_candidate[unit] = d_cell[unit] * admit[unit] * tanh_slope(candidate[unit]);
         }
         for unit in 0..units {
-            d_forget[unit] = d_cell[unit] * previous[unit] * logistic_slope(forget[unit]);
+            d_forget[unit] = d_cell[unit] * previous[unit] * sigmoid_slope(forget[unit]);
             d_cell[unit] = d_cell[unit] * forget[unit];
         }
     });

@@ -2,8 +2,9 @@
 
 use tenon_core::{Inputs, Kernel, Output, Result, memory, split, with_dtype};
 
-use super::{Cell, GATE_COST, Gate, gates_of, gates_of_mut, piece, piece_mut};
-use crate::matmul::{Matrix, MatrixMut, Start, multiply};
+use super::{Cell, GATE_COST, Gate, Weight, gates_of, gates_of_mut, piece, piece_mut};
+use crate::math::{sigmoid, tanh};
+use crate::matmul::{Matrix, Start};
 use crate::{parallel, vectorized};
 
 /// Takes the projected input, the hidden weight `[gates × units, units]`, a GRU's hidden bias if it has one, the
@@ -37,19 +38,14 @@ impl Unroll {
         let mut hidden = memory::scratch::<T>(batch * units)?;
         hidden.copy_from_slice(inputs[3].slice());
         inputs.optional(4).inspect(|first| cell_state.copy_from_slice(first.slice()));
-        let weight = Matrix::new(inputs[1].slice::<T>(), width, units, units).transposed();
+        let weight = Weight::new(Matrix::new(inputs[1].slice::<T>(), width, units, units).transposed(), steps, batch)?;
 
         for step in 0..steps {
             let time = if self.reversed { steps - 1 - step } else { step };
             let (gates, memos) =
                 (piece_mut(gates, time % kept, batch * width), piece_mut(memos, time % kept, memo_len));
             let projected = piece(inputs[0].slice::<T>(), time, batch * width);
-            multiply(
-                MatrixMut::new(gates, batch, width, width),
-                start,
-                Matrix::new(&hidden, batch, units, units),
-                weight,
-            )?;
+            weight.apply(batch, &hidden, start, gates)?;
             let parts = (gates, memos, &mut hidden[..], &mut *cell_state);
             parallel::rows(batch, width * GATE_COST, parts, |rows, (gates, memos, hidden, cell_state)| {
                 for (index, row) in rows.enumerate() {
@@ -82,7 +78,7 @@ fn activate<T: Gate>(gates: &mut [T], input: &[T], function: impl Fn(T) -> T) {
 fn plain<T: Gate>(cell: Cell, input: &[T], gates: &mut [T], hidden: &mut [T]) {
     vectorized!(match cell {
         Cell::Relu => activate(gates, input, |sum| if sum < T::zero() { T::zero() } else { sum }),
-        _ => activate(gates, input, T::squash),
+        _ => activate(gates, input, tanh),
     });
     hidden.copy_from_slice(gates);
 }
@@ -91,10 +87,10 @@ fn gru<T: Gate>(input: &[T], gates: &mut [T], unscaled: &mut [T], hidden: &mut [
     unscaled.copy_from_slice(&gates[2 * hidden.len()..]);
     vectorized!({
         let units = hidden.len();
-        activate(&mut gates[..2 * units], input, T::logistic);
+        activate(&mut gates[..2 * units], input, sigmoid);
         let ([reset, update, candidate], input) = (gates_of_mut(gates, units), piece(input, 2, units));
         for unit in 0..units {
-            candidate[unit] = (input[unit] + reset[unit] * candidate[unit]).squash();
+            candidate[unit] = tanh(input[unit] + reset[unit] * candidate[unit]);
             hidden[unit] = (hidden[unit] - candidate[unit]) * update[unit] + candidate[unit];
         }
     });
@@ -103,13 +99,13 @@ fn gru<T: Gate>(input: &[T], gates: &mut [T], unscaled: &mut [T], hidden: &mut [
 fn lstm<T: Gate>(input: &[T], gates: &mut [T], cell: &mut [T], hidden: &mut [T]) {
     vectorized!({
         let units = hidden.len();
-        activate(&mut gates[..2 * units], input, T::logistic);
-        activate(piece_mut(gates, 2, units), piece(input, 2, units), T::squash);
-        activate(piece_mut(gates, 3, units), piece(input, 3, units), T::logistic);
+        activate(&mut gates[..2 * units], input, sigmoid);
+        activate(piece_mut(gates, 2, units), piece(input, 2, units), tanh);
+        activate(piece_mut(gates, 3, units), piece(input, 3, units), sigmoid);
         let ([admit, forget, candidate, emit], cell) = (gates_of(gates, units), &mut cell[..units]);
         for unit in 0..units {
             cell[unit] = forget[unit] * cell[unit] + admit[unit] * candidate[unit];
-            hidden[unit] = emit[unit] * cell[unit].squash();
+            hidden[unit] = emit[unit] * tanh(cell[unit]);
         }
     });
 }

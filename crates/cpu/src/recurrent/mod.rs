@@ -8,10 +8,10 @@ mod forward;
 
 pub use backward::UnrollBackward;
 pub use forward::Unroll;
-use num_traits::Float;
+use tenon_core::Result;
 
-use crate::math;
-use crate::matmul::Number;
+use crate::math::Ieee;
+use crate::matmul::{Matrix, MatrixMut, Number, Packed, Start, multiply, multiply_panels};
 
 /// What a step computes. Gates lie in PyTorch's order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,30 +37,31 @@ impl Cell {
 /// About what one unit of one gate costs, in simple operations.
 const GATE_COST: usize = 8;
 
-trait Gate: Number + Float {
-    fn logistic(self) -> Self;
-    fn squash(self) -> Self;
+trait Gate: Number + Ieee {}
+
+impl<T: Number + Ieee> Gate for T {}
+
+/// The hidden weight, as the right operand of every step's product.
+enum Weight<'a, T> {
+    InPlace(Matrix<'a, T>),
+    Packed(Packed<'a, T>),
 }
 
-impl Gate for f32 {
-    #[inline(always)]
-    fn logistic(self) -> f32 {
-        (1.0 + math::exp(-self)).recip()
+impl<'a, T: Number> Weight<'a, T> {
+    fn new(matrix: Matrix<'a, T>, steps: usize, batch: usize) -> Result<Self> {
+        // A product of one or two rows streams the weight, and gains nothing from panels.
+        Ok(if steps > 1 && batch > 2 { Weight::Packed(Packed::new(matrix)?) } else { Weight::InPlace(matrix) })
     }
 
-    #[inline(always)]
-    fn squash(self) -> f32 {
-        self.tanh()
-    }
-}
-
-impl Gate for f64 {
-    fn logistic(self) -> f64 {
-        (1.0 + (-self).exp()).recip()
-    }
-
-    fn squash(self) -> f64 {
-        self.tanh()
+    /// Sets the `batch` rows of `product` to `start` plus those of `left` times this.
+    fn apply(&self, batch: usize, left: &[T], start: Start<'_, T>, product: &mut [T]) -> Result<()> {
+        let (inner, columns) = (left.len() / batch, product.len() / batch);
+        let (left, product) =
+            (Matrix::new(left, batch, inner, inner), MatrixMut::new(product, batch, columns, columns));
+        match self {
+            Weight::InPlace(matrix) => multiply(product, start, left, *matrix),
+            Weight::Packed(panels) => multiply_panels(product, start, left, panels),
+        }
     }
 }
 
