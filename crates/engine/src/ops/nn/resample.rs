@@ -8,8 +8,12 @@ use crate::ops::prelude::*;
 
 /// Resamples each axis of `input` that has taps. `input` is not empty.
 pub(crate) fn resample(input: &Tensor, taps: Vec<Option<Taps>>) -> Result<Tensor> {
-    // In memory order a channels-last image needs no copy, and stays channels-last.
-    let order = input.layout().memory_order();
+    // In memory order a channels-last image needs no copy, and stays channels-last. The resampled axes keep their
+    // order, which rounding depends on.
+    let mut order = input.layout().memory_order();
+    if !order.iter().filter(|&&axis| taps[axis].is_some()).is_sorted() {
+        order.sort_unstable();
+    }
     let mut taps: Vec<_> = taps.into_iter().map(|taps| taps.map(Arc::new)).collect();
     let mut result = input.clone();
     if !order.is_sorted() {

@@ -20,17 +20,26 @@ impl Method {
         Method::Filter { profile: Profile::CUBIC, align_corners }
     }
 
-    /// The taps along one axis, unless it stays as it is.
-    fn taps(self, inputs: usize, outputs: usize, scale: Option<f64>, dtype: DType) -> Result<Option<Taps>> {
-        let step = scale.filter(|&scale| scale > 0.0).map_or(inputs as f64 / outputs as f64, f64::recip);
-        let is_cubic = matches!(self, Method::Filter { profile: Profile::Cubic(_), .. });
-        if inputs == outputs && (!is_cubic || step == 1.0 || dtype == DType::U8) {
+    /// The taps along one of `count` axes, unless it stays as it is.
+    fn taps(
+        self,
+        [inputs, outputs]: [usize; 2],
+        scale: Option<f64>,
+        count: usize,
+        dtype: DType,
+    ) -> Result<Option<Taps>> {
+        // Some of PyTorch's kernels disregard a scale that rounds to keeping the size, or to doubling it.
+        let disregards_scale = match self {
+            Method::Nearest => count == 2 && [inputs, 2 * inputs].contains(&outputs),
+            Method::Filter { profile, .. } => inputs == outputs && (profile == Profile::Linear || dtype == DType::U8),
+        };
+        let scale = scale.filter(|&scale| scale > 0.0 && !disregards_scale);
+        let step = scale.map_or(inputs as f64 / outputs as f64, f64::recip);
+        if inputs == outputs && step == 1.0 {
             return Ok(None);
         }
         let Method::Filter { profile, align_corners } = self else {
-            let position =
-                |output| if outputs == 2 * inputs { (output / 2) as f32 } else { output as f32 * step as f32 };
-            return Taps::picking(inputs, outputs, &|output| position(output).floor().into()).map(Some);
+            return Taps::picking(inputs, outputs, &|output| (output as f32 * step as f32).floor().into()).map(Some);
         };
         // PyTorch finds positions in single precision for narrower floats, which shows in a large image.
         let is_single = dtype.widened() == DType::F32;
@@ -60,7 +69,7 @@ fn upsample(input: &Tensor, output_size: &[i64], scales: &[Option<f64>], method:
     }
     let mut taps = vec![None, None];
     for ((&inputs, &outputs), &scale) in input.sizes()[2..].iter().zip(&output_size).zip(scales) {
-        taps.push(method.taps(inputs as usize, outputs as usize, scale, input.dtype())?);
+        taps.push(method.taps([inputs as usize, outputs as usize], scale, scales.len(), input.dtype())?);
     }
     resample(input, taps)
 }

@@ -1,8 +1,8 @@
 //! `AveragePool`, `LpPool`, `MaxPool` and `MaxUnpool`.
 
 use super::operand::{in_wide_float, integers};
-use super::window::{AutoPad, Sliding, spatial_sizes};
-use crate::ops::conv::{Divisor, Regions, average_pool, max_pool};
+use super::window::{AutoPad, Sliding, attribute, spatial_sizes};
+use crate::ops::conv::{Divisor, Regions, Window, average_pool, max_pool};
 use crate::ops::prelude::*;
 
 fn regions(x: &Tensor, kernel: &[i64], sliding: Sliding, ceil_mode: i64) -> Result<Regions> {
@@ -14,7 +14,8 @@ fn regions(x: &Tensor, kernel: &[i64], sliding: Sliding, ceil_mode: i64) -> Resu
 }
 
 /// ONNX's `AveragePool` of `[N, C, ..]` over one to three dimensions. `pads` holds the padding before each dimension,
-/// and then that after each. Strides are 1 by default.
+/// and then that after each. Strides are 1 by default. With `count_include_pad` the divisor is always the kernel's
+/// size, even where `ceil_mode` lets a window overhang the padding.
 #[op]
 pub fn onnx_average_pool(
     x: &Tensor,
@@ -28,7 +29,8 @@ pub fn onnx_average_pool(
 ) -> Result<Tensor> {
     check::float(x, "x")?;
     let regions = regions(x, kernel_shape, Sliding { auto_pad, dilations, pads, strides }, ceil_mode)?;
-    average_pool(x, regions, if count_include_pad == 0 { Divisor::Inside } else { Divisor::Padded })
+    let divisor = if count_include_pad == 0 { Divisor::Inside } else { Divisor::Fixed(kernel_shape.iter().product()) };
+    average_pool(x, regions, divisor)
 }
 
 /// ONNX's `LpPool`: the `p`-norm of each window, placed as in `onnx_average_pool`.
@@ -100,11 +102,18 @@ pub fn onnx_max_unpool(
 ) -> Result<Tensor> {
     ensure!(i.dtype() == DType::I64, DType, "the indices must be i64, but are {i:?}");
     ensure!(i.sizes() == x.sizes(), Shape, "the indices {i:?} must have the shape of {x:?}");
-    let window = Sliding { auto_pad: AutoPad::NotSet, dilations: None, pads, strides }.explicit(kernel_shape)?;
-    let positions = spatial_sizes(x, kernel_shape)?;
+    let (positions, rank) = (spatial_sizes(x, kernel_shape)?, kernel_shape.len());
+    let (pads, strides) = (attribute(pads, 2 * rank, 0, "pads")?, attribute(strides, rank, 1, "strides")?);
+    // A window for each axis, since there may be more axes than one window has.
+    let window = |axis| Window::new(&[kernel_shape[axis]], &[strides[axis]], &[1], &[pads[axis]], &[pads[rank + axis]]);
+    let windows = (0..rank).map(window).collect::<Result<Vec<_>>>()?;
     let shape = match output_shape {
         Some(shape) => integers(shape, "output_shape")?,
-        None => [&x.sizes()[..2], &window.onto(positions, &[0; 3][..positions.len()])?.image()].concat(),
+        None => {
+            let image =
+                windows.iter().zip(positions).map(|(window, &count)| Ok(window.onto(&[count], &[0])?.image()[0]));
+            x.sizes()[..2].iter().copied().map(Ok).chain(image).collect::<Result<_>>()?
+        }
     };
     ensure!(shape.len() == x.rank(), Shape, "output_shape {shape:?} must have the rank of {x:?}");
     ops::zeros_with(&[checked_numel(&shape)?], x.options())?.scatter(0, &i.flatten()?, &x.flatten()?)?.view(&shape)
