@@ -6,6 +6,7 @@ from raw.operators import REQUIRED, as_handles
 
 from .compare import Mismatch, agree, leaves, same_kind
 from .layouts import scattered
+from .notes import NOTES
 from .samples import Overload
 
 
@@ -22,6 +23,16 @@ def check_defaults(operator):
             raise Mismatch(f"the default of {name} is {pair[0]}, expected {pair[1]}")
 
 
+def check_refuses(symbol, arguments):
+    try:
+        symbol(*arguments)
+    except TenonError as error:
+        if error.status == Status.ARGUMENT:
+            return True
+        raise
+    raise Mismatch(f"{symbol.name} should refuse")
+
+
 def check_symbol(replay, symbol, random):
     """Tells whether the sample suited the symbol, so that it ran and gave results."""
     operator, outs = replay.operator, len(replay.operator.returns) if symbol.form == "Out" else 0
@@ -31,6 +42,8 @@ def check_symbol(replay, symbol, random):
         value if index in taken or outs and parameter.kind == "Options" else parameter.default
         for index, (parameter, value) in enumerate(zip(operator.parameters, replay.sample.values, strict=True))
     ]
+    if symbol.name in NOTES["refusing symbols"]:
+        return check_refuses(symbol, [values[index] for index in taken])
     try:
         expected = to_torch(replay.ours(as_handles(values)))
     except TenonError as error:

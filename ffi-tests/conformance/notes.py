@@ -66,6 +66,11 @@ def depends_on_layout(pattern):
     NOTES["layout"].append((pattern, True))
 
 
+def never_succeeds(*symbols):
+    """These shortened symbols leave out something that the operator cannot do without, and must refuse."""
+    NOTES["refusing symbols"].extend(symbols)
+
+
 def differs(pattern, reason, checks=("value", "gradient", "second"), when=lambda *values: True):
     """A known difference from PyTorch. A full run fails if it no longer excuses anything."""
     NOTES["differs"].append((pattern, Difference(pattern, reason, tuple(checks), when)))
