@@ -1,0 +1,1 @@
+"""What ONNX's operators should give."""
