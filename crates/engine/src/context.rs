@@ -2,32 +2,47 @@
 
 use std::cell::{Cell, RefCell};
 
+use crate::trace::Path;
+
 /// What is read on every call, kept apart so that it needs no destructor and outlives the thread's other state.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Modes {
     pub no_grad: bool,
+    /// Overrides the switching on of gradients.
+    inference: bool,
+    /// Set while a traced operator runs the operators that it is built from.
+    pub in_traced_call: bool,
     /// Set while an operator that has dealt with its inputs' names runs the operators that it is built from.
     pub names_suspended: bool,
     in_scope: bool,
 }
 
-/// A thread's modes and open handle scopes.
+impl Modes {
+    const DEFAULT: Modes =
+        Modes { no_grad: false, inference: false, in_traced_call: false, names_suspended: false, in_scope: false };
+}
+
+/// A thread's modes, open handle scopes and trace contexts.
 #[derive(Default)]
 pub struct Context {
     modes: Modes,
     scopes: Vec<Vec<u64>>,
+    path: Path,
 }
 
 thread_local! {
-    static MODES: Cell<Modes> = const { Cell::new(Modes { no_grad: false, names_suspended: false, in_scope: false }) };
+    static MODES: Cell<Modes> = const { Cell::new(Modes::DEFAULT) };
     static SCOPES: RefCell<Vec<Vec<u64>>> = const { RefCell::new(Vec::new()) };
+    static PATH: RefCell<Path> = RefCell::default();
 }
 
 impl Context {
     /// Exchanges this context with the calling thread's.
     pub fn swap(&mut self) {
+        let theirs = MODES.replace(self.modes);
         with_scopes(|scopes| std::mem::swap(scopes, &mut self.scopes));
-        self.modes = MODES.replace(self.modes);
+        with_path(|path| std::mem::swap(path, &mut self.path));
+        self.modes = theirs;
     }
 }
 
@@ -60,7 +75,7 @@ impl Drop for Restore {
 /// Whether operators on this thread record what gradients need.
 #[inline]
 pub fn is_grad_enabled() -> bool {
-    !modes().no_grad
+    !(modes().no_grad || modes().inference)
 }
 
 /// Switches recording on or off for this thread, and tells whether it was on.
@@ -71,6 +86,26 @@ pub fn set_grad_enabled(enabled: bool) -> bool {
 /// Runs `body` without recording anything for gradients.
 pub fn no_grad<R>(body: impl FnOnce() -> R) -> R {
     with_modes(|modes| modes.no_grad = true, body)
+}
+
+/// Switches inference mode on or off for this thread, and tells whether it was on.
+pub fn set_inference_mode(enabled: bool) -> bool {
+    MODES.replace(Modes { inference: enabled, ..modes() }).inference
+}
+
+/// Runs `body` without recording, even where it switches recording on.
+pub fn inference_mode<R>(body: impl FnOnce() -> R) -> R {
+    with_modes(|modes| modes.inference = true, body)
+}
+
+/// Runs `body` with recording on, unless this is inference mode.
+pub fn enable_grad<R>(body: impl FnOnce() -> R) -> R {
+    with_modes(|modes| modes.no_grad = false, body)
+}
+
+/// Gives `body` the open trace contexts. `None` once the thread has begun to exit.
+pub(crate) fn with_path<R>(body: impl FnOnce(&mut Path) -> R) -> Option<R> {
+    PATH.try_with(|path| body(&mut path.borrow_mut())).ok()
 }
 
 /// Whether a handle scope is open.

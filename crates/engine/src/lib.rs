@@ -12,7 +12,9 @@ mod mode;
 pub mod ops;
 mod options;
 mod tensor;
+pub mod trace;
 
+pub use dispatch::update_with_state;
 pub use generator::Generator;
 pub use mode::Mode;
 pub use options::{MemoryFormat, Options};

@@ -3,12 +3,15 @@
 //! A view remembers its root, the tensor that owns the elements. A write to either gives the root a new origin, and
 //! its views notice by its epoch and derive theirs again.
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
+use once_cell::race::OnceBox;
 use parking_lot::Mutex;
 use tenon_core::{Result, ensure};
 
+use super::accumulate::GradCell;
 use super::node::{Edge, Node};
 use super::{Regions, Rule};
 use crate::{Tensor, context};
@@ -18,6 +21,8 @@ pub(crate) struct History {
     root: Option<Tensor>,
     has_origin: AtomicBool,
     origin: Mutex<Origin>,
+    /// Made when the tensor first becomes a leaf or is given a gradient.
+    pub(super) grad: OnceBox<Arc<GradCell>>,
 }
 
 #[derive(Clone, Default)]
@@ -58,15 +63,14 @@ impl Tensor {
                 "{self:?} cannot require a gradient: it is not a float or complex tensor"
             );
             ensure!(self.is_leaf(), Autograd, "{self:?} is the result of a recorded operator: detach it instead");
-            self.set_origin(requires_grad.then(|| Node::single("leaf", &[], self, None)));
+            self.set_origin(requires_grad.then(|| Node::leaf(self)));
         }
         Ok(())
     }
 
     fn is_marked_leaf(&self) -> bool {
         let history = self.history();
-        history.has_origin.load(Relaxed)
-            && history.origin.lock().edge.as_ref().is_some_and(|edge| edge.node.rule.is_none())
+        history.has_origin.load(Relaxed) && history.origin.lock().edge.as_ref().is_some_and(|edge| edge.node.is_leaf())
     }
 
     #[inline]
@@ -75,7 +79,7 @@ impl Tensor {
     }
 
     pub(super) fn set_origin(&self, edge: Option<Edge>) {
-        let is_leaf = edge.as_ref().is_some_and(|edge| edge.node.rule.is_none());
+        let is_leaf = edge.as_ref().is_some_and(|edge| edge.node.is_leaf());
         let root = self.history().root.as_ref().filter(|_| !is_leaf && !self.is_marked_leaf());
         let root_epoch = root.map(|root| root.history().origin.lock().epoch);
         let mut origin = self.history().origin.lock();
@@ -102,7 +106,7 @@ impl Tensor {
         }
         let regions = Regions::new(root, self.layout(), self.dtype());
         let rule = Rule::Each(Box::new(move |step, _| regions.view_gradient(step.grad)));
-        let edge = Node::single("view", &[Some(root)], self, Some(rule));
+        let edge = Node::single("view", &[Some(root)], self, rule);
         self.set_origin(Some(edge.clone()));
         Some(edge)
     }
@@ -129,11 +133,11 @@ impl<'a> Write<'a> {
         Write::check(target)?;
         let root = target.root();
         let edge = if root.is_same(target) {
-            Node::single(name, &[Some(value)], root, Some(Rule::Each(Box::new(|step, _| Ok(step.grad.clone())))))
+            Node::single(name, &[Some(value)], root, Rule::Each(Box::new(|step, _| Ok(step.grad.clone()))))
         } else {
             let regions = Regions::new(root, target.layout(), target.dtype());
             let rule = Rule::All(Box::new(move |step| regions.write_gradients(step.grad)));
-            Node::single(name, &[Some(root), Some(value)], root, Some(rule))
+            Node::single(name, &[Some(root), Some(value)], root, rule)
         };
         Ok(Write { root, edge })
     }

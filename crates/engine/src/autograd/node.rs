@@ -8,8 +8,11 @@ use parking_lot::Mutex;
 use smallvec::SmallVec;
 use tenon_core::{DType, Dims};
 
+use super::checkpoint::{self, Claim};
+use super::hook::Hooks;
 use super::{Keep, Rule};
 use crate::Tensor;
+use crate::trace::{self, Path};
 
 static NEXT_SEQUENCE: AtomicU64 = AtomicU64::new(0);
 
@@ -30,18 +33,20 @@ pub(super) struct Slot {
     pub kept: Mutex<Kept>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) enum Kept {
     #[default]
     No,
     /// The elements without their history, which would make a cycle, and their storage's version.
     Yes(Tensor, u64),
+    /// A checkpoint will compute them again.
+    Dropped(Arc<Claim>),
     Freed,
 }
 
 impl Slot {
     fn new(tensor: &Tensor, is_differentiable: bool, keep: bool) -> Slot {
-        let kept = if keep { Kept::Yes(tensor.bare(), tensor.storage().version()) } else { Kept::No };
+        let kept = if keep { checkpoint::keep(tensor) } else { Kept::No };
         Slot {
             sizes: Dims::from_slice(tensor.sizes()),
             dtype: Some(tensor.dtype()),
@@ -60,8 +65,10 @@ pub(super) struct Node {
     pub edges: SmallVec<[Option<Edge>; 2]>,
     pub inputs: SmallVec<[Slot; 2]>,
     pub outputs: SmallVec<[Slot; 1]>,
-    /// `None` for a leaf.
-    pub rule: Option<Rule>,
+    pub rule: Rule,
+    pub hooks: Hooks,
+    /// The trace contexts that the call was made in, if it was traced.
+    pub path: Option<Path>,
 }
 
 impl Node {
@@ -72,7 +79,7 @@ impl Node {
         outputs: &[Tensor],
         constants: u64,
         keep: Keep,
-        rule: Option<Rule>,
+        rule: Rule,
     ) -> Arc<Node> {
         let edges: SmallVec<[Option<Edge>; 2]> = inputs.iter().map(|input| input.and_then(Tensor::edge)).collect();
         let differentiable = edges.iter().flatten().count();
@@ -88,18 +95,27 @@ impl Node {
             Slot::new(output, output.dtype().is_inexact() && !is_constant, keep.has_output(index))
         });
         let sequence = NEXT_SEQUENCE.fetch_add(1, Relaxed);
-        Arc::new(Node { name, sequence, edges, inputs, outputs: outputs.collect(), rule })
+        let (outputs, hooks, path) = (outputs.collect(), Hooks::default(), trace::may_be_on().then(Path::current));
+        Arc::new(Node { name, sequence, edges, inputs, outputs, rule, hooks, path })
+    }
+
+    pub fn leaf(tensor: &Tensor) -> Edge {
+        Node::single("leaf", &[], tensor, Rule::Leaf(Arc::downgrade(tensor.grad_cell())))
+    }
+
+    pub fn is_leaf(&self) -> bool {
+        matches!(self.rule, Rule::Leaf(_))
     }
 
     /// The edge to a new node with one result, which keeps nothing.
-    pub fn single(name: &'static str, inputs: &[Option<&Tensor>], output: &Tensor, rule: Option<Rule>) -> Edge {
+    pub fn single(name: &'static str, inputs: &[Option<&Tensor>], output: &Tensor, rule: Rule) -> Edge {
         Edge { node: Node::new(name, inputs, std::slice::from_ref(output), 0, Keep::NOTHING, rule), output: 0 }
     }
 
     pub fn free_kept(&self) {
         for slot in self.inputs.iter().chain(&self.outputs) {
             let mut kept = slot.kept.lock();
-            if let Kept::Yes(..) = *kept {
+            if !matches!(*kept, Kept::No) {
                 // Dropping may run the host's deleter, which must find nothing locked.
                 let freed = std::mem::replace(&mut *kept, Kept::Freed);
                 drop(kept);
@@ -129,7 +145,7 @@ pub(crate) fn record(
     keep: Keep,
     rule: Rule,
 ) {
-    let node = Node::new(name, inputs, outputs, constants, keep, Some(rule));
+    let node = Node::new(name, inputs, outputs, constants, keep, rule);
     for (index, output) in outputs.iter().enumerate() {
         if node.outputs[index].is_differentiable {
             output.set_origin(Some(Edge { node: node.clone(), output: index }));

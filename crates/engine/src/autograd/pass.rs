@@ -8,6 +8,7 @@ use tenon_core::{Result, ensure, error};
 
 use super::node::{Edge, Node, Slot};
 use super::{Backward, Rule};
+use crate::trace::{self, Span};
 use crate::{Tensor, context, ops};
 
 /// What a backward pass does with the graph.
@@ -36,13 +37,17 @@ pub fn grad(
         input.edge().ok_or_else(|| error!(Autograd, "input {index}, {input:?}, does not require a gradient"))
     };
     let targets = inputs.iter().enumerate().map(edge).collect::<Result<Vec<_>>>()?;
-    let set_modes =
-        |modes: &mut context::Modes| (modes.no_grad, modes.names_suspended) = (graph != Graph::Create, true);
-    context::with_modes(set_modes, || {
-        let mut pass = Pass::new(starts(outputs, seeds)?, &targets)?;
-        pass.run(graph)?;
+    graph.within(|| {
+        let pass = Pass::run(starts(outputs, seeds)?, Some(&targets), graph)?;
         targets.iter().map(|target| pass.gradient_at(target).map(writable).transpose()).collect()
     })
+}
+
+impl Graph {
+    /// Runs `body` under the modes of a backward pass.
+    pub(super) fn within<R>(self, body: impl FnOnce() -> R) -> R {
+        context::with_modes(|modes| (modes.no_grad, modes.names_suspended) = (self != Graph::Create, true), body)
+    }
 }
 
 /// A gradient that its receiver may write to: rules hand on their arguments, and broadcast rather than copy.
@@ -50,7 +55,7 @@ fn writable(gradient: Tensor) -> Result<Tensor> {
     if gradient.layout().overlaps_itself()? { gradient.copied() } else { Ok(gradient) }
 }
 
-fn starts(outputs: &[Tensor], seeds: &[Option<Tensor>]) -> Result<Vec<(Edge, Tensor)>> {
+pub(super) fn starts(outputs: &[Tensor], seeds: &[Option<Tensor>]) -> Result<Vec<(Edge, Tensor)>> {
     ensure!(
         seeds.is_empty() || seeds.len() == outputs.len(),
         Argument,
@@ -86,7 +91,7 @@ fn starts(outputs: &[Tensor], seeds: &[Option<Tensor>]) -> Result<Vec<(Edge, Ten
     Ok(starts)
 }
 
-struct Pass {
+pub(super) struct Pass {
     /// The nodes between the outputs and the targets, in the order in which they were recorded.
     steps: Vec<Step>,
 }
@@ -100,20 +105,34 @@ struct Step {
 }
 
 impl Pass {
-    fn new(starts: Vec<(Edge, Tensor)>, targets: &[Edge]) -> Result<Pass> {
-        let earliest = targets.iter().map(|target| target.node.sequence).min().unwrap_or(u64::MAX);
+    /// Takes the gradients at `starts` back to `targets`, or else to every leaf.
+    pub fn run(starts: Vec<(Edge, Tensor)>, targets: Option<&[Edge]>, graph: Graph) -> Result<Pass> {
+        let mut pass = Pass::new(starts, targets)?;
+        (0..pass.steps.len()).rev().try_for_each(|index| pass.visit(index, graph))?;
+        Ok(pass)
+    }
+
+    /// Each leaf that a gradient reached, with that gradient.
+    pub fn into_leaves(self) -> impl Iterator<Item = (Arc<Node>, Tensor)> {
+        self.steps.into_iter().filter_map(|mut step| Some((step.node, step.grads.pop()??)))
+    }
+
+    fn new(starts: Vec<(Edge, Tensor)>, targets: Option<&[Edge]>) -> Result<Pass> {
+        let sequences = targets.map(|targets| targets.iter().map(|target| target.node.sequence));
+        let earliest = sequences.map_or(0, |sequences| sequences.min().unwrap_or(u64::MAX));
         let (mut seen, mut steps) = (HashSet::new(), Vec::new());
         let mut pending: Vec<&Arc<Node>> = starts.iter().map(|(edge, _)| &edge.node).collect();
         while let Some(node) = pending.pop() {
             if node.sequence >= earliest && seen.insert(node.sequence) {
                 pending.extend(node.edges.iter().flatten().map(|edge| &edge.node));
                 let grads = smallvec![None; node.outputs.len()];
-                steps.push(Step { node: node.clone(), is_target: false, is_wanted: false, grads });
+                let is_target = targets.is_none() && node.is_leaf();
+                steps.push(Step { node: node.clone(), is_target, is_wanted: false, grads });
             }
         }
         steps.sort_unstable_by_key(|step| step.node.sequence);
         let mut pass = Pass { steps };
-        for index in targets.iter().filter_map(|target| pass.index_of(target)).collect::<Vec<_>>() {
+        for index in targets.into_iter().flatten().filter_map(|target| pass.index_of(target)).collect::<Vec<_>>() {
             pass.steps[index].is_target = true;
         }
         for index in 0..pass.steps.len() {
@@ -136,26 +155,30 @@ impl Pass {
         self.steps[self.index_of(edge)?].grads[edge.output].clone()
     }
 
-    fn run(&mut self, graph: Graph) -> Result<()> {
-        for index in (0..self.steps.len()).rev() {
-            let step = &mut self.steps[index];
-            let node = step.node.clone();
-            let grads = if step.is_target { step.grads.clone() } else { std::mem::take(&mut step.grads) };
-            let needed: SmallVec<[bool; 8]> = node.edges.iter().map(|edge| self.wants(edge)).collect();
-            if needed.contains(&true) && grads.iter().any(Option::is_some) {
-                self.step(&node, grads, &needed).map_err(|error| error.in_operator(node.name))?;
-                if graph == Graph::Free {
-                    node.free_kept();
-                }
+    fn visit(&mut self, index: usize, graph: Graph) -> Result<()> {
+        let step = &mut self.steps[index];
+        let node = step.node.clone();
+        if step.is_wanted {
+            node.hooks.run(&mut step.grads)?;
+        }
+        let grads = if step.is_target { step.grads.clone() } else { std::mem::take(&mut step.grads) };
+        let needed: SmallVec<[bool; 8]> = node.edges.iter().map(|edge| self.wants(edge)).collect();
+        if needed.contains(&true) && grads.iter().any(Option::is_some) {
+            self.step(&node, grads, &needed).map_err(|error| error.in_operator(node.name))?;
+            if graph == Graph::Free {
+                node.free_kept();
             }
         }
         Ok(())
     }
 
     fn step(&mut self, node: &Arc<Node>, grads: SmallVec<[Option<Tensor>; 1]>, needed: &[bool]) -> Result<()> {
+        let span =
+            trace::may_be_on().then(|| Span::backward(node.name, node.path.as_ref(), &mut grads.iter().flatten()));
         let first = grads[0].clone().map_or_else(|| node.outputs[0].zeros(), Ok)?;
         let backward = Backward { grad: &first, grads: &grads, needed, node };
-        let results = match node.rule.as_ref().expect("a node with edges has a rule") {
+        let results = match &node.rule {
+            Rule::Leaf(_) => Vec::new(),
             Rule::All(rule) => rule(&backward)?,
             Rule::Each(rule) => {
                 let each =
@@ -163,6 +186,9 @@ impl Pass {
                 each.collect::<Result<_>>()?
             }
         };
+        if let Some(span) = span.flatten() {
+            span.finish(&Vec::from_iter(results.iter().flatten().cloned()))?;
+        }
         // A rule often returns its argument, which can be added to in place once nothing else holds it.
         drop((first, grads));
         for ((edge, result), _) in node.edges.iter().zip(results).zip(needed).filter(|&(_, &needed)| needed) {
@@ -175,6 +201,7 @@ impl Pass {
 
     fn deliver(&mut self, edge: &Edge, gradient: Tensor) -> Result<()> {
         let Some(index) = self.index_of(edge) else { return Ok(()) };
+        let _quiet = context::change_modes(|modes| modes.in_traced_call = true);
         let gradient = fit(gradient, &edge.node.outputs[edge.output])?;
         let sum = &mut self.steps[index].grads[edge.output];
         *sum = Some(match sum.take() {

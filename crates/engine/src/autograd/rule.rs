@@ -1,10 +1,11 @@
 //! What an operator's gradient rule is given.
 
 use std::ops::BitOr;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use tenon_core::{DType, Result, bail, ensure};
 
+use super::accumulate::GradCell;
 use super::node::{Edge, Kept, Node, Slot};
 use crate::{Tensor, context};
 
@@ -15,6 +16,8 @@ type AllRule = dyn Fn(&Backward<'_>) -> Result<Vec<Option<Tensor>>> + Send + Syn
 pub(crate) enum Rule {
     Each(Box<EachRule>),
     All(Box<AllRule>),
+    /// There are no inputs. A strong reference would make a cycle of a gradient that has a history.
+    Leaf(Weak<GradCell>),
 }
 
 /// The tensors that a rule needs, which stay in memory until it has run. Combine them with `|`.
@@ -121,15 +124,15 @@ impl Backward<'_> {
     }
 
     fn restore(&self, slot: &Slot, origin: impl FnOnce() -> Option<Edge>) -> Result<Tensor> {
-        let tensor = match &*slot.kept.lock() {
+        let kept = slot.kept.lock().clone();
+        let (tensor, version) = match kept {
             Kept::No => bail!(Internal, "the gradient rule asked for a tensor that it did not keep"),
             Kept::Freed => bail!(Autograd, "an earlier backward pass freed this graph: retain it to use it twice"),
-            Kept::Yes(tensor, version) => {
-                let is_intact = tensor.storage().version() == *version;
-                ensure!(is_intact, Autograd, "the {tensor:?} that its gradient needs has been overwritten");
-                tensor.clone()
-            }
+            Kept::Yes(tensor, version) => (tensor, version),
+            Kept::Dropped(claim) => claim.recomputed(slot)?,
         };
+        let is_intact = tensor.storage().version() == version;
+        ensure!(is_intact, Autograd, "the {tensor:?} that its gradient needs has been overwritten");
         if !self.is_recorded() {
             return Ok(tensor);
         }

@@ -21,12 +21,15 @@ pub(super) enum Target<'a> {
     New(&'a [Tensor]),
     /// A writable tensor that overlaps neither itself nor an input, unless the kernel allows that.
     Existing(&'a Tensor),
+    /// Such a tensor, and then others that only the caller can reach.
+    WithState(&'a [Tensor]),
 }
 
 pub(super) fn launch(kernel: &dyn Kernel, inputs: &[Option<&Tensor>], target: Target<'_>) -> Result<()> {
     let (outputs, written) = match target {
         Target::New(outputs) => (outputs, None),
         Target::Existing(output) => (std::slice::from_ref(output), Some(output.storage())),
+        Target::WithState(outputs) => (outputs, Some(outputs[0].storage())),
     };
     let locks = StorageLocks::acquire(inputs.iter().flatten().map(|input| input.storage()), written);
     let (mut sources, mut sinks) = (SmallVec::<[_; 4]>::new(), SmallVec::<[_; 4]>::new());

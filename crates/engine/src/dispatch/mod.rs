@@ -17,6 +17,7 @@ pub(crate) use launch::{as_input, converted, packed};
 pub(crate) use operand::{Operand, Results};
 pub(crate) use pointwise::{Promote, common_dtype, evaluate};
 pub(crate) use watch::Naming;
+pub use write::update_with_state;
 pub(crate) use write::{check_writable, resized, write};
 
 use crate::Tensor;

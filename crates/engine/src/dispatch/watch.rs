@@ -1,4 +1,4 @@
-//! What happens around every call: naming the operator in errors, and passing dimension names on.
+//! What happens around every call: naming the operator in errors, passing dimension names on, and tracing.
 
 use tenon_core::Result;
 
@@ -6,6 +6,7 @@ use super::{Operand, Operator, Results};
 use crate::Tensor;
 use crate::context::{self, Restore};
 use crate::tensor::Names;
+use crate::trace::{self, Span};
 
 /// What becomes of the inputs' dimension names.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -20,6 +21,7 @@ pub(crate) enum Naming {
 pub(crate) struct Watch {
     name: &'static str,
     named: Option<Box<Named>>,
+    span: Option<Box<Span>>,
 }
 
 struct Named {
@@ -30,7 +32,10 @@ struct Named {
 
 impl Operator {
     pub fn begin(&self, operands: &[Operand<'_>]) -> Result<Watch> {
-        let mut watch = Watch { name: self.name, named: None };
+        let mut watch = Watch { name: self.name, named: None, span: None };
+        if trace::may_be_on() {
+            watch.span = Span::forward(self.name, &mut Operand::tensors(operands));
+        }
         if Operand::tensors(operands).any(Tensor::has_names) {
             watch.named = self.take_names(operands).map_err(|error| error.in_operator(self.name))?;
         }
@@ -59,6 +64,9 @@ impl Watch {
             Ok(results) => {
                 if let Some(named) = self.named {
                     named.give(&results)?;
+                }
+                if let Some(span) = self.span {
+                    span.finish(&results.tensors())?;
                 }
                 Ok(results)
             }

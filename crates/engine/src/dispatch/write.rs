@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
-use tenon_core::{Layout, Result, ensure};
+use tenon_core::{Kernel, Layout, Result, ensure};
 use tenon_cpu::strided;
 
 use super::launch::{Target, launch};
+use super::operand::Tensors;
 use super::packed;
 use crate::autograd::{self, History};
 use crate::{Tensor, context};
@@ -36,6 +37,21 @@ pub(crate) fn write(name: &'static str, target: &Tensor, value: &Tensor) -> Resu
         record.commit();
     }
     Ok(())
+}
+
+/// Runs a kernel that reads `input` and updates both `target` and its `state`, as an optimizer's step does.
+///
+/// The kernel sees all of them contiguous and in the state's dtype. Nothing but the caller may reach the state.
+pub fn update_with_state(kernel: &dyn Kernel, target: &Tensor, state: &[Tensor], input: &Tensor) -> Result<()> {
+    check_writable(target)?;
+    let dtype = target.dtype().widened();
+    let is_ready = |tensor: &Tensor| tensor.is_contiguous() && tensor.dtype() == dtype;
+    assert!(state.iter().all(is_ready) && state.iter().chain([input]).all(|other| other.sizes() == target.sizes()));
+    let input = if is_ready(input) && !overlap(input, target) { input } else { &packed(input, dtype)? };
+    let working = if is_ready(target) { target.clone() } else { packed(target, dtype)? };
+    let outputs: Tensors = std::iter::once(&working).chain(state).cloned().collect();
+    launch(kernel, &[Some(input)], Target::WithState(&outputs))?;
+    if is_ready(target) { Ok(()) } else { launch(&strided::Copy, &[Some(&working)], Target::Existing(target)) }
 }
 
 /// Whether two tensors may have a byte in common.

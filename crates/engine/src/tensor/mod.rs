@@ -3,6 +3,7 @@
 mod data;
 pub mod host;
 mod names;
+mod text;
 
 use std::fmt;
 use std::sync::Arc;

@@ -1,0 +1,124 @@
+//! Trading time for memory: a recorded stretch that keeps nothing, and runs again when its gradient is wanted.
+//!
+//! The graph is the ordinary one, so gradients reach whatever the function captured, and differentiate again. Only
+//! the tensors that its nodes would keep are replaced, each by its position among them.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tenon_core::{Result, ensure, error};
+
+use super::Function;
+use super::node::{Kept, Slot};
+use crate::{Generator, Tensor, context};
+
+type Versioned = (Tensor, u64);
+
+struct Stretch {
+    function: Box<dyn Function + Send + Sync>,
+    /// Without their history, and with whether they had one.
+    inputs: Vec<(Versioned, bool)>,
+    generator: (u64, u64),
+    recomputed: Mutex<Option<Vec<Option<Versioned>>>>,
+}
+
+/// The right to one tensor of a stretch's second run.
+pub(super) struct Claim {
+    stretch: Arc<Stretch>,
+    position: usize,
+}
+
+enum Run {
+    First(Arc<Stretch>, usize),
+    Second(Vec<Option<Versioned>>),
+}
+
+thread_local! {
+    static INNERMOST: RefCell<Option<Run>> = const { RefCell::new(None) };
+}
+
+/// Runs `function`, but keeps only its inputs for the backward pass, which runs it again.
+///
+/// It must do the same both times. The process-wide generator is put back for it, so dropout does.
+pub fn checkpoint(function: impl Function + Send + Sync + 'static, inputs: &[Tensor]) -> Result<Vec<Tensor>> {
+    let stretch = Arc::new(Stretch {
+        function: Box::new(function),
+        inputs: inputs.iter().map(|input| (versioned(input), input.requires_grad())).collect(),
+        generator: Generator::process_wide().state(),
+        recomputed: Mutex::new(None),
+    });
+    during(Run::First(stretch.clone(), 0), || (stretch.function)(inputs)).0
+}
+
+fn versioned(tensor: &Tensor) -> Versioned {
+    (tensor.bare(), tensor.storage().version())
+}
+
+fn during<R>(run: Run, body: impl FnOnce() -> R) -> (R, Option<Run>) {
+    struct Restore(Option<Run>);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            INNERMOST.replace(self.0.take());
+        }
+    }
+    let _outer = Restore(INNERMOST.replace(Some(run)));
+    (body(), INNERMOST.take())
+}
+
+/// What a node holds of a tensor that its rule needs.
+pub(super) fn keep(tensor: &Tensor) -> Kept {
+    let claim = |innermost: &RefCell<Option<Run>>| match innermost.borrow_mut().as_mut()? {
+        Run::First(stretch, count) => {
+            *count += 1;
+            Some(Claim { stretch: stretch.clone(), position: *count - 1 })
+        }
+        Run::Second(kept) => {
+            kept.push(Some(versioned(tensor)));
+            None
+        }
+    };
+    match INNERMOST.try_with(claim).ok().flatten() {
+        Some(claim) => Kept::Dropped(Arc::new(claim)),
+        None => Kept::Yes(tensor.bare(), tensor.storage().version()),
+    }
+}
+
+impl Stretch {
+    fn run_again(&self) -> Result<Vec<Option<Versioned>>> {
+        let input = |((tensor, version), requires_grad): &(Versioned, bool)| {
+            ensure!(
+                tensor.storage().version() == *version,
+                Autograd,
+                "a checkpoint's input {tensor:?} was overwritten"
+            );
+            let input = tensor.bare();
+            input.set_requires_grad(*requires_grad).map(|()| input)
+        };
+        let inputs = self.inputs.iter().map(input).collect::<Result<Vec<_>>>()?;
+        let generator = Generator::process_wide();
+        let (seed, position) = generator.state();
+        generator.set_state(self.generator.0, self.generator.1);
+        let (outcome, run) = during(Run::Second(Vec::new()), || context::enable_grad(|| (self.function)(&inputs)));
+        generator.set_state(seed, position);
+        outcome.map(|_| if let Some(Run::Second(kept)) = run { kept } else { Vec::new() })
+    }
+}
+
+impl Claim {
+    pub fn recomputed(&self, slot: &Slot) -> Result<Versioned> {
+        if self.stretch.recomputed.lock().is_none() {
+            let kept = self.stretch.run_again()?;
+            let _raced = self.stretch.recomputed.lock().replace(kept);
+        }
+        let found = self.stretch.recomputed.lock().as_ref().and_then(|kept| kept.get(self.position).cloned()?);
+        let found = found.filter(|(tensor, _)| tensor.sizes() == &*slot.sizes && Some(tensor.dtype()) == slot.dtype);
+        found.ok_or_else(|| error!(Autograd, "a checkpointed function did not do the same when it ran again"))
+    }
+}
+
+impl Drop for Claim {
+    fn drop(&mut self) {
+        let _freed = self.stretch.recomputed.lock().as_mut().and_then(|kept| kept.get_mut(self.position)?.take());
+    }
+}

@@ -1,0 +1,55 @@
+//! Functions whose gradient the user gives.
+
+use tenon_core::{Result, ensure};
+
+use super::{Backward, Function, Keep};
+use crate::Tensor;
+use crate::dispatch::{Call, Naming, Operand, Operator};
+
+/// What a custom function's gradient needs of the forward call. To save anything else, make it one more output.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Saved {
+    /// Whether it needs the inputs.
+    pub inputs: bool,
+    /// Whether it needs the outputs.
+    pub outputs: bool,
+}
+
+/// Runs `forward` without recording, and makes `backward` its gradient.
+///
+/// `backward` gets the gradient of each output, then the inputs and the outputs if they are `saved`. It gives a
+/// gradient for each input; that of an input which needs none is ignored. If it is written in operators, it can be
+/// differentiated in turn.
+pub fn custom(
+    forward: impl Function,
+    backward: impl Function + Send + Sync + 'static,
+    saved: Saved,
+    inputs: &[Tensor],
+) -> Result<Vec<Tensor>> {
+    static OPERATOR: Operator = Operator { name: "custom", naming: Naming::Dropped };
+    let count = inputs.len();
+    let rule = move |step: &Backward<'_>| {
+        let mut arguments = step.all_grads()?;
+        let outputs = (0..if saved.outputs { arguments.len() } else { 0 }).map(|index| step.output(index));
+        for tensor in (0..if saved.inputs { count } else { 0 }).map(|index| step.input(index)).chain(outputs) {
+            arguments.push(tensor?);
+        }
+        let grads = backward(&arguments)?;
+        ensure!(grads.len() == count, Callback, "backward gave {} gradients for {count} inputs", grads.len());
+        for (index, grad) in grads.iter().enumerate().filter(|&(index, _)| step.needs(index)) {
+            let sizes = step.sizes(index);
+            ensure!(
+                grad.sizes() == sizes,
+                Callback,
+                "backward gave {grad:?} for input {index}, of the shape {sizes:?}"
+            );
+        }
+        Ok(grads.into_iter().map(Some).collect())
+    };
+    let keep = |wanted, keep| if wanted { keep } else { Keep::NOTHING };
+    let keep = keep(saved.inputs, Keep::INPUTS) | keep(saved.outputs, Keep::OUTPUTS);
+    let watch = OPERATOR.begin(&[Operand::from(inputs)])?;
+    watch.end(
+        Call::new(&OPERATOR).composed(inputs, || forward(inputs)).and_then(|outputs| outputs.gradients(keep, rule)),
+    )
+}
