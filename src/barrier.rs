@@ -1,18 +1,19 @@
 //! The one place where a failure becomes a status and a message.
 
 use std::any::Any;
-use std::cell::RefCell;
-use std::ffi::{CString, c_char};
+use std::cell::{Cell, RefCell};
+use std::ffi::{CStr, CString, c_char};
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
 
 use parking_lot::Mutex;
-use tenon_core::{Error, Result, error};
+use tenon_core::{Error, Result, ensure, error};
 
 use crate::api::types::{TN_OK, tn_status};
 
 thread_local! {
     static LAST_MESSAGE: RefCell<Option<CString>> = const { RefCell::new(None) };
+    static FAILURES: Cell<u64> = const { Cell::new(0) };
 }
 
 /// Where the latest panic happened, which its payload does not say.
@@ -41,11 +42,27 @@ fn from_panic(payload: &(dyn Any + Send)) -> Error {
 }
 
 #[cold]
-fn fail(error: Error) -> tn_status {
+pub fn fail(error: Error) -> tn_status {
     let message = CString::new(error.to_string().replace('\0', "\\0")).ok();
     // A thread that is exiting has nowhere to keep it.
     _ = LAST_MESSAGE.try_with(|last| last.replace(message));
+    FAILURES.set(FAILURES.get() + 1);
     error.kind() as tn_status
+}
+
+/// Runs a function of the host's. If it fails after a call of its own did, that call's message is kept.
+pub fn call_host(body: impl FnOnce() -> tn_status) -> Result<()> {
+    let failures = FAILURES.get();
+    let status = body();
+    ensure!(status == TN_OK || FAILURES.get() != failures, Callback, "the callback returned the status {status}");
+    // SAFETY: the message lives until this thread's next failure.
+    ensure!(
+        status == TN_OK,
+        Callback,
+        "the callback failed: {}",
+        unsafe { CStr::from_ptr(last_message()) }.to_string_lossy()
+    );
+    Ok(())
 }
 
 /// The calling thread's last message, or an empty one.
@@ -56,8 +73,6 @@ pub fn last_message() -> *const c_char {
 
 #[cfg(test)]
 mod tests {
-    use std::ffi::CStr;
-
     use super::*;
     use crate::api::types::TN_ERR_INTERNAL;
 

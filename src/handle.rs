@@ -6,10 +6,13 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use tenon_core::{Error, Result, error};
-use tenon_engine::{Generator, Tensor, context};
+use tenon_engine::context::{self, Context};
+use tenon_engine::{Generator, Tensor};
+use tenon_nn::{Layer, Optimizer};
 
 use crate::api::map::SharedMap;
 use crate::api::types::*;
+use crate::callback::Callback;
 use crate::table::{Table, Vacancy, kind_of};
 
 static TABLE: Table<Entry> = Table::new();
@@ -80,6 +83,10 @@ kinds! {
     2 "tensor list": tn_tensor_list_s => Vec<Tensor>,
     3 "generator": tn_generator_s => Generator,
     4 "tensor map": tn_tensor_map_s => SharedMap,
+    5 "function": tn_function_s => Callback,
+    6 "layer": tn_layer_s => Layer,
+    7 "optimizer": tn_optimizer_s => Optimizer,
+    8 "context": tn_context_s => Mutex<Context>,
 }
 
 /// Vacancies that this thread made, so that making and releasing a handle takes no shared lock.
@@ -110,6 +117,18 @@ fn insert(kind: u64, entry: Entry) -> Result<u64> {
         context::with_scopes(|scopes| scopes.last_mut().map(|scope| adopt(scope, key)));
     }
     Ok(key)
+}
+
+/// Runs `body` in a scope of its own. Scopes that it leaves open end with that one.
+pub fn scoped<R>(body: impl FnOnce() -> R) -> R {
+    let depth = context::with_scopes(|scopes| {
+        scopes.push(Vec::new());
+        scopes.len() - 1
+    });
+    let result = body();
+    let ended = context::with_scopes(|scopes| scopes.split_off(depth.unwrap_or(0).min(scopes.len())));
+    ended.into_iter().flatten().flatten().rev().for_each(|key| _ = release_key(key));
+    result
 }
 
 /// Adds a handle to a scope, forgetting released ones before the scope would grow.

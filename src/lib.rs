@@ -6,6 +6,7 @@
 
 mod api;
 mod barrier;
+mod callback;
 mod decode;
 mod handle;
 mod operators;

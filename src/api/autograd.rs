@@ -1,7 +1,6 @@
 //! Gradients.
 
-use tenon_engine::autograd::{self, Graph};
-use tenon_engine::context;
+use tenon_engine::autograd::{self, Graph, HookId};
 
 use super::prelude::*;
 
@@ -10,7 +9,7 @@ pub const TN_RETAIN_GRAPH: u32 = 1;
 /// Keeps them, and records the backward pass, so that the gradients can be differentiated.
 pub const TN_CREATE_GRAPH: u32 = 2;
 
-fn graph(flags: u32) -> Result<Graph> {
+pub(super) fn graph(flags: u32) -> Result<Graph> {
     ensure!(flags <= TN_RETAIN_GRAPH | TN_CREATE_GRAPH, Argument, "the flags {flags:#x} have unknown bits");
     Ok(match flags {
         0 => Graph::Free,
@@ -33,12 +32,6 @@ pub unsafe extern "C" fn tn_tensor_requires_grad(tensor: tn_tensor, result: *mut
     })
 }
 
-/// Switches recording on or off for this thread. To nest, restore `previous` afterwards.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn tn_set_grad_enabled(enabled: bool, previous: *mut bool) -> tn_status {
-    barrier("set_grad_enabled", &mut || Place::new(previous, "previous")?.write(context::set_grad_enabled(enabled)))
-}
-
 /// Writes to `grads` the gradient of the outputs, each weighted by its seed, with respect to each input; NULL where
 /// no output depends on it. `seeds`, or one of them, may be NULL for an output that is one real number.
 #[unsafe(no_mangle)]
@@ -58,4 +51,70 @@ pub unsafe extern "C" fn tn_grad(
         let inputs = decode::tensors(inputs, input_count, "inputs")?.required("inputs")?;
         grads.create(autograd::grad(&outputs, &seeds.unwrap_or_default(), &inputs, graph(flags)?)?)
     })
+}
+
+/// Adds to the collected gradient of every leaf that of the outputs, each weighted by its seed. `seeds` is empty, or
+/// has one for each output; one that is a single real number may have NULL. No leaf changes unless all succeeds.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_backward(
+    outputs: *const tn_tensor,
+    output_count: i64,
+    seeds: *const tn_tensor,
+    seed_count: i64,
+    flags: u32,
+) -> tn_status {
+    barrier("backward", &mut || {
+        let outputs = decode::tensors(outputs, output_count, "outputs")?.required("outputs")?;
+        autograd::backward(
+            &outputs,
+            &decode::optional_tensors(seeds, seed_count, "seeds")?.unwrap_or_default(),
+            graph(flags)?,
+        )
+    })
+}
+
+/// `tn_backward` from one real number.
+#[unsafe(no_mangle)]
+pub extern "C" fn tn_tensor_backward(tensor: tn_tensor) -> tn_status {
+    barrier("backward", &mut || handle::get(tensor, "tensor")?.backward())
+}
+
+/// Whether no recorded operator made the tensor. Only a leaf collects a gradient.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_tensor_is_leaf(tensor: tn_tensor, result: *mut bool) -> tn_status {
+    barrier("tensor_is_leaf", &mut || Place::new(result, "result")?.write(handle::get(tensor, "tensor")?.is_leaf()))
+}
+
+/// What backward passes have collected for a leaf since it was last cleared, or NULL.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_tensor_grad(tensor: tn_tensor, maybe_grad: *mut tn_tensor) -> tn_status {
+    barrier("tensor_grad", &mut || handle::get(tensor, "tensor")?.grad().publish(Place::new(maybe_grad, "the result")?))
+}
+
+/// Replaces the collected gradient. NULL clears it.
+#[unsafe(no_mangle)]
+pub extern "C" fn tn_tensor_set_grad(tensor: tn_tensor, maybe_grad: tn_tensor) -> tn_status {
+    barrier("tensor_set_grad", &mut || {
+        handle::get(tensor, "tensor")?.set_grad(decode::tensor(maybe_grad, "grad")?.as_ref())
+    })
+}
+
+/// Shows `hook` the tensor's gradient in each backward pass. It may give one tensor in its place, or nothing.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_tensor_add_hook(tensor: tn_tensor, hook: tn_function, id: *mut i64) -> tn_status {
+    barrier("tensor_add_hook", &mut || {
+        let (place, hook) = (Place::new(id, "id")?, handle::get(hook, "hook")?);
+        let run = move |grad: &_| {
+            let mut given = hook.call(std::slice::from_ref(grad))?;
+            ensure!(given.len() <= 1, Callback, "a hook gave {} tensors in place of one gradient", given.len());
+            Ok(given.pop())
+        };
+        place.write(handle::get(tensor, "tensor")?.add_hook(run)?.0)
+    })
+}
+
+/// Takes a hook off the tensor.
+#[unsafe(no_mangle)]
+pub extern "C" fn tn_tensor_remove_hook(tensor: tn_tensor, id: i64) -> tn_status {
+    barrier("tensor_remove_hook", &mut || handle::get(tensor, "tensor")?.remove_hook(HookId(id)))
 }

@@ -44,6 +44,32 @@ pub extern "C" fn tn_generator_set_state(generator: tn_generator, seed: u64, pos
     })
 }
 
+/// Puts the state of a generator, which may be NULL, in `map` under `name`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_generator_save(
+    generator: tn_generator,
+    map: tn_tensor_map,
+    name: *const c_char,
+) -> tn_status {
+    barrier("generator_save", &mut || {
+        let (generator, name) = (or_process_wide(generator)?, decode::text(name, "name")?.required("name")?);
+        handle::get(map, "map")?.extend(|added| tenon_nn::save_generator(&generator, added, name))
+    })
+}
+
+/// Restores what `tn_generator_save` saved.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_generator_load(
+    generator: tn_generator,
+    map: tn_tensor_map,
+    name: *const c_char,
+) -> tn_status {
+    barrier("generator_load", &mut || {
+        let (generator, name) = (or_process_wide(generator)?, decode::text(name, "name")?.required("name")?);
+        tenon_nn::load_generator(&generator, &handle::get(map, "map")?.snapshot(), name)
+    })
+}
+
 /// A second handle to the same generator.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_generator_retain(generator: tn_generator, result: *mut tn_generator) -> tn_status {

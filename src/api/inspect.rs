@@ -96,6 +96,21 @@ pub unsafe extern "C" fn tn_tensor_item(tensor: tn_tensor, result: *mut tn_scala
     barrier("tensor_item", &mut || Place::new(result, "result")?.write(handle::get(tensor, "tensor")?.item()?.into()))
 }
 
+/// The elements as PyTorch lays them out, and then the dtype and the shape. Like every function that gives text, it
+/// writes the whole characters that fit in `capacity` bytes and a NUL, and the `length` of all the text without one.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_tensor_to_string(
+    tensor: tn_tensor,
+    buffer: *mut c_char,
+    capacity: i64,
+    length: *mut i64,
+) -> tn_status {
+    barrier("tensor_to_string", &mut || {
+        let text = handle::get(tensor, "tensor")?.to_string();
+        Array::new(buffer, capacity, "buffer")?.write_text(&text, Place::new(length, "length")?)
+    })
+}
+
 /// The name of a dimension, as text; empty if it has none.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_tensor_dim_name(

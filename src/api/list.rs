@@ -1,6 +1,18 @@
-//! Lists of tensors, which some operators return.
+//! Lists of tensors, which some operators and all callbacks return.
 
 use super::prelude::*;
+
+/// A list of the given tensors.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_tensor_list_new(
+    tensors: *const tn_tensor,
+    count: i64,
+    result: *mut tn_tensor_list,
+) -> tn_status {
+    barrier("tensor_list_new", &mut || {
+        Place::new(result, "result")?.create(decode::tensors(tensors, count, "tensors")?.required("tensors")?)
+    })
+}
 
 /// How many tensors the list holds.
 #[unsafe(no_mangle)]

@@ -24,6 +24,15 @@ impl SharedMap {
         self.map.lock().clone()
     }
 
+    /// Sets all the tensors that `fill` gives, or none.
+    pub fn extend(&self, fill: impl FnOnce(&mut TensorMap) -> Result<()>) -> Result<()> {
+        let mut added = TensorMap::new();
+        fill(&mut added)?;
+        // The old tensors outlive the lock, since dropping one may run the host's deleter.
+        let _old: Vec<_> = added.iter().map(|(name, tensor)| self.map.lock().insert(name, tensor.clone())).collect();
+        Ok(())
+    }
+
     fn give_out(&self, text: &str) -> Result<*const c_char> {
         let text = CString::new(text).map_err(|_| error!(Format, "{text:?} has a NUL in it"))?;
         let mut given_out = self.given_out.lock();
@@ -45,9 +54,7 @@ pub unsafe extern "C" fn tn_tensor_map_new(result: *mut tn_tensor_map) -> tn_sta
 pub unsafe extern "C" fn tn_tensor_map_set(map: tn_tensor_map, name: *const c_char, tensor: tn_tensor) -> tn_status {
     barrier("tensor_map_set", &mut || {
         let (name, tensor) = (decode::text(name, "name")?.required("name")?, handle::get(tensor, "tensor")?);
-        // The old tensor outlives the lock, since dropping it may run the host's deleter.
-        let _old = handle::get(map, "map")?.map.lock().insert(name, tensor);
-        Ok(())
+        handle::get(map, "map")?.extend(|added| Ok(drop(added.insert(name, tensor))))
     })
 }
 

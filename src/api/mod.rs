@@ -7,15 +7,21 @@
 #![allow(unsafe_op_in_unsafe_fn)]
 
 mod autograd;
+mod context;
+mod derivatives;
 mod dlpack;
 mod files;
+mod function;
 mod generator;
 mod inspect;
+mod layer;
 mod list;
 pub mod map;
+mod optimizer;
 mod runtime;
 mod scope;
 mod tensor;
+mod trace;
 pub mod types;
 
 /// What C functions are written with.

@@ -30,7 +30,7 @@ pub unsafe extern "C" fn tn_tensor_from_blob(
     sizes: *const i64,
     strides: *const i64,
     ndim: i64,
-    deleter: Option<unsafe extern "C" fn(*mut c_void)>,
+    deleter: tn_deleter,
     context: *mut c_void,
     result: *mut tn_tensor,
 ) -> tn_status {

@@ -2,6 +2,8 @@
 
 #![allow(dead_code, reason = "the constants are for C")]
 
+use std::ffi::{c_char, c_void};
+
 /// The version of the ABI that this header describes. Compare it with `tn_abi_version()`.
 pub const TN_ABI_VERSION: u32 = 1;
 
@@ -129,3 +131,36 @@ pub type tn_tensor_map = *mut tn_tensor_map_s;
 pub struct tn_generator_s;
 /// A stream of random numbers.
 pub type tn_generator = *mut tn_generator_s;
+
+pub struct tn_function_s;
+/// A function of the host's, from tensors to tensors.
+pub type tn_function = *mut tn_function_s;
+
+pub struct tn_layer_s;
+/// A part of a model, with its parameters.
+pub type tn_layer = *mut tn_layer_s;
+
+pub struct tn_optimizer_s;
+/// What updates parameters from their gradients.
+pub type tn_optimizer = *mut tn_optimizer_s;
+
+pub struct tn_context_s;
+/// A gradient mode, open scopes and open trace contexts that belong to no thread.
+pub type tn_context = *mut tn_context_s;
+
+/// The body of a `tn_function`. It runs in a scope of its own, may call Tenon, and writes a list of its outputs to
+/// `result`. Any status but `TN_OK` fails the call that it serves with `TN_ERR_CALLBACK`.
+pub type tn_callback = Option<
+    unsafe extern "C" fn(
+        context: *mut c_void,
+        inputs: *const tn_tensor,
+        count: i64,
+        result: *mut tn_tensor_list,
+    ) -> tn_status,
+>;
+
+/// Takes one line of a trace, with its newline.
+pub type tn_line_callback = Option<unsafe extern "C" fn(context: *mut c_void, line: *const c_char) -> tn_status>;
+
+/// Frees the host's `context`. It is called once, on any thread.
+pub type tn_deleter = Option<unsafe extern "C" fn(context: *mut c_void)>;

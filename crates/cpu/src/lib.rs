@@ -7,6 +7,7 @@ pub mod attention;
 pub mod bag;
 pub mod conv;
 pub mod index;
+pub mod descent;
 pub mod isa;
 pub mod loss;
 pub mod math;

@@ -106,3 +106,13 @@ pub fn address(tensor: &Tensor) -> *mut u8 {
 pub fn is_writable(tensor: &Tensor) -> bool {
     tensor.storage().is_writable()
 }
+
+/// Refuses a tensor that is read-only or overlaps itself.
+pub fn check_writable(tensor: &Tensor) -> Result<()> {
+    crate::dispatch::check_writable(tensor)
+}
+
+/// A number that is the same for references to one tensor, and differs for any other that is alive.
+pub fn identity(tensor: &Tensor) -> usize {
+    std::sync::Arc::as_ptr(&tensor.0).addr()
+}

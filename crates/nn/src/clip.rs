@@ -1,0 +1,37 @@
+//! Limiting gradients before a step.
+
+use tenon_core::{DType, Result, ensure};
+use tenon_engine::context::no_grad;
+use tenon_engine::{Tensor, ops};
+use tenon_io::TensorMap;
+
+use crate::optimizer::distinct;
+
+fn grads(parameters: &TensorMap) -> Vec<Tensor> {
+    distinct(parameters).filter_map(|(_, parameter)| parameter.grad()).collect()
+}
+
+/// Scales the gradients of `parameters` so that their joint 2-norm is at most `limit`, and gives what it was.
+pub fn clip_grad_norm(parameters: &TensorMap, limit: f64) -> Result<f64> {
+    ensure!(limit >= 0.0, Argument, "the limit {limit} is negative");
+    let grads = grads(parameters);
+    no_grad(|| {
+        let norm_of =
+            |grad: &Tensor| Ok(ops::linalg_vector_norm(&grad.to_dtype(grad.dtype().widened())?)?.item()?.to());
+        let norm = grads.iter().try_fold(0f64, |sum, grad| Result::Ok(sum.hypot(norm_of(grad)?)))?;
+        // The small term is PyTorch's.
+        let scale = limit / (norm + 1e-6);
+        if scale < 1.0 {
+            grads.iter().try_for_each(|grad| grad.mul_scalar_(scale))?;
+        }
+        Ok(norm)
+    })
+}
+
+/// Clamps each element of the gradients of `parameters` to `[-limit, limit]`.
+pub fn clip_grad_value(parameters: &TensorMap, limit: f64) -> Result<()> {
+    ensure!(limit >= 0.0, Argument, "the limit {limit} is negative");
+    let grads = grads(parameters);
+    ensure!(grads.iter().map(Tensor::dtype).all(DType::is_float), DType, "a complex gradient cannot be clamped");
+    no_grad(|| grads.iter().try_for_each(|grad| grad.clamp_with_(Some((-limit).into()), Some(limit.into()))))
+}

@@ -1,0 +1,212 @@
+//! Optimizers, which update parameters from their collected gradients in one pass over each.
+
+use std::collections::HashSet;
+
+use parking_lot::Mutex;
+use tenon_core::{DType, Result, ensure};
+use tenon_cpu::descent::{Descent, Method};
+use tenon_engine::context::no_grad;
+use tenon_engine::{Tensor, host, ops, update_with_state};
+use tenon_io::TensorMap;
+
+use crate::schedule::{Decay, Schedule};
+use crate::state;
+
+/// Trains a set of parameters by PyTorch's formulas. It skips one that has no gradient.
+pub struct Optimizer {
+    method: Method,
+    weight_decay: f64,
+    state: Mutex<State>,
+}
+
+struct State {
+    base_rate: f64,
+    schedule: Schedule,
+    steps: i64,
+    entries: Vec<Entry>,
+}
+
+struct Entry {
+    name: String,
+    parameter: Tensor,
+    /// How many steps found a gradient.
+    steps: i64,
+    moments: Vec<Tensor>,
+}
+
+/// Each tensor once, under its first name: a model may use a layer twice.
+pub(crate) fn distinct(parameters: &TensorMap) -> impl Iterator<Item = (&str, &Tensor)> {
+    let mut seen = HashSet::new();
+    parameters.iter().filter(move |(_, parameter)| seen.insert(host::identity(parameter)))
+}
+
+fn check(name: &str, value: f64, limit: f64) -> Result<()> {
+    ensure!((0.0..limit).contains(&value), Argument, "{name} is {value}, outside [0, {limit})");
+    Ok(())
+}
+
+/// A complex number is trained as its two parts.
+fn as_real(tensor: &Tensor) -> Result<Tensor> {
+    if tensor.dtype().is_complex() { tensor.view_as_real() } else { Ok(tensor.clone()) }
+}
+
+impl Optimizer {
+    /// Stochastic gradient descent.
+    pub fn sgd(parameters: &TensorMap, rate: f64, momentum: f64, weight_decay: f64, nesterov: bool) -> Result<Self> {
+        check("momentum", momentum, f64::INFINITY)?;
+        ensure!(!nesterov || momentum > 0.0, Argument, "Nesterov's method needs a momentum");
+        Optimizer::new(parameters, rate, weight_decay, Method::Sgd { momentum, nesterov })
+    }
+
+    /// Adam, with the weight decay added to the gradient. PyTorch's defaults are 0.001, 0.9, 0.999, 1e-8 and 0.
+    pub fn adam(
+        parameters: &TensorMap,
+        rate: f64,
+        beta1: f64,
+        beta2: f64,
+        eps: f64,
+        weight_decay: f64,
+    ) -> Result<Self> {
+        Optimizer::any_adam(parameters, rate, [beta1, beta2], eps, weight_decay, false)
+    }
+
+    /// Adam, with the weight decay applied to the parameters. PyTorch's default decay is 0.01.
+    pub fn adamw(
+        parameters: &TensorMap,
+        rate: f64,
+        beta1: f64,
+        beta2: f64,
+        eps: f64,
+        weight_decay: f64,
+    ) -> Result<Self> {
+        Optimizer::any_adam(parameters, rate, [beta1, beta2], eps, weight_decay, true)
+    }
+
+    fn any_adam(
+        parameters: &TensorMap,
+        rate: f64,
+        betas: [f64; 2],
+        eps: f64,
+        decay: f64,
+        decoupled: bool,
+    ) -> Result<Self> {
+        check("beta1", betas[0], 1.0).and(check("beta2", betas[1], 1.0)).and(check("eps", eps, f64::INFINITY))?;
+        Optimizer::new(parameters, rate, decay, Method::Adam { betas, eps, decoupled })
+    }
+
+    /// RMSprop. PyTorch's defaults are 0.01, 0.99, 1e-8, 0 and 0.
+    pub fn rmsprop(
+        parameters: &TensorMap,
+        rate: f64,
+        alpha: f64,
+        eps: f64,
+        weight_decay: f64,
+        momentum: f64,
+    ) -> Result<Self> {
+        check("alpha", alpha, 1.0).and(check("eps", eps, f64::INFINITY)).and(check(
+            "momentum",
+            momentum,
+            f64::INFINITY,
+        ))?;
+        Optimizer::new(parameters, rate, weight_decay, Method::RmsProp { alpha, eps, momentum })
+    }
+
+    fn new(parameters: &TensorMap, base_rate: f64, weight_decay: f64, method: Method) -> Result<Self> {
+        check("the learning rate", base_rate, f64::INFINITY).and(check("weight_decay", weight_decay, f64::INFINITY))?;
+        ensure!(!parameters.is_empty(), Argument, "there are no parameters");
+        let entry = |(name, parameter): (&str, &Tensor)| {
+            ensure!(parameter.dtype().is_inexact(), DType, "{name:?}, {parameter:?}, cannot have a gradient");
+            ensure!(parameter.is_leaf(), Autograd, "{name:?} is the result of a recorded operator, not a leaf");
+            host::check_writable(parameter).map_err(|error| error.about(format_args!("{name:?}")))?;
+            let real = no_grad(|| as_real(parameter))?;
+            let zeros = |_| ops::zeros_with(real.sizes(), real.options().with_dtype(real.dtype().widened()));
+            let moments = method.moments().iter().map(zeros).collect::<Result<_>>()?;
+            Ok(Entry { name: name.to_owned(), parameter: parameter.clone(), steps: 0, moments })
+        };
+        let entries = distinct(parameters).map(entry).collect::<Result<_>>()?;
+        let state = Mutex::new(State { base_rate, schedule: Schedule::default(), steps: 0, entries });
+        Ok(Optimizer { method, weight_decay, state })
+    }
+
+    /// Updates the parameters in place, and advances the schedule.
+    pub fn step(&self) -> Result<()> {
+        let state = &mut *self.state.lock();
+        let rate = state.schedule.rate(state.base_rate, state.steps);
+        for Entry { parameter, steps, moments, .. } in &mut state.entries {
+            let Some(grad) = parameter.grad() else { continue };
+            let kernel = Descent { method: self.method, rate, weight_decay: self.weight_decay, step: *steps + 1 };
+            no_grad(|| update_with_state(&kernel, &as_real(parameter)?, moments, &as_real(&grad)?))?;
+            *steps += 1;
+        }
+        state.steps += 1;
+        Ok(())
+    }
+
+    /// Clears the parameters' gradients, which frees them.
+    pub fn zero_grad(&self) -> Result<()> {
+        let parameters = Vec::from_iter(self.state.lock().entries.iter().map(|entry| entry.parameter.clone()));
+        parameters.iter().try_for_each(|parameter| parameter.set_grad(None))
+    }
+
+    /// The rate of the next step.
+    pub fn learning_rate(&self) -> f64 {
+        let state = self.state.lock();
+        state.schedule.rate(state.base_rate, state.steps)
+    }
+
+    /// Sets the rate that the schedule starts from.
+    pub fn set_learning_rate(&self, rate: f64) -> Result<()> {
+        check("the learning rate", rate, f64::INFINITY).map(|()| self.state.lock().base_rate = rate)
+    }
+
+    /// Makes the rate rise in a line over the first `steps` steps. A decay starts after them.
+    pub fn set_warm_up(&self, steps: i64) -> Result<()> {
+        check("steps", steps as f64, f64::INFINITY).map(|()| self.state.lock().schedule.warm_up = steps)
+    }
+
+    /// Multiplies the rate by `factor` after every `period` steps.
+    pub fn set_step_decay(&self, period: i64, factor: f64) -> Result<()> {
+        ensure!(period > 0, Argument, "the period {period} is not positive");
+        check("factor", factor, f64::INFINITY)
+            .map(|()| self.state.lock().schedule.decay = Decay::Step { period, factor })
+    }
+
+    /// Lowers the rate to `floor` along half a cosine over `steps` steps, and leaves it there.
+    pub fn set_cosine_decay(&self, steps: i64, floor: f64) -> Result<()> {
+        ensure!(steps > 0, Argument, "the number of steps, {steps}, is not positive");
+        check("floor", floor, f64::INFINITY).map(|()| self.state.lock().schedule.decay = Decay::Cosine { steps, floor })
+    }
+
+    /// The moments themselves, and new tensors for the numbers.
+    fn tensors(&self, state: &State) -> Result<TensorMap> {
+        let mut map = TensorMap::new();
+        map.insert("step", ops::full(&[], state.steps)?);
+        map.insert("learning_rate", ops::full_with(&[], state.base_rate, DType::F64)?);
+        for Entry { name, steps, moments, .. } in &state.entries {
+            map.insert(format!("{name}.step"), ops::full(&[], *steps)?);
+            for (moment, tensor) in self.method.moments().iter().zip(moments) {
+                map.insert(format!("{name}.{moment}"), tensor.clone());
+            }
+        }
+        Ok(map)
+    }
+
+    /// Adds copies of the step counts, the base rate and the moments to `map`, with `prefix` before their names.
+    pub fn save(&self, map: &mut TensorMap, prefix: &str) -> Result<()> {
+        state::save(&self.tensors(&self.state.lock())?, map, prefix)
+    }
+
+    /// Restores what [`Optimizer::save`] saved, or else nothing. The method and the schedule are this optimizer's own.
+    pub fn load(&self, map: &TensorMap, prefix: &str) -> Result<()> {
+        let state = &mut *self.state.lock();
+        let own = self.tensors(state)?;
+        state::load(&own, map, prefix)?;
+        // Whatever a file says, counting on from it cannot overflow.
+        let count = |name: &str| Result::Ok(own.get(name)?.item()?.to::<i64>().clamp(0, i64::MAX / 2));
+        (state.steps, state.base_rate) = (count("step")?, own.get("learning_rate")?.item()?.to());
+        state
+            .entries
+            .iter_mut()
+            .try_for_each(|entry| count(&format!("{}.step", entry.name)).map(|steps| entry.steps = steps))
+    }
+}

@@ -1,0 +1,48 @@
+//! The state that a thread's calls share: the gradient mode, open scopes and open trace contexts.
+
+use parking_lot::Mutex;
+use tenon_engine::context::{self, Context};
+
+use super::prelude::*;
+
+/// Switches recording on or off for this thread. To nest, restore `previous` afterwards.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_set_grad_enabled(enabled: bool, previous: *mut bool) -> tn_status {
+    barrier("set_grad_enabled", &mut || Place::new(previous, "previous")?.write(context::set_grad_enabled(enabled)))
+}
+
+/// In inference mode nothing is recorded, whatever `tn_set_grad_enabled` says. To nest, restore `previous` afterwards.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_set_inference_mode(enabled: bool, previous: *mut bool) -> tn_status {
+    barrier("set_inference_mode", &mut || Place::new(previous, "previous")?.write(context::set_inference_mode(enabled)))
+}
+
+/// Whether operators on this thread record what gradients need.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_is_grad_enabled(result: *mut bool) -> tn_status {
+    barrier("is_grad_enabled", &mut || Place::new(result, "result")?.write(context::is_grad_enabled()))
+}
+
+/// The state of a new thread, for a coroutine or a green thread to call its own.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_context_new(result: *mut tn_context) -> tn_status {
+    barrier("context_new", &mut || Place::new(result, "result")?.create(Mutex::new(Context::default())))
+}
+
+/// Exchanges `context` with the calling thread's state. Swapping again undoes it.
+#[unsafe(no_mangle)]
+pub extern "C" fn tn_context_swap(context: tn_context) -> tn_status {
+    barrier("context_swap", &mut || handle::get(context, "context").map(|context| context.lock().swap()))
+}
+
+/// A second handle to the same context.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_context_retain(context: tn_context, result: *mut tn_context) -> tn_status {
+    barrier("context_retain", &mut || Place::new(result, "result")?.create(handle::get(context, "context")?))
+}
+
+/// Gives up a handle, which may be NULL. Handles in scopes that it leaves open are not released.
+#[unsafe(no_mangle)]
+pub extern "C" fn tn_context_release(context: tn_context) -> tn_status {
+    barrier("context_release", &mut || handle::release(context, "context"))
+}

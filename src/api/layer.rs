@@ -1,0 +1,376 @@
+//! Layers, with PyTorch's initialization and parameter names. A new layer is in training mode.
+
+use tenon_engine::Mode;
+use tenon_nn::{Activation, Layer};
+
+use super::map::SharedMap;
+use super::prelude::*;
+
+unsafe fn decode_layers(layers: *const tn_layer, count: i64) -> Result<Vec<Layer>> {
+    decode::list_of(layers, count, "layers", |&layer, label| Ok(Layer::clone(&*handle::get(layer, label)?)))?
+        .required("layers")
+}
+
+/// `input @ weight^T + bias`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_layer_linear(
+    in_features: i64,
+    out_features: i64,
+    bias: bool,
+    options: *const tn_options,
+    result: *mut tn_layer,
+) -> tn_status {
+    barrier("layer_linear", &mut || {
+        Place::new(result, "result")?.create(Layer::linear(in_features, out_features, bias, decode::options(options)?)?)
+    })
+}
+
+/// A convolution over [batch, channels, length].
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_layer_conv1d(
+    in_channels: i64,
+    out_channels: i64,
+    kernel_size: i64,
+    stride: i64,
+    padding: i64,
+    dilation: i64,
+    groups: i64,
+    bias: bool,
+    options: *const tn_options,
+    result: *mut tn_layer,
+) -> tn_status {
+    barrier("layer_conv1d", &mut || {
+        let options = decode::options(options)?;
+        Place::new(result, "result")?.create(Layer::conv1d(
+            in_channels,
+            out_channels,
+            kernel_size,
+            stride,
+            padding,
+            dilation,
+            groups,
+            bias,
+            options,
+        )?)
+    })
+}
+
+/// A convolution over [batch, channels, height, width]. Each list has one value, or one for each direction.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_layer_conv2d(
+    in_channels: i64,
+    out_channels: i64,
+    kernel_size: *const i64,
+    kernel_size_length: i64,
+    stride: *const i64,
+    stride_length: i64,
+    padding: *const i64,
+    padding_length: i64,
+    dilation: *const i64,
+    dilation_length: i64,
+    groups: i64,
+    bias: bool,
+    options: *const tn_options,
+    result: *mut tn_layer,
+) -> tn_status {
+    barrier("layer_conv2d", &mut || {
+        let kernel_size = decode::list(kernel_size, kernel_size_length, "kernel_size")?.required("kernel_size")?;
+        let stride = decode::list(stride, stride_length, "stride")?.required("stride")?;
+        let padding = decode::list(padding, padding_length, "padding")?.required("padding")?;
+        let dilation = decode::list(dilation, dilation_length, "dilation")?.required("dilation")?;
+        let options = decode::options(options)?;
+        Place::new(result, "result")?.create(Layer::conv2d(
+            in_channels,
+            out_channels,
+            kernel_size,
+            stride,
+            padding,
+            dilation,
+            groups,
+            bias,
+            options,
+        )?)
+    })
+}
+
+/// A table of `count` vectors, looked up by integers. The one at `padding_index`, unless that is NULL, starts as zeros
+/// and is not trained.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_layer_embedding(
+    count: i64,
+    width: i64,
+    padding_index: *const i64,
+    options: *const tn_options,
+    result: *mut tn_layer,
+) -> tn_status {
+    barrier("layer_embedding", &mut || {
+        let padding_index = decode::number(padding_index, "padding_index")?;
+        Place::new(result, "result")?.create(Layer::embedding(count, width, padding_index, decode::options(options)?)?)
+    })
+}
+
+/// Normalizes over the last dimensions, which have the shape `sizes`. The usual `eps` is 1e-5.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_layer_layer_norm(
+    sizes: *const i64,
+    sizes_length: i64,
+    eps: f64,
+    options: *const tn_options,
+    result: *mut tn_layer,
+) -> tn_status {
+    barrier("layer_layer_norm", &mut || {
+        let sizes = decode::list(sizes, sizes_length, "sizes")?.required("sizes")?;
+        Place::new(result, "result")?.create(Layer::layer_norm(sizes, eps, decode::options(options)?)?)
+    })
+}
+
+/// Normalizes each channel of an input of any rank, and keeps running statistics. Usual values are 1e-5 and 0.1.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_layer_batch_norm(
+    channels: i64,
+    eps: f64,
+    momentum: f64,
+    options: *const tn_options,
+    result: *mut tn_layer,
+) -> tn_status {
+    barrier("layer_batch_norm", &mut || {
+        Place::new(result, "result")?.create(Layer::batch_norm(channels, eps, momentum, decode::options(options)?)?)
+    })
+}
+
+/// In training, zeroes each element with probability `p` and scales up the others.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_layer_dropout(p: f64, result: *mut tn_layer) -> tn_status {
+    barrier("layer_dropout", &mut || Place::new(result, "result")?.create(Layer::dropout(p)?))
+}
+
+/// Applies "relu", "relu6", "leaky_relu", "elu", "selu", "gelu", "silu", "mish", "hardswish", "softplus", "sigmoid" or
+/// "tanh"; or "softmax" or "log_softmax" along the last dimension.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_layer_activation(name: *const c_char, result: *mut tn_layer) -> tn_status {
+    barrier("layer_activation", &mut || {
+        let activation = Activation::from_name(decode::text(name, "name")?.required("name")?)?;
+        Place::new(result, "result")?.create(Layer::activation(activation))
+    })
+}
+
+/// Merges every dimension but the first.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_layer_flatten(result: *mut tn_layer) -> tn_status {
+    barrier("layer_flatten", &mut || Place::new(result, "result")?.create(Layer::flatten()))
+}
+
+/// The largest element of each square window.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_layer_max_pool2d(
+    kernel_size: i64,
+    stride: i64,
+    padding: i64,
+    result: *mut tn_layer,
+) -> tn_status {
+    barrier("layer_max_pool2d", &mut || {
+        Place::new(result, "result")?.create(Layer::max_pool2d(kernel_size, stride, padding))
+    })
+}
+
+/// One step of an LSTM: from an input, h and c to the next h and c. A state that is left out is zeros.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_layer_lstm_cell(
+    input_size: i64,
+    hidden_size: i64,
+    bias: bool,
+    options: *const tn_options,
+    result: *mut tn_layer,
+) -> tn_status {
+    barrier("layer_lstm_cell", &mut || {
+        Place::new(result, "result")?.create(Layer::lstm_cell(
+            input_size,
+            hidden_size,
+            bias,
+            decode::options(options)?,
+        )?)
+    })
+}
+
+/// From a batch of sequences, h and c to the outputs and the last h and c. A state that is left out is zeros.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_layer_lstm(
+    input_size: i64,
+    hidden_size: i64,
+    layers: i64,
+    bias: bool,
+    batch_first: bool,
+    dropout: f64,
+    bidirectional: bool,
+    options: *const tn_options,
+    result: *mut tn_layer,
+) -> tn_status {
+    barrier("layer_lstm", &mut || {
+        let options = decode::options(options)?;
+        Place::new(result, "result")?.create(Layer::lstm(
+            input_size,
+            hidden_size,
+            layers,
+            bias,
+            batch_first,
+            dropout,
+            bidirectional,
+            options,
+        )?)
+    })
+}
+
+/// From a batch of sequences and h to the outputs and the last h. A state that is left out is zeros.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_layer_gru(
+    input_size: i64,
+    hidden_size: i64,
+    layers: i64,
+    bias: bool,
+    batch_first: bool,
+    dropout: f64,
+    bidirectional: bool,
+    options: *const tn_options,
+    result: *mut tn_layer,
+) -> tn_status {
+    barrier("layer_gru", &mut || {
+        let options = decode::options(options)?;
+        Place::new(result, "result")?.create(Layer::gru(
+            input_size,
+            hidden_size,
+            layers,
+            bias,
+            batch_first,
+            dropout,
+            bidirectional,
+            options,
+        )?)
+    })
+}
+
+/// Takes a query, a key, a value, an attention mask and a key padding mask, and gives the output. The key is by default
+/// the query, and the value the key. In a bool mask true keeps a position out; a float one is added to the scores.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_layer_multihead_attention(
+    width: i64,
+    heads: i64,
+    dropout: f64,
+    bias: bool,
+    batch_first: bool,
+    causal: bool,
+    options: *const tn_options,
+    result: *mut tn_layer,
+) -> tn_status {
+    barrier("layer_multihead_attention", &mut || {
+        let options = decode::options(options)?;
+        Place::new(result, "result")?.create(Layer::multihead_attention(
+            width,
+            heads,
+            dropout,
+            bias,
+            batch_first,
+            causal,
+            options,
+        )?)
+    })
+}
+
+/// Runs `layers` one after another. They are called "0", "1" and so on.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_layer_sequential(layers: *const tn_layer, count: i64, result: *mut tn_layer) -> tn_status {
+    barrier("layer_sequential", &mut || {
+        Place::new(result, "result")?.create(Layer::sequential(&decode_layers(layers, count)?)?)
+    })
+}
+
+/// Like `tn_layer_sequential`, with a name for each. It also serves to gather the layers of a model with a forward pass
+/// of its own, for training, saving and loading.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_layer_named(
+    names: *const *const c_char,
+    name_count: i64,
+    layers: *const tn_layer,
+    count: i64,
+    result: *mut tn_layer,
+) -> tn_status {
+    barrier("layer_named", &mut || {
+        let names =
+            decode::list_of(names, name_count, "names", |&name, label| decode::text(name, label)?.required(label))?;
+        Place::new(result, "result")?.create(Layer::named(&names.required("names")?, &decode_layers(layers, count)?)?)
+    })
+}
+
+/// The first output for one input.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_layer_forward(layer: tn_layer, input: tn_tensor, result: *mut tn_tensor) -> tn_status {
+    barrier("layer_forward", &mut || {
+        Place::new(result, "result")?.create(handle::get(layer, "layer")?.forward(&handle::get(input, "input")?)?)
+    })
+}
+
+/// All the outputs, for a layer that takes or gives several tensors. Inputs after the first may be NULL or left out.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_layer_apply(
+    layer: tn_layer,
+    maybe_inputs: *const tn_tensor,
+    count: i64,
+    result: *mut tn_tensor_list,
+) -> tn_status {
+    barrier("layer_apply", &mut || {
+        let inputs = decode::optional_tensors(maybe_inputs, count, "inputs")?.required("inputs")?;
+        Place::new(result, "result")?.create(handle::get(layer, "layer")?.apply(&inputs)?)
+    })
+}
+
+/// Puts the layer and those inside it in training or in evaluation mode.
+#[unsafe(no_mangle)]
+pub extern "C" fn tn_layer_set_training(layer: tn_layer, training: bool) -> tn_status {
+    barrier("layer_set_training", &mut || handle::get(layer, "layer").map(|layer| layer.set_training(training)))
+}
+
+/// Whether dropout drops, and batch normalization uses and updates the batch's statistics.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_layer_is_training(layer: tn_layer, result: *mut bool) -> tn_status {
+    barrier("layer_is_training", &mut || {
+        Place::new(result, "result")?.write(handle::get(layer, "layer")?.is_training())
+    })
+}
+
+/// The tensors that are trained, themselves and not copies, under dotted names.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_layer_parameters(layer: tn_layer, result: *mut tn_tensor_map) -> tn_status {
+    barrier("layer_parameters", &mut || {
+        Place::new(result, "result")?.create(SharedMap::new(handle::get(layer, "layer")?.parameters()))
+    })
+}
+
+/// Adds copies of the parameters and running statistics to `map`, with `prefix` before their names.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_layer_save(layer: tn_layer, map: tn_tensor_map, prefix: *const c_char) -> tn_status {
+    barrier("layer_save", &mut || {
+        let prefix = decode::text(prefix, "prefix")?.unwrap_or_default();
+        handle::get(map, "map")?.extend(|added| handle::get(layer, "layer")?.save(added, prefix))
+    })
+}
+
+/// Takes the values of the tensors of `map` whose names begin with `prefix`. One that is missing, unexpected or
+/// misshapen is named, and then nothing is loaded.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_layer_load(layer: tn_layer, map: tn_tensor_map, prefix: *const c_char) -> tn_status {
+    barrier("layer_load", &mut || {
+        let prefix = decode::text(prefix, "prefix")?.unwrap_or_default();
+        handle::get(layer, "layer")?.load(&handle::get(map, "map")?.snapshot(), prefix)
+    })
+}
+
+/// A second handle to the same layer.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_layer_retain(layer: tn_layer, result: *mut tn_layer) -> tn_status {
+    barrier("layer_retain", &mut || Place::new(result, "result")?.create(handle::get(layer, "layer")?))
+}
+
+/// Gives up a handle, which may be NULL.
+#[unsafe(no_mangle)]
+pub extern "C" fn tn_layer_release(layer: tn_layer) -> tn_status {
+    barrier("layer_release", &mut || handle::release(layer, "layer"))
+}
