@@ -52,6 +52,17 @@ impl Isa {
     }
 }
 
+/// Asks for the cache line at `address`, which need not be valid, to be brought near.
+#[inline(always)]
+pub fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch reads nothing, so any address will do.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
+    }
+    let _ = address;
+}
+
 /// Compiles an expression once per instruction set, and runs the chosen one.
 ///
 /// Only code that is inlined into the expression gains, so mark what it calls `#[inline(always)]`. With

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use tenon_core::{Element, Input};
 
+use super::{Number, Start};
 use crate::strided::Tile;
 
 /// A matrix with any strides, counted in elements.
@@ -60,6 +61,11 @@ impl<'a, T: Copy> Matrix<'a, T> {
         Matrix { data: self.at(rows.start, columns.start), rows: rows.len(), columns: columns.len(), ..self }
     }
 
+    #[inline(always)]
+    pub(super) fn skip_columns(&mut self, count: usize) {
+        *self = self.part(0..self.rows, count..self.columns);
+    }
+
     /// A row of a matrix whose rows are contiguous.
     #[inline(always)]
     pub(crate) fn row(self, row: usize) -> &'a [T] {
@@ -68,7 +74,7 @@ impl<'a, T: Copy> Matrix<'a, T> {
         unsafe { std::slice::from_raw_parts(self.at(row, 0), self.columns) }
     }
 
-    pub(super) fn tile(self) -> Tile {
+    fn tile(self) -> Tile {
         let width = size_of::<T>() as isize;
         let Matrix { rows, columns, row_stride, column_stride, .. } = self;
         Tile {
@@ -108,5 +114,24 @@ impl<'a, T: Copy> MatrixMut<'a, T> {
         let strides = [checked.row_stride, 1];
         // SAFETY: `Matrix::new` checked the extent.
         MatrixMut(unsafe { Matrix::from_raw(data.as_mut_ptr(), [rows, columns], strides) })
+    }
+}
+
+impl<T: Number> MatrixMut<'_, T> {
+    pub(super) fn assign(&mut self, source: Matrix<'_, T>) {
+        assert!(self.0.rows == source.rows && self.0.columns == source.columns);
+        // SAFETY: two valid matrices of one shape and dtype, of which one is borrowed exclusively.
+        unsafe { self.0.tile().assign(T::DTYPE, source.tile(), T::DTYPE) };
+    }
+
+    /// Leaves only the start, as a product of no terms does.
+    pub(super) fn reset(&mut self, start: Start<'_, T>) {
+        let (rows, columns, zero) = (self.0.rows, self.0.columns, T::default());
+        // SAFETY: the elements are ours, and strides of zero read only `zero`.
+        unsafe {
+            if columns > 0 && !start.prepare(self.0, 0..rows, 0..columns) {
+                self.assign(Matrix::from_raw(&zero, [rows, columns], [0, 0]));
+            }
+        }
     }
 }

@@ -1,156 +1,154 @@
-//! The innermost loop: a tile of the product that is held in registers.
+//! The innermost loops, whose sums are held in registers.
 
-use tenon_core::{Element, c64, c128};
+#![allow(clippy::needless_range_loop, reason = "plain counted loops are the form that LLVM keeps in registers")]
 
-use super::Matrix;
-use crate::isa::Isa;
-use crate::vectorized;
+use super::vector::Vector;
+use super::{Matrix, Number};
+use crate::isa::{Isa, prefetch};
 
 /// The rows of a full tile. With two vectors a row that fills 12 of AVX2's 16 registers, and with four, 24 of 32.
 pub(super) const ROWS: usize = 6;
+/// This many dot products share one reading of a vector.
+pub(super) const GROUP: usize = 4;
+const CACHE_LINE: usize = 64;
 
-/// An element type that matrices are multiplied in.
-pub trait Number: Element {
-    /// `self + a * b`, in one rounding where `isa` can. Integers wrap.
-    fn add_product(self, a: Self, b: Self, isa: Isa) -> Self;
-
-    fn plus(self, other: Self) -> Self;
-
-    /// The widths of panel that there are kernels for, widest first, and those kernels.
-    #[doc(hidden)]
-    fn kernels() -> &'static [(usize, TileKernel<Self>)];
+/// `c = a × b`, or `c += a × b`, for a row of tiles.
+#[derive(Clone, Copy)]
+pub(super) struct Step<'a, T> {
+    pub c: Matrix<'a, T>,
+    pub a: Matrix<'a, T>,
+    /// Begins with the first tile's panel. Each next one lies `panel_stride` further on.
+    pub b: Matrix<'a, T>,
+    pub panel_stride: usize,
+    pub add: bool,
+    /// How many of the rows that follow `a`'s are fetched into the cache meanwhile.
+    pub rows_ahead: usize,
 }
 
-/// Adds `a` times a panel into the `a.rows` rows at `c`, or overwrites them.
+/// Computes as many whole tiles as `c` has room for.
 ///
 /// # Safety
-/// `a` has 1 to [`ROWS`] rows. The panel has `a.columns` rows, and its rows and `c`'s have the kernel's width.
-pub type TileKernel<T> = unsafe fn(a: Matrix<'_, T>, panel: Matrix<'_, T>, c: *mut T, c_stride: isize, add: bool);
+/// `a` has 1 to [`ROWS`] rows, and `c` as many, which are contiguous, writable and in no other use. Each tile has a
+/// panel of `a.columns` contiguous rows.
+pub(super) type TileKernel<T> = unsafe fn(&Step<'_, T>);
 
-macro_rules! number {
-    ($T:ty, $lanes:literal, |$sum:ident, $a:ident, $b:ident, $isa:pat_param| $add_product:expr, $plus:expr) => {
-        impl Number for $T {
-            #[inline(always)]
-            fn add_product(self, $a: Self, $b: Self, $isa: Isa) -> Self {
-                let $sum = self;
-                $add_product
-            }
+/// The products of a vector with each row of a matrix.
+///
+/// # Safety
+/// The matrix has at most [`GROUP`] rows, which are contiguous and as long as the vector.
+pub(super) type DotKernel<T> = unsafe fn(&[T], Matrix<'_, T>) -> [T; GROUP];
 
-            #[inline(always)]
-            fn plus(self, other: Self) -> Self {
-                $plus(self, other)
-            }
-
-            fn kernels() -> &'static [(usize, TileKernel<Self>)] {
-                // `$lanes` elements fill 32 bytes.
-                static ALL: [(usize, TileKernel<$T>); 4] = [
-                    (8 * $lanes, wide_tile::<$T, { 8 * $lanes }>),
-                    (4 * $lanes, wide_tile::<$T, { 4 * $lanes }>),
-                    (2 * $lanes, tile::<$T, { 2 * $lanes }>),
-                    ($lanes, tile::<$T, $lanes>),
-                ];
-                match Isa::chosen() {
-                    Isa::Avx512 => &ALL,
-                    Isa::Avx2 | Isa::Neon => &ALL[2..],
-                    Isa::Scalar => &ALL[3..],
-                }
-            }
-        }
-    };
-}
-
-number!(f32, 8, |sum, a, b, isa| if isa == Isa::Scalar { sum + a * b } else { a.mul_add(b, sum) }, std::ops::Add::add);
-number!(f64, 4, |sum, a, b, isa| if isa == Isa::Scalar { sum + a * b } else { a.mul_add(b, sum) }, std::ops::Add::add);
-number!(i32, 8, |sum, a, b, _| sum.wrapping_add(a.wrapping_mul(b)), i32::wrapping_add);
-number!(i64, 2, |sum, a, b, _| sum.wrapping_add(a.wrapping_mul(b)), i64::wrapping_add);
-number!(c64, 2, |sum, a, b, _| sum + a * b, std::ops::Add::add);
-number!(c128, 1, |sum, a, b, _| sum + a * b, std::ops::Add::add);
-
-/// Only AVX-512 has the registers for these, so no other copy is compiled.
-unsafe fn wide_tile<T: Number, const WIDTH: usize>(
-    a: Matrix<'_, T>,
-    panel: Matrix<'_, T>,
-    c: *mut T,
-    c_stride: isize,
-    add: bool,
-) {
-    vectorized!(|isa| {
-        assert!(isa == Isa::Avx512);
-        // SAFETY: the contract of `TileKernel`.
-        unsafe { by_rows::<T, WIDTH>(a, panel, c, c_stride, add, isa) }
-    });
-}
-
-unsafe fn tile<T: Number, const WIDTH: usize>(
-    a: Matrix<'_, T>,
-    panel: Matrix<'_, T>,
-    c: *mut T,
-    c_stride: isize,
-    add: bool,
-) {
-    // SAFETY: the contract of `TileKernel`.
-    vectorized!(|isa| unsafe { by_rows::<T, WIDTH>(a, panel, c, c_stride, add, isa) });
-}
-
-/// A tile of fewer rows is done as 4, 2 and 1, which halves the code to compile.
+/// A [`TileKernel`] that is `COUNT` vectors wide. Fewer rows are done as 4, 2 and 1, which halves the code.
 #[inline(always)]
-unsafe fn by_rows<T: Number, const WIDTH: usize>(
-    a: Matrix<'_, T>,
-    panel: Matrix<'_, T>,
-    c: *mut T,
-    c_stride: isize,
-    add: bool,
-    isa: Isa,
-) {
+pub(super) unsafe fn tiles<T: Number, V: Vector<T>, const COUNT: usize>(step: &Step<'_, T>) {
+    let rows = step.a.rows;
     // SAFETY: each piece's rows are among `a`'s.
     unsafe {
-        if a.rows == ROWS {
-            return accumulate::<T, ROWS, WIDTH>(a, 0, panel, c, c_stride, add, isa);
+        if rows == ROWS {
+            return sweep::<T, V, ROWS, COUNT>(step, 0);
         }
-        if a.rows & 4 != 0 {
-            accumulate::<T, 4, WIDTH>(a, 0, panel, c, c_stride, add, isa);
+        if rows & 4 != 0 {
+            sweep::<T, V, 4, COUNT>(step, 0);
         }
-        if a.rows & 2 != 0 {
-            accumulate::<T, 2, WIDTH>(a, a.rows & 4, panel, c, c_stride, add, isa);
+        if rows & 2 != 0 {
+            sweep::<T, V, 2, COUNT>(step, rows & 4);
         }
-        if a.rows & 1 != 0 {
-            accumulate::<T, 1, WIDTH>(a, a.rows - 1, panel, c, c_stride, add, isa);
+        if rows & 1 != 0 {
+            sweep::<T, V, 1, COUNT>(step, rows - 1);
         }
     }
 }
 
 #[inline(always)]
-#[allow(clippy::needless_range_loop, reason = "plain counted loops are the form that LLVM keeps in registers")]
-unsafe fn accumulate<T: Number, const HEIGHT: usize, const WIDTH: usize>(
-    a: Matrix<'_, T>,
-    first_row: usize,
-    panel: Matrix<'_, T>,
-    c: *mut T,
-    c_stride: isize,
-    add: bool,
-    isa: Isa,
-) {
-    let mut sums = [[T::default(); WIDTH]; HEIGHT];
-    // SAFETY: the contract of `TileKernel`.
-    unsafe {
-        for k in 0..a.columns {
-            let right = panel.at(k, 0).cast::<[T; WIDTH]>().read();
-            for row in 0..HEIGHT {
-                let left = a.at(first_row + row, k).read();
-                for column in 0..WIDTH {
-                    sums[row][column] = sums[row][column].add_product(left, right[column], isa);
+unsafe fn sweep<T: Number, V: Vector<T>, const HEIGHT: usize, const COUNT: usize>(step: &Step<'_, T>, first: usize) {
+    let Step { c, a, b, panel_stride, add, rows_ahead } = *step;
+    let (width, is_full) = (COUNT * V::LANES, HEIGHT == ROWS);
+    let tiles = c.columns / width;
+    // Each tile fetches its share of the rows ahead.
+    let share = if is_full { [0, 6, 3, 2, 2, 2, 1][tiles.min(ROWS)] } else { 0 };
+    for tile in 0..tiles {
+        let ahead = ROWS + tile * share..ROWS + rows_ahead.min((tile + 1) * share);
+        for row in 0..if is_full { ROWS } else { 0 } {
+            prefetch(c.at(row, tile * width));
+            prefetch(c.at(row, tile * width + width - 1));
+        }
+        // SAFETY: the contract of `TileKernel`.
+        unsafe {
+            let mut sums = [[V::splat(T::default()); COUNT]; HEIGHT];
+            let mut k = 0;
+            while k < a.columns {
+                ahead.clone().for_each(|row| prefetch(a.at(row, k)));
+                let end = if ahead.is_empty() { a.columns } else { a.columns.min(k + CACHE_LINE / size_of::<T>()) };
+                while k < end {
+                    let right = b.at(k, 0).add(tile * panel_stride).cast::<[V; COUNT]>().read_unaligned();
+                    for row in 0..HEIGHT {
+                        let left = V::splat(a.at(first + row, k).read());
+                        for part in 0..COUNT {
+                            sums[row][part] = sums[row][part].add_product(left, right[part]);
+                        }
+                    }
+                    k += 1;
                 }
+            }
+            for row in 0..HEIGHT {
+                for part in 0..COUNT {
+                    let (sum, place) = (sums[row][part], c.at(first + row, 0).add(tile * width + part * V::LANES));
+                    place.cast_mut().cast::<V>().write_unaligned(if add { sum.plus(V::load(place)) } else { sum });
+                }
+            }
+        }
+    }
+}
+
+/// A [`DotKernel`].
+#[inline(always)]
+pub(super) unsafe fn dots<T: Number, V: Vector<T>>(vector: &[T], group: Matrix<'_, T>) -> [T; GROUP] {
+    // SAFETY: the contract of `DotKernel`.
+    unsafe {
+        if group.rows == GROUP {
+            return dot_rows::<T, V, GROUP, 2>(vector, group, 0);
+        }
+        let mut sums = [T::default(); GROUP];
+        for row in 0..group.rows {
+            [sums[row]] = dot_rows::<T, V, 1, 4>(vector, group, row);
+        }
+        sums
+    }
+}
+
+#[inline(always)]
+unsafe fn dot_rows<T: Number, V: Vector<T>, const HEIGHT: usize, const COUNT: usize>(
+    vector: &[T],
+    group: Matrix<'_, T>,
+    first: usize,
+) -> [T; HEIGHT] {
+    let mut totals = [T::default(); HEIGHT];
+    // SAFETY: the contract of `DotKernel`, and `k` stays within the vector.
+    unsafe {
+        let (mut sums, mut k) = ([[V::splat(T::default()); COUNT]; HEIGHT], 0);
+        while k + COUNT * V::LANES <= vector.len() {
+            for part in 0..COUNT {
+                let left = V::load(vector.as_ptr().add(k));
+                for row in 0..HEIGHT {
+                    sums[row][part] = sums[row][part].add_product(left, V::load(group.at(first + row, 0).add(k)));
+                }
+                k += V::LANES;
             }
         }
         for row in 0..HEIGHT {
-            let line = c.offset((first_row + row) as isize * c_stride).cast::<[T; WIDTH]>();
-            if add {
-                let old = line.read();
-                for column in 0..WIDTH {
-                    sums[row][column] = sums[row][column].plus(old[column]);
-                }
+            let mut sum = sums[row][0];
+            for part in 1..COUNT {
+                sum = sum.plus(sums[row][part]);
             }
-            line.write(sums[row]);
+            for lane in 0..V::LANES {
+                totals[row] = totals[row].plus((&raw const sum).cast::<T>().add(lane).read());
+            }
+        }
+        for k in k..vector.len() {
+            for row in 0..HEIGHT {
+                totals[row] = totals[row].add_product(vector[k], group.at(first + row, k).read(), Isa::Scalar);
+            }
         }
     }
+    totals
 }

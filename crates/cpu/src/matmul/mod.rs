@@ -2,17 +2,40 @@
 //!
 //! One register-tiled kernel serves every dtype and instruction set. It reads the left operand where it lies and
 //! the right one from packed panels, which a caller may produce itself: convolution packs them from an image.
+//! Products too small or too thin to repay packing go other ways. Shapes and strides choose the way, and so the
+//! rounding; the number of threads never does.
 
 mod batched;
+mod blocked;
+mod complex;
+mod direct;
+mod dots;
 mod gemm;
 mod matrix;
 mod micro;
-mod narrow;
-
-pub use batched::BatchedMatmul;
-pub use gemm::{Packed, Panels, Start, multiply, multiply_panels};
-pub use matrix::{Matrix, MatrixMut};
-pub use micro::Number;
-
+mod number;
+mod panels;
+mod start;
 #[cfg(test)]
 mod tests;
+mod tiny;
+mod vector;
+
+pub use batched::BatchedMatmul;
+pub use blocked::multiply_panels;
+pub use gemm::multiply;
+pub use matrix::{Matrix, MatrixMut};
+pub use number::Number;
+pub use panels::{Packed, Panels};
+pub use start::Start;
+
+/// `whole` cut into ranges of `size`, and what is left.
+#[inline(always)]
+fn pieces(whole: std::ops::Range<usize>, size: usize) -> impl Iterator<Item = std::ops::Range<usize>> {
+    let mut start = whole.start;
+    std::iter::from_fn(move || {
+        let piece = start..whole.end.min(start + size);
+        start = piece.end;
+        (!piece.is_empty()).then_some(piece)
+    })
+}

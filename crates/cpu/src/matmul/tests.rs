@@ -40,8 +40,8 @@ fn check<T: Number>([m, k, n]: [usize; 3], orders: [Order; 2], variant: usize) {
     let mut actual = entries::<T>(m * stride, 4);
     let mut expected = actual.clone();
     for (row, line) in expected.chunks_mut(stride).enumerate() {
-        start.fill(&mut line[..n], row, 0);
         for (column, sum) in line[..n].iter_mut().enumerate() {
+            *sum = [T::default(), *sum, bias[row], bias[m + column]][variant % 4];
             for inner in 0..k {
                 // SAFETY: the indices are within both matrices.
                 *sum = unsafe { sum.add_product(*a.at(row, inner), *b.at(inner, column), Isa::Scalar) };
@@ -73,7 +73,18 @@ fn edges_of_tiles_in_every_dtype() {
 
 #[test]
 fn thin_products() {
-    let shapes = [[1, 5000, 1], [1, 70, 1100], [300, 70, 1], [2, 300, 37], [37, 300, 2], [3, 41, 90], [40, 1, 40]];
+    let shapes = [
+        [1, 70_000, 1],
+        [1, 9000, 5],
+        [5, 30, 700],
+        [4, 90, 60],
+        [1, 70, 1100],
+        [300, 70, 1],
+        [2, 300, 37],
+        [37, 300, 2],
+        [3, 41, 90],
+        [40, 1, 40],
+    ];
     check_orders::<f32>(&shapes);
     check_orders::<f64>(&shapes[..4]);
 }
@@ -82,6 +93,17 @@ fn thin_products() {
 fn products_of_several_blocks() {
     check_orders::<f32>(&[[13, 800, 35], [7, 390, 300], [200, 30, 20]]);
     check_orders::<f64>(&[[13, 420, 21]]);
+    check_orders::<c64>(&[[7, 201, 13]]);
+}
+
+#[test]
+fn an_operand_that_was_packed_beforehand_gives_the_same_product() {
+    let ([m, k, n], data) = ([7, 410, 150], entries::<f32>(410 * 150, 5));
+    let (a, b) = (Matrix::new(&data, m, k, k), Matrix::new(&data, n, k, k).transposed());
+    let (mut expected, mut actual) = (vec![0.0; m * n], vec![0.0; m * n]);
+    multiply(MatrixMut::new(&mut expected, m, n, n), Start::Zero, a, b).unwrap();
+    multiply_panels(MatrixMut::new(&mut actual, m, n, n), Start::Zero, a, &Packed::new(b).unwrap()).unwrap();
+    assert!(actual == expected);
 }
 
 #[test]

@@ -1,0 +1,111 @@
+//! Right operands in the order that the kernel reads them: panels of a few columns, row after row.
+
+use std::ops::Range;
+
+use tenon_core::{Result, memory};
+
+use super::blocked::depth;
+use super::{Matrix, MatrixMut, Number, pieces};
+use crate::isa::prefetch;
+use crate::{parallel, vectorized};
+
+/// Packing asks for the row that it will reach after this many more.
+const ROWS_AHEAD: usize = 8;
+
+/// A right operand that is made on demand.
+pub trait Panels<T>: Sync {
+    /// Writes the given part into `panel`, row after row, each `width` long. What is written past
+    /// `columns.len()` in a row is ignored, but is best zero: a subnormal there would be slow.
+    fn pack(&self, rows: Range<usize>, columns: Range<usize>, width: usize, panel: &mut [T]);
+
+    /// Packs a whole number of panels, one after another in `block`.
+    fn pack_many(&self, rows: Range<usize>, columns: Range<usize>, width: usize, block: &mut [T]) {
+        pack_each(self, rows, columns, width, block);
+    }
+
+    /// The panels of `rows` from `column` on, if they were packed beforehand. Only [`Packed`] has them.
+    fn ready(&self, _rows: &Range<usize>, _column: usize) -> Option<&[T]> {
+        None
+    }
+}
+
+fn pack_each<T>(
+    b: &(impl Panels<T> + ?Sized),
+    rows: Range<usize>,
+    columns: Range<usize>,
+    width: usize,
+    block: &mut [T],
+) {
+    for (columns, panel) in pieces(columns, width).zip(block.chunks_mut(rows.len() * width)) {
+        b.pack(rows.clone(), columns, width, panel);
+    }
+}
+
+impl<T: Number> Panels<T> for Matrix<'_, T> {
+    fn pack(&self, rows: Range<usize>, columns: Range<usize>, width: usize, panel: &mut [T]) {
+        if columns.len() < width {
+            panel.fill(T::default());
+        }
+        let source = self.part(rows, columns);
+        MatrixMut::new(panel, source.rows, source.columns, width).assign(source);
+    }
+
+    /// Contiguous rows are dealt out to all the panels at once, so that memory is read in order.
+    fn pack_many(&self, rows: Range<usize>, columns: Range<usize>, width: usize, block: &mut [T]) {
+        const UNIT: usize = 64;
+        let (source, bytes) = (self.part(rows.clone(), columns.clone()), width * size_of::<T>());
+        if source.column_stride != 1 || !bytes.is_multiple_of(UNIT) {
+            return pack_each(self, rows, columns, width, block);
+        }
+        assert!(block.len() == source.rows * source.columns && source.columns.is_multiple_of(width));
+        let (block, panels, units) = (block.as_mut_ptr().cast::<[u8; UNIT]>(), source.columns / width, bytes / UNIT);
+        vectorized!(for row in 0..source.rows {
+            let [from, later] = [row, row + ROWS_AHEAD].map(|row| source.at(row, 0).cast::<[u8; UNIT]>());
+            for unit in 0..units {
+                for panel in 0..panels {
+                    let (at, to) = (panel * units + unit, (panel * source.rows + row) * units + unit);
+                    prefetch(later.wrapping_add(at));
+                    // SAFETY: the unit is within a row of the source, and the block has room for all of them.
+                    unsafe { block.add(to).write(from.add(at).read()) };
+                }
+            }
+        });
+    }
+}
+
+/// A right operand that is packed once, for the many short products of a recurrence.
+pub struct Packed<'a, T> {
+    matrix: Matrix<'a, T>,
+    /// For each block of rows in turn, the panels across all the columns.
+    blocks: memory::Scratch<T>,
+    depth: usize,
+    block_len: usize,
+}
+
+impl<'a, T: Number> Packed<'a, T> {
+    /// `matrix` is not empty.
+    pub fn new(matrix: Matrix<'a, T>) -> Result<Self> {
+        let (depth, width) = (depth::<T>(matrix.rows), T::kernels().tiles[0].0);
+        let (across, down) = (matrix.columns.div_ceil(width), matrix.rows.div_ceil(depth));
+        let mut blocks = memory::scratch(down * across * depth * width)?;
+        parallel::rows(down * across, depth * width, &mut blocks[..], |indices, spaces| {
+            for (index, space) in indices.zip(spaces.chunks_exact_mut(depth * width)) {
+                let (top, left) = (index / across * depth, index % across * width);
+                let (rows, columns) = (top..matrix.rows.min(top + depth), left..matrix.columns.min(left + width));
+                matrix.pack(rows, columns.clone(), T::kernels().narrowest_covering(columns.len()).0, space);
+            }
+            Ok(())
+        })?;
+        Ok(Packed { matrix, blocks, depth, block_len: across * depth * width })
+    }
+}
+
+impl<T: Number> Panels<T> for Packed<'_, T> {
+    fn pack(&self, rows: Range<usize>, columns: Range<usize>, width: usize, panel: &mut [T]) {
+        self.matrix.pack(rows, columns, width, panel);
+    }
+
+    fn ready(&self, rows: &Range<usize>, column: usize) -> Option<&[T]> {
+        Some(&self.blocks[rows.start / self.depth * self.block_len + column * self.depth..])
+    }
+}

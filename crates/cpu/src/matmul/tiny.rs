@@ -1,0 +1,63 @@
+//! Products of a few hundred multiplications, for which any preparation would cost more than the work.
+
+use super::{Matrix, Number};
+use crate::isa::Isa;
+
+const MOST_MULTIPLICATIONS: usize = 512;
+const LONGEST_SUM: usize = 31;
+
+pub(super) fn suits<T>(a: Matrix<'_, T>, b: Matrix<'_, T>) -> bool {
+    a.columns <= LONGEST_SUM && (a.rows * b.columns).saturating_mul(a.columns) <= MOST_MULTIPLICATIONS
+}
+
+/// `c = a × b`, or `c += a × b`.
+///
+/// # Safety
+/// The shapes fit, and `c` is writable, in no other use, and has contiguous rows.
+#[inline(always)]
+pub(super) unsafe fn multiply<T: Number>(c: Matrix<'_, T>, a: Matrix<'_, T>, b: Matrix<'_, T>, add: bool, isa: Isa) {
+    let (mut first, end) = (0, c.columns);
+    // SAFETY: the caller's promise, and each band ends within the columns.
+    unsafe {
+        while end - first >= 8 && b.column_stride == 1 {
+            band::<T, 8>(c, a, b, first, add, isa);
+            first += 8;
+        }
+        while end - first >= 4 {
+            band::<T, 4>(c, a, b, first, add, isa);
+            first += 4;
+        }
+        match end - first {
+            3 => band::<T, 3>(c, a, b, first, add, isa),
+            2 => band::<T, 2>(c, a, b, first, add, isa),
+            1 => band::<T, 1>(c, a, b, first, add, isa),
+            _ => {}
+        }
+    }
+}
+
+#[inline(always)]
+#[allow(clippy::needless_range_loop, reason = "plain counted loops are the form that LLVM keeps in registers")]
+unsafe fn band<T: Number, const WIDTH: usize>(
+    c: Matrix<'_, T>,
+    a: Matrix<'_, T>,
+    b: Matrix<'_, T>,
+    first: usize,
+    add: bool,
+    isa: Isa,
+) {
+    for row in 0..c.rows {
+        // SAFETY: as for `multiply`.
+        unsafe {
+            let line = c.at(row, first).cast_mut().cast::<[T; WIDTH]>();
+            let mut sums = if add { line.read() } else { [T::default(); WIDTH] };
+            for k in 0..a.columns {
+                let left = a.at(row, k).read();
+                for column in 0..WIDTH {
+                    sums[column] = sums[column].add_product(left, b.at(k, first + column).read(), isa);
+                }
+            }
+            line.write(sums);
+        }
+    }
+}

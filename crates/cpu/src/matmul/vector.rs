@@ -1,0 +1,103 @@
+//! The registers that the kernels work in.
+//!
+//! They are named outright because LLVM, left to vectorize a tile itself, splits some rows into scalars and spills.
+
+use super::Number;
+use crate::isa::Isa;
+
+/// Elements side by side, with nothing else.
+///
+/// # Safety
+/// A method may be called only if the processor has the register.
+pub(super) trait Vector<T>: Copy {
+    const LANES: usize = size_of::<Self>() / size_of::<T>();
+
+    unsafe fn splat(value: T) -> Self;
+
+    /// `self + a * b`.
+    unsafe fn add_product(self, a: Self, b: Self) -> Self;
+
+    unsafe fn plus(self, other: Self) -> Self;
+
+    /// There must also be [`Vector::LANES`] elements at `data`.
+    #[inline(always)]
+    unsafe fn load(data: *const T) -> Self {
+        // SAFETY: the caller's promise.
+        unsafe { data.cast::<Self>().read_unaligned() }
+    }
+}
+
+impl<T: Number, const LANES: usize> Vector<T> for [T; LANES] {
+    #[inline(always)]
+    unsafe fn splat(value: T) -> Self {
+        [value; LANES]
+    }
+
+    #[inline(always)]
+    unsafe fn add_product(mut self, a: Self, b: Self) -> Self {
+        for lane in 0..LANES {
+            self[lane] = self[lane].add_product(a[lane], b[lane], Isa::Scalar);
+        }
+        self
+    }
+
+    #[inline(always)]
+    unsafe fn plus(mut self, other: Self) -> Self {
+        for lane in 0..LANES {
+            self[lane] = self[lane].plus(other[lane]);
+        }
+        self
+    }
+}
+
+#[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+macro_rules! vectors {
+    ($($V:ident of $T:ty: $splat:ident, $plus:ident, |$sum:ident, $a:ident, $b:ident| $add_product:expr;)+) => {$(
+        impl super::Vector<$T> for $V {
+            #[inline(always)]
+            unsafe fn splat(value: $T) -> Self {
+                // SAFETY: the processor has the register.
+                unsafe { $splat(value) }
+            }
+
+            #[inline(always)]
+            unsafe fn add_product(self, $a: Self, $b: Self) -> Self {
+                let $sum = self;
+                // SAFETY: the processor has the register.
+                unsafe { $add_product }
+            }
+
+            #[inline(always)]
+            unsafe fn plus(self, other: Self) -> Self {
+                // SAFETY: the processor has the register.
+                unsafe { $plus(self, other) }
+            }
+        }
+    )+};
+}
+
+#[cfg(target_arch = "x86_64")]
+mod x86 {
+    use std::arch::x86_64::*;
+
+    vectors! {
+        __m256 of f32: _mm256_set1_ps, _mm256_add_ps, |sum, a, b| _mm256_fmadd_ps(a, b, sum);
+        __m512 of f32: _mm512_set1_ps, _mm512_add_ps, |sum, a, b| _mm512_fmadd_ps(a, b, sum);
+        __m256d of f64: _mm256_set1_pd, _mm256_add_pd, |sum, a, b| _mm256_fmadd_pd(a, b, sum);
+        __m512d of f64: _mm512_set1_pd, _mm512_add_pd, |sum, a, b| _mm512_fmadd_pd(a, b, sum);
+        __m256i of i32: _mm256_set1_epi32, _mm256_add_epi32, |sum, a, b| _mm256_add_epi32(sum, _mm256_mullo_epi32(a, b));
+        __m512i of i32: _mm512_set1_epi32, _mm512_add_epi32, |sum, a, b| _mm512_add_epi32(sum, _mm512_mullo_epi32(a, b));
+        __m512i of i64: _mm512_set1_epi64, _mm512_add_epi64, |sum, a, b| _mm512_add_epi64(sum, _mm512_mullo_epi64(a, b));
+    }
+}
+
+#[cfg(target_arch = "aarch64")]
+mod neon {
+    use std::arch::aarch64::*;
+
+    vectors! {
+        float32x4_t of f32: vdupq_n_f32, vaddq_f32, |sum, a, b| vfmaq_f32(sum, a, b);
+        float64x2_t of f64: vdupq_n_f64, vaddq_f64, |sum, a, b| vfmaq_f64(sum, a, b);
+        int32x4_t of i32: vdupq_n_s32, vaddq_s32, |sum, a, b| vmlaq_s32(sum, a, b);
+    }
+}
