@@ -1,0 +1,69 @@
+# `make demo` and `make test` install what they need first. Everything else assumes that `make test` has run once.
+
+# PyTorch, the peer that Tenon is tested and timed against. TENON_PEER may name an environment that has it already.
+export TENON_PEER ?= $(CURDIR)/.cache/peer
+export TENON_CACHE ?= $(CURDIR)/.cache
+export PATH := $(PATH):$(HOME)/.cargo/bin
+PYTHON := PYTHONPATH=$(CURDIR)/ffi-tests $(TENON_PEER)/bin/python
+GENERATED := include bindings/operators.json
+PREFIX ?= /usr/local
+
+.NOTPARALLEL:
+.PHONY: library build demo test lint test-rust test-c test-python conformance bench generate install dist
+
+build/CMakeCache.txt:
+	cmake -S . -B build -DCMAKE_BUILD_TYPE=Release -DTENON_CARGO_TARGET_DIR=$(CURDIR)/target
+
+.DEFAULT_GOAL := library
+library: build/CMakeCache.txt
+	cmake --build build --target tenon-cargo -- --no-print-directory
+
+build: library
+	cmake --build build --parallel 2 -- --no-print-directory
+
+demo:
+	@scripts/setup demo
+	@$(MAKE) --no-print-directory library
+	cmake --build build --target classify curve -- --no-print-directory
+	@scripts/demo "$(MODEL)" "$(IMAGE)"
+
+test:
+	@scripts/setup test
+	@$(MAKE) --no-print-directory lint test-rust test-c test-python conformance
+
+lint:
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- --deny warnings
+	$(PYTHON) -m ruff format --check
+	$(PYTHON) -m ruff check
+	$(PYTHON) -m mypy
+	shellcheck .ci/run scripts/*
+	rm -rf target/generated && cargo run --locked --quiet -p tenon-codegen target/generated
+	@for path in $(GENERATED); do diff -r -q $$path target/generated/$$path || { echo "Run make generate."; exit 1; }; done
+
+test-rust:
+	cargo test --locked --workspace
+
+test-c: build
+	ctest --test-dir build --output-on-failure --parallel 2
+
+test-python: library
+	$(PYTHON) -m pytest $(ARGS)
+
+conformance: library
+	$(PYTHON) -m conformance $(ARGS)
+
+bench: library
+	$(PYTHON) -m benches $(ARGS)
+
+generate:
+	rm -rf $(GENERATED)
+	cargo run --quiet -p tenon-codegen .
+
+install: library
+	cmake --install build --prefix $(PREFIX)
+
+# An installation in a tarball, for machines without Rust.
+dist: library
+	rm -rf build/dist && cmake --install build --prefix build/dist/tenon
+	tar -C build/dist -czf build/tenon-$$(uname -s | tr A-Z a-z)-$$(uname -m).tar.gz tenon

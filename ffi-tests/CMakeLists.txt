@@ -1,0 +1,37 @@
+find_package(Threads REQUIRED)
+
+function(tenon_test name source)
+  foreach(test ${name} ${name}-asan)
+    add_executable(${test} ${source})
+    target_compile_definitions(${test} PRIVATE _POSIX_C_SOURCE=200809L)
+    target_link_libraries(${test} tenon::tenon Threads::Threads m)
+    add_test(NAME ${test} COMMAND ${test})
+  endforeach()
+  target_compile_options(${name}-asan PRIVATE -fsanitize=address)
+  target_link_options(${name}-asan PRIVATE -fsanitize=address)
+endfunction()
+
+tenon_test(handles c/handles.c)
+tenon_test(autograd c/autograd.c)
+tenon_test(hosts c/hosts.c)
+
+add_executable(unloading c/unloading.c)
+target_compile_definitions(unloading PRIVATE _POSIX_C_SOURCE=200809L)
+target_include_directories(unloading PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(unloading ${CMAKE_DL_LIBS})
+add_test(NAME unloading COMMAND unloading $<TARGET_FILE:tenon::tenon>)
+
+add_executable(handles-static c/handles.c)
+target_compile_definitions(handles-static PRIVATE _POSIX_C_SOURCE=200809L)
+target_link_libraries(handles-static tenon::static)
+add_test(NAME handles-static COMMAND handles-static)
+
+find_package(MPI COMPONENTS C)
+if(MPI_FOUND)
+  add_executable(ranks c/ranks.c)
+  target_link_libraries(ranks tenon::tenon MPI::MPI_C m)
+  add_test(NAME ranks COMMAND ${MPIEXEC_EXECUTABLE} -np 2 $<TARGET_FILE:ranks>)
+  # Containers run as root and may show one processor.
+  set_tests_properties(ranks PROPERTIES ENVIRONMENT
+    "OMPI_ALLOW_RUN_AS_ROOT=1;OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1;OMPI_MCA_rmaps_base_oversubscribe=1;OMPI_MCA_btl=self,vader")
+endif()
