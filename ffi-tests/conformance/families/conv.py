@@ -4,7 +4,7 @@ import itertools
 
 import torch
 
-from ..notes import borrow, given, samples, twin
+from ..notes import borrow, differs, given, samples, twin
 
 aten = torch.ops.aten
 
@@ -119,3 +119,11 @@ def _(operator):
     for x, (size, stride, padding), dilation in itertools.product(images(), POOLINGS, [[1, 1], [2, 1]]):
         window = (size, dilation, padding, stride or size)
         yield given(torch.randn_like(aten.im2col(x, *window)), list(x.shape[-2:]), *window)
+
+
+differs(
+    r"_adaptive_avg_pool[23]d\.default",
+    "PyTorch lets a negative size through if another is zero, and makes a tensor of that shape",
+    checks=["value"],
+    when=lambda x, size: min(size) < 0,
+)

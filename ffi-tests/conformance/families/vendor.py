@@ -133,6 +133,12 @@ def _(operator):
 
 @twin(r"cudnn_batch_norm_backward\.default")
 def _(x, grad, weight, running_mean, running_var, mean, invstd, eps, _):
-    if mean is None:
-        _, mean, invstd = aten.native_batch_norm(x, weight, None, None, None, True, 0.0, eps)
-    return aten.native_batch_norm_backward(grad, x, weight, None, None, mean, invstd, True, eps, [True] * 3)
+    # PyTorch's own kernel holds the statistics constant from the second derivative on, so this spells them out.
+    others = [0, *range(2, x.dim())]
+
+    def normalize(x, weight, bias):
+        variance, mean = torch.var_mean(x, others, correction=0, keepdim=True)
+        return (x - mean) * (variance + eps).rsqrt() * weight.view_as(mean) + bias.view_as(mean)
+
+    with torch.inference_mode(False):
+        return torch.func.vjp(normalize, x, weight, torch.zeros_like(weight))[1](grad)
