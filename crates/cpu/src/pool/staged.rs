@@ -14,9 +14,17 @@ pub(super) struct Staged<'a> {
     blocking: Blocking,
 }
 
+/// All ones if `condition` holds. Loops that chose between an old value and a new one would become masked stores,
+/// which some processors take ten times as long over.
 #[inline(always)]
-fn beats(value: f32, best: f32) -> bool {
-    (value > best) | value.is_nan()
+fn mask(condition: bool) -> u32 {
+    u32::from(condition).wrapping_neg()
+}
+
+/// The first of equals, or NaN if either is.
+#[inline(always)]
+fn larger(best: f32, value: f32) -> f32 {
+    f32::from_bits((if value > best { value } else { best }).to_bits() | mask(value.is_nan()))
 }
 
 impl<'a> Staged<'a> {
@@ -35,7 +43,7 @@ impl<'a> Staged<'a> {
         padding: f32,
         values: &mut [f32],
         prepare: impl Fn() -> Result<W> + Sync,
-        body: impl Fn(&Stage<'_>, &mut [[f32; STRETCH]], &mut W, &mut [f32], usize) + Sync,
+        body: impl Fn(&Stage<'_>, &mut [f32], &mut W, &mut [f32], usize) + Sync,
     ) -> Result<()> {
         let (plane, positions) = (self.sweep.image_len(), self.sweep.position_count());
         let (planes, values) = (values.len() / positions, SharedPointer(values.as_mut_ptr()));
@@ -49,24 +57,20 @@ impl<'a> Staged<'a> {
                     (job % planes * positions + stage.block.positions.start, stage.block.positions.len());
                 // SAFETY: this block of this plane belongs to this job alone.
                 let part = unsafe { std::slice::from_raw_parts_mut(values.get().add(start), len) };
-                body(&stage, laid.as_chunks_mut().0, &mut workspace, part, start);
+                body(&stage, &mut laid, &mut workspace, part, start);
             });
             Ok(())
         })
     }
 
-    /// Combines all the taps at each position of a stage, starting from `identity`.
+    /// Combines all the taps at each position of a stage.
     #[inline(always)]
-    fn combine(&self, stage: &Stage<'_>, laid: &mut [[f32; STRETCH]], identity: f32, step: impl Fn(f32, f32) -> f32) {
-        for (index, stretch) in laid.iter_mut().enumerate() {
-            let mut results = [identity; STRETCH];
-            for &tap in &self.blocking.offsets {
-                let values = stage.stretch(tap, index * STRETCH);
-                for lane in 0..STRETCH {
-                    results[lane] = step(results[lane], values[lane]);
-                }
+    fn combine(&self, stage: &Stage<'_>, laid: &mut [f32], step: impl Fn(f32, f32) -> f32) {
+        laid.copy_from_slice(&stage.elements[..laid.len()]);
+        for &tap in &self.blocking.offsets[1..] {
+            for (result, &value) in laid.iter_mut().zip(&stage.elements[tap..]) {
+                *result = step(*result, value);
             }
-            *stretch = results;
         }
     }
 
@@ -78,13 +82,8 @@ impl<'a> Staged<'a> {
             || Ok(()),
             #[inline(always)]
             |stage, laid, (), part, _| {
-                self.combine(
-                    stage,
-                    laid,
-                    f32::NEG_INFINITY,
-                    |best, value| if beats(value, best) { value } else { best },
-                );
-                stage.compact(laid.as_flattened(), part);
+                self.combine(stage, laid, larger);
+                stage.compact(laid, part);
             },
         )
     }
@@ -97,13 +96,13 @@ impl<'a> Staged<'a> {
         };
         let distance_of = |tap: usize| {
             let taps = [tap / across.size / down.size, tap / across.size % down.size, tap % across.size];
-            i32::try_from(distance([0, 1, 2].map(|axis| (taps[axis] * self.sweep.tracks[axis].dilation) as isize)))
+            u32::try_from(distance([0, 1, 2].map(|axis| (taps[axis] * self.sweep.tracks[axis].dilation) as isize)))
         };
         let Ok(distances) = (0..self.sweep.tap_count()).map(distance_of).collect::<Result<Vec<_>, _>>() else {
             return Ok(false);
         };
         let (indices, succeeded) = (SharedPointer(indices.as_mut_ptr()), AtomicBool::new(true));
-        let prepare = || memory::scratch::<i32>(self.blocking.laid_len());
+        let prepare = || memory::scratch::<u32>(self.blocking.laid_len());
         self.for_each_block(
             input,
             f32::NEG_INFINITY,
@@ -111,22 +110,17 @@ impl<'a> Staged<'a> {
             prepare,
             #[inline(always)]
             |stage, laid, winners, part, start| {
-                // Half a stretch of values and of their places fills the registers.
-                const HALF: usize = STRETCH / 2;
-                let halves = laid.as_flattened_mut().as_chunks_mut::<HALF>().0.iter_mut();
-                for (index, (maxima, winners)) in halves.zip(winners.as_chunks_mut::<HALF>().0).enumerate() {
-                    let (mut best, mut place) = ([f32::NEG_INFINITY; HALF], [0; HALF]);
-                    for (&tap, &distance) in self.blocking.offsets.iter().zip(&distances) {
-                        let values = &stage.elements[tap + index * HALF..][..HALF];
-                        for lane in 0..HALF {
-                            let wins = beats(values[lane], best[lane]);
-                            best[lane] = if wins { values[lane] } else { best[lane] };
-                            place[lane] = if wins { distance } else { place[lane] };
-                        }
+                laid.fill(f32::NEG_INFINITY);
+                winners.fill(0);
+                for (&tap, &distance) in self.blocking.offsets.iter().zip(&distances) {
+                    for ((best, winner), &value) in laid.iter_mut().zip(winners.iter_mut()).zip(&stage.elements[tap..])
+                    {
+                        // Distances grow from tap to tap within the image, so the last winner is the largest.
+                        *winner = (*winner).max(distance & mask((value > *best) | value.is_nan()));
+                        *best = larger(*best, value);
                     }
-                    (*maxima, *winners) = (best, place);
                 }
-                stage.compact(laid.as_flattened(), part);
+                stage.compact(laid, part);
                 if part.iter().fold(false, |found, &value| found | (value == f32::NEG_INFINITY)) {
                     succeeded.store(false, Relaxed);
                 }
@@ -170,8 +164,8 @@ impl<'a> Staged<'a> {
                         *slot = divisor.of([deep[block.depth], down[y], across[x]]) as f32;
                     }
                 }
-                self.combine(stage, laid, 0.0, |sum, value| sum + value);
-                stage.compact(laid.as_flattened(), part);
+                self.combine(stage, laid, |sum, value| sum + value);
+                stage.compact(laid, part);
                 part.iter_mut().zip(divisors.iter()).for_each(|(sum, divisor)| *sum /= divisor);
             },
         )

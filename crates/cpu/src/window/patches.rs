@@ -4,11 +4,11 @@
 
 use std::ops::Range;
 
-use tenon_core::{Element, Inputs, Kernel, Output, Result, c64, c128, with_dtype, with_width};
+use tenon_core::{DType, Element, Inputs, Kernel, Output, Result, c64, c128, with_dtype, with_width};
 
 use super::{Sweep, add_every, take_every};
 use crate::matmul::{Number, Panels};
-use crate::parallel;
+use crate::{parallel, vectorized};
 
 /// Neighbours in a row of a block that come from one row of the image, a stride apart.
 struct Run {
@@ -22,7 +22,7 @@ struct Run {
 /// Visits all that is not padding in a block whose rows are `width` apart.
 #[inline(always)]
 fn for_each_run(sweep: &Sweep, rows: Range<usize>, columns: Range<usize>, width: usize, mut visit: impl FnMut(Run)) {
-    let [deep, down, across] = &sweep.tracks;
+    let [deep, down, across] = sweep.tracks;
     let (taps, plane) = (sweep.tap_count(), sweep.image_len());
     let (first_channel, tap) = (rows.start / taps, rows.start % taps);
     let first_tap = [tap / across.size / down.size, tap / across.size % down.size, tap % across.size];
@@ -31,6 +31,7 @@ fn for_each_run(sweep: &Sweep, rows: Range<usize>, columns: Range<usize>, width:
         let (line, x) = (column / across.positions, column % across.positions);
         let (z, y) = (line / down.positions, line % down.positions);
         let count = (across.positions - x).min(columns.end - column);
+        let is_interior = across.source(x, 0).and(across.source(x + count - 1, across.size - 1)).is_some();
         // What a tap reads is worked out once for all the channels.
         let (mut channel, [mut tap_z, mut tap_y, mut tap_x]) = (first_channel, first_tap);
         let mut row = 0;
@@ -40,7 +41,7 @@ fn for_each_run(sweep: &Sweep, rows: Range<usize>, columns: Range<usize>, width:
                 let line = channel * plane + (z * down.extent + y) * across.extent;
                 for (mut row, tap_x) in (row..row + line_taps).zip(tap_x..) {
                     let first = across.coordinate(x, tap_x);
-                    let inside = across.inside(first, across.stride, count);
+                    let inside = if is_interior { 0..count } else { across.inside(first, across.stride, count) };
                     let mut image = (line + inside.start * across.stride).wrapping_add_signed(first);
                     while row < rows.len() && !inside.is_empty() {
                         visit(Run {
@@ -72,11 +73,32 @@ pub(crate) struct Patches<'a, T> {
 
 impl<T: Element> Panels<T> for Patches<'_, T> {
     fn pack(&self, rows: Range<usize>, columns: Range<usize>, width: usize, panel: &mut [T]) {
-        let (image, stride) = (self.image, self.sweep.tracks[2].stride);
+        #[inline(always)]
+        fn by<T: Element>(
+            stride: usize,
+            patches: &Patches<'_, T>,
+            block: [Range<usize>; 2],
+            width: usize,
+            panel: &mut [T],
+        ) {
+            let (image, [rows, columns]) = (patches.image, block);
+            for_each_run(
+                patches.sweep,
+                rows,
+                columns,
+                width,
+                #[inline(always)]
+                |run| {
+                    take_every(stride, &image[run.image..], &mut panel[run.block..][..run.len]);
+                },
+            );
+        }
         panel.fill(T::default());
-        for_each_run(self.sweep, rows, columns, width, |run| {
-            take_every(stride, &image[run.image..], &mut panel[run.block..][..run.len]);
-        });
+        match self.sweep.tracks[2].stride {
+            1 if T::DTYPE == DType::F32 => vectorized!(by(1, self, [rows, columns], width, panel)),
+            2 if T::DTYPE == DType::F32 => vectorized!(by(2, self, [rows, columns], width, panel)),
+            stride => by(stride, self, [rows, columns], width, panel),
+        }
     }
 }
 

@@ -19,9 +19,11 @@ pub(crate) fn take_every<T: Copy>(stride: usize, from: &[T], to: &mut [T]) {
         }
     }
     match (stride, to.len()) {
+        (1, 16..) => in_pieces::<T, 1, 16>(from, to),
         (1, 8..) => in_pieces::<T, 1, 8>(from, to),
         (1, 4..) => in_pieces::<T, 1, 4>(from, to),
         (2, 8..) => in_pieces::<T, 2, 8>(from, to),
+        (2, 4..) => in_pieces::<T, 2, 4>(from, to),
         _ => to.iter_mut().enumerate().for_each(|(index, element)| *element = from[index * stride]),
     }
 }
@@ -29,12 +31,19 @@ pub(crate) fn take_every<T: Copy>(stride: usize, from: &[T], to: &mut [T]) {
 /// Adds `from` to every `stride`th element of `to`.
 #[inline(always)]
 pub(crate) fn add_every<T: Number>(stride: usize, from: &[T], to: &mut [T]) {
-    if stride > 1 {
-        return from.iter().enumerate().for_each(|(index, &term)| to[index * stride] = to[index * stride].plus(term));
+    #[inline(always)]
+    fn in_pieces<T: Number, const STRIDE: usize, const SPAN: usize>(from: &[T], to: &mut [T]) -> usize {
+        let mut done = 0;
+        for (sums, terms) in to.as_chunks_mut::<SPAN>().0.iter_mut().zip(from.as_chunks::<4>().0) {
+            let term = |lane: usize| if lane.is_multiple_of(STRIDE) { terms[lane / STRIDE] } else { T::default() };
+            (*sums, done) = (std::array::from_fn(|lane| sums[lane].plus(term(lane))), done + 4);
+        }
+        done
     }
-    let ((pieces, rest), (sums, last_sums)) = (from.as_chunks::<4>(), to[..from.len()].as_chunks_mut::<4>());
-    for (sums, terms) in sums.iter_mut().zip(pieces) {
-        *sums = std::array::from_fn(|lane| sums[lane].plus(terms[lane]));
-    }
-    last_sums.iter_mut().zip(rest).for_each(|(sum, &term)| *sum = sum.plus(term));
+    let done = match stride {
+        1 => in_pieces::<T, 1, 4>(from, to),
+        2 => in_pieces::<T, 2, 8>(from, to),
+        _ => 0,
+    };
+    (done..from.len()).for_each(|index| to[index * stride] = to[index * stride].plus(from[index]));
 }

@@ -147,18 +147,18 @@ impl<'a> Stage<'a> {
         self.block = blocking.block(index);
         self.runs.clear();
         let Block { depth, rows, columns, .. } = &self.block;
-        for phase in 0..blocking.phases() {
-            let Some(z) = deep.source(*depth, phase / across.stride / down.stride) else { continue };
-            let top = down.coordinate(rows.start, 0) + (phase / across.stride % down.stride) as isize;
-            let left = across.coordinate(columns.start, 0) + (phase % across.stride) as isize;
-            let inside = across.inside(left, across.stride, columns.len() + blocking.halo[1]);
-            let x = (inside.start * across.stride).wrapping_add_signed(left);
-            for row in down.inside(top, down.stride, rows.len() + blocking.halo[0]).filter(|_| !inside.is_empty()) {
-                self.runs.push(Run {
-                    stage: phase * blocking.phase_len() + row * blocking.pitch() + inside.start,
-                    image: (z * down.extent + (row * down.stride).wrapping_add_signed(top)) * across.extent + x,
-                    len: inside.len(),
-                });
+        let (top, left) = (down.coordinate(rows.start, 0), across.coordinate(columns.start, 0));
+        // In the image's own order, which the processor can fetch ahead.
+        for (slab, z) in (0..deep.size).filter_map(|tap| Some((tap, deep.source(*depth, tap)?))) {
+            for y in down.inside(top, 1, (rows.len() + blocking.halo[0]) * down.stride) {
+                let (row, line) = (y / down.stride, (z * down.extent + y.wrapping_add_signed(top)) * across.extent);
+                let first_phase = (slab * down.stride + y % down.stride) * across.stride;
+                for (phase, left) in (first_phase..first_phase + across.stride).zip(left..) {
+                    let inside = across.inside(left, across.stride, columns.len() + blocking.halo[1]);
+                    let stage = phase * blocking.phase_len() + row * blocking.pitch() + inside.start;
+                    let image = (line + inside.start * across.stride).wrapping_add_signed(left);
+                    self.runs.extend((!inside.is_empty()).then_some(Run { stage, image, len: inside.len() }));
+                }
             }
         }
     }

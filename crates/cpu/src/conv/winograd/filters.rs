@@ -27,31 +27,39 @@ impl Filters<'_> {
 
     fn read_as<const TRANSPOSED: bool>(&self, first: usize, channels: Range<usize>, points: &mut Points<'_>) {
         let (filter_stride, channel_stride) = if TRANSPOSED { (9, 9 * self.count) } else { (9 * self.channels, 9) };
-        with_vector!(V => for (slot, channel) in channels.enumerate() {
-            for half in 0..2 {
-                let (filter, mut taps) = (first + 8 * half, [V::load(&[0.0; 8]); 9]);
-                if filter < self.count {
-                    let weights = &self.weights[filter * filter_stride + channel * channel_stride..];
-                    let [a, b, c, d, e, f, g, h] = columns_of::<V>(weights, filter_stride, self.count - filter);
-                    let [.., i] = columns_of::<V>(&weights[1..], filter_stride, self.count - filter);
-                    taps = if TRANSPOSED { [i, h, g, f, e, d, c, b, a] } else { [a, b, c, d, e, f, g, h, i] };
+        with_vector!(V => {
+            let (Filters { weights, count, .. }, mut points) = (*self, points.local());
+            for (slot, channel) in channels.enumerate() {
+                for half in 0..2 {
+                    let (filter, mut taps) = (first + 8 * half, [V::load(&[0.0; 8]); 9]);
+                    if filter < count {
+                        let weights = &weights[filter * filter_stride + channel * channel_stride..];
+                        let [a, b, c, d, e, f, g, h] = columns_of::<V>(weights, filter_stride, count - filter);
+                        let [.., i] = columns_of::<V>(&weights[1..], filter_stride, count - filter);
+                        taps = if TRANSPOSED { [i, h, g, f, e, d, c, b, a] } else { [a, b, c, d, e, f, g, h, i] };
+                    }
+                    both_axes!(from_filter, 3 => 6, |y, x| taps[3 * y + x],
+                        |value| *points.half(y, x, slot, half) = value.store());
                 }
-                both_axes!(from_filter, 3 => 6, |y, x| taps[3 * y + x],
-                    |value| *points.half(y, x, slot, half) = value.store());
             }
         });
     }
 
-    /// Asks the cache for one of [`POINTS`] parts of what [`Filters::read`] would read.
-    #[inline(always)]
-    pub fn prefetch(&self, first: usize, channels: Range<usize>, part: usize) {
+    /// Something to call [`POINTS`] times, which asks the cache for what [`Filters::read`] would read.
+    pub fn prefetcher(&self, first: usize, channels: Range<usize>) -> impl FnMut() {
         let filters = first..first + LANES;
         let (rows, columns, pitch) =
             if self.transposed { (channels, filters, self.count) } else { (filters, channels, self.channels) };
         let lines = (9 * columns.len()).div_ceil(LANES);
-        for line in (part..lines).step_by(POINTS) {
-            for row in rows.clone() {
-                prefetch(self.weights.as_ptr().wrapping_add(9 * (row * pitch + columns.start) + LANES * line));
+        let (each_time, mut line) = ((rows.len() * lines).div_ceil(POINTS), 0);
+        let mut row = self.weights.as_ptr().wrapping_add(9 * (rows.start * pitch + columns.start));
+        move || {
+            for _ in 0..each_time {
+                prefetch(row.wrapping_add(LANES * line));
+                line += 1;
+                if line == lines {
+                    (row, line) = (row.wrapping_add(9 * pitch), 0);
+                }
             }
         }
     }
@@ -61,6 +69,7 @@ impl Filters<'_> {
 pub(super) fn add_to(weights: &mut [f32], len: usize, channels: Range<usize>, points: &mut Points<'_>) {
     let mut taps = [[0.0; 8]; 9 * LANES];
     with_vector!(V => for (half, weights) in weights.chunks_mut(8 * len).enumerate().take(2) {
+        let mut points = points.local();
         for slot in 0..LANES {
             both_axes!(to_filter, 6 => 3, |y, x| V::load(points.half(y, x, slot, half)),
                 |value| taps[9 * slot + 3 * y + x] = value.store());

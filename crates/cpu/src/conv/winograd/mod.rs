@@ -25,9 +25,11 @@ use super::{Geometry, cost, cut};
 use crate::parallel::{self, SharedPointer};
 
 /// A block has at most this many tiles, over which the transform of the filters is spread.
-const MOST_TILES: usize = 72;
+const MOST_TILES: usize = 100;
 /// It has fewer where their channels together would be more than this.
 const MOST_CHANNELS: usize = 24 << 10;
+/// The channels of 16 filters that are transformed at a time.
+const DEPTH: usize = 4 * LANES;
 
 pub(super) fn suits(geometry: &Geometry) -> bool {
     let Geometry { sweep, channels, filters, .. } = *geometry;
@@ -35,7 +37,7 @@ pub(super) fn suits(geometry: &Geometry) -> bool {
     let is_flat = (deep.extent, deep.positions, deep.size, deep.before) == (1, 1, 1, 0);
     let is_dense_three = [down, across].iter().all(|track| (track.size, track.stride, track.dilation) == (3, 1, 1));
     let fills_a_tile = [down, across].iter().all(|track| track.positions.min(track.extent) >= 3);
-    is_flat && is_dense_three && fills_a_tile && channels.min(filters) >= LANES
+    is_flat && is_dense_three && fills_a_tile && channels.min(filters) >= LANES / 2
 }
 
 /// The grids of the image and of the features, with tiles that cover the features, or the image if `transposed`.
@@ -90,8 +92,6 @@ pub(super) fn convolve(
     let (from, to) = if transposed { (features, image) } else { (image, features) };
     let (total, len) = block_len(&from, geometry.batch);
     let (blocks, filter_len) = (total.div_ceil(len), 9 * from.channels);
-    // With few tiles the filters are most of the traffic, and a block of them had better stay in the first cache.
-    let depth = if len <= 8 { LANES } else { 4 * LANES };
     let (jobs, output, is_finite) =
         (geometry.groups * blocks, SharedPointer(output.as_mut_ptr()), AtomicBool::new(true));
     parallel::ranges(jobs, cost(jobs, POINTS * len * from.channels * to.channels), |jobs| {
@@ -104,26 +104,16 @@ pub(super) fn convolve(
             let filters = Filters { weights, count: to.channels, channels: from.channels, transposed };
             let bias = bias.map(|bias| &bias[group * to.channels..]);
             parallel::ranges(to.channels.div_ceil(LANES), POINTS * len * from.channels, |sixteens| {
-                let mut space = memory::scratch(room(depth) + room(len))?;
-                let (filter_space, sum_space) = space.split_at_mut(room(depth));
-                let (mut block, mut sums) = (Points::new(filter_space, depth), Points::new(sum_space, tiles.len()));
+                let mut space = memory::scratch(room(DEPTH) + room(len))?;
+                let (filter_space, sum_space) = space.split_at_mut(room(DEPTH));
+                let (mut block, mut sums) = (Points::new(filter_space, DEPTH), Points::new(sum_space, tiles.len()));
                 for first in sixteens.map(|sixteen| sixteen * LANES) {
-                    for channels in cut(0..from.channels, depth) {
+                    for channels in cut(0..from.channels, DEPTH) {
                         filters.read(first, channels.clone(), &mut block);
                         let (next, at) =
                             if channels.end < from.channels { (first, channels.end) } else { (first + LANES, 0) };
-                        let look_ahead = |part| filters.prefetch(next, at..at + depth, part);
-                        let image = &image[channels.start / LANES * room(tiles.len())..];
-                        let add = channels.start > 0;
-                        points::over_channels(
-                            image,
-                            tiles.len(),
-                            &mut block,
-                            channels.len(),
-                            &mut sums,
-                            add,
-                            look_ahead,
-                        );
+                        let look_ahead = filters.prefetcher(next, at..at + DEPTH);
+                        points::over_channels(image, tiles.len(), &mut block, channels, &mut sums, look_ahead);
                     }
                     let planes = output.get().wrapping_add(group * to.channels * to.plane());
                     // SAFETY: each group, block of tiles and set of 16 channels comes up once.

@@ -1,5 +1,7 @@
 //! Transformed tiles and filters, and their products.
 
+use std::ops::Range;
+
 use crate::isa::Isa;
 use crate::matmul::Number;
 use crate::vectorized;
@@ -33,10 +35,16 @@ impl<'a> Points<'a> {
         Points { lines: &mut space.as_chunks_mut().0[..POINTS * pitch(slots)], pitch: pitch(slots) }
     }
 
+    /// The same lines, described by a local that the compiler can keep in registers across stores.
+    #[inline(always)]
+    pub fn local(&mut self) -> Points<'_> {
+        Points { lines: self.lines, pitch: self.pitch }
+    }
+
     #[inline(always)]
     pub fn point(&mut self, point: usize) -> &mut [Line] {
         assert!(point < POINTS);
-        // SAFETY: `new` made sure of `pitch` lines for each point. Checking again costs the transforms a fifth.
+        // SAFETY: `new` made sure of `pitch` lines for each point.
         unsafe { self.lines.get_unchecked_mut(point * self.pitch..(point + 1) * self.pitch) }
     }
 
@@ -84,32 +92,36 @@ macro_rules! add_outer_product {
     }};
 }
 
-/// At each point, multiplies `count` tiles by the `channels` of 16 filters, into `sums` or on top of them.
-/// `tiles` holds the [`Points`] of each 16 channels in turn. `between` runs before each point.
+/// At each point, multiplies `count` tiles by some `channels` of 16 filters, and adds the `sums` of earlier channels.
+/// `tiles` holds the [`Points`] of each 16 channels in turn, and `channels` begins with one of those.
+/// `between` runs before each point.
 pub(super) fn over_channels(
     tiles: &[f32],
     count: usize,
     filters: &mut Points<'_>,
-    channels: usize,
+    channels: Range<usize>,
     sums: &mut Points<'_>,
-    add: bool,
-    between: impl Fn(usize),
+    mut between: impl FnMut(),
 ) {
-    let (tiles, pitch) = (tiles.as_chunks::<LANES>().0, pitch(count));
-    vectorized!(|isa| for point in 0..POINTS {
-        between(point);
-        let (filters, sums) = (&filters.point(point)[..channels], sums.point(point));
-        for_each_strip!(count, isa, |first, HEIGHT| {
-            let sums: &mut [Line; HEIGHT] = sums[first..].first_chunk_mut().expect("a sum for each tile");
-            let mut strip = if add { *sums } else { [[0.0; LANES]; HEIGHT] };
-            for (sixteen, filters) in filters.chunks(LANES).enumerate() {
-                let tiles = &tiles[(sixteen * POINTS + point) * pitch + first..][..HEIGHT];
-                for channel in 0..filters.len().min(LANES) {
-                    add_outer_product!(strip, |row| tiles[row][channel], filters[channel], isa);
+    let (pitch, add) = (pitch(count), channels.start > 0);
+    let tiles = tiles[channels.start / LANES * room(count)..].as_chunks::<LANES>().0;
+    vectorized!(|isa| {
+        let (mut filters, mut sums, depth) = (filters.local(), sums.local(), channels.len());
+        for point in 0..POINTS {
+            between();
+            let (filters, sums) = (&filters.point(point)[..depth], sums.point(point));
+            for_each_strip!(count, isa, |first, HEIGHT| {
+                let sums: &mut [Line; HEIGHT] = sums[first..].first_chunk_mut().expect("a sum for each tile");
+                let mut strip = if add { *sums } else { [[0.0; LANES]; HEIGHT] };
+                for (sixteen, filters) in filters.chunks(LANES).enumerate() {
+                    let tiles = &tiles[(sixteen * POINTS + point) * pitch + first..][..HEIGHT];
+                    for channel in 0..filters.len().min(LANES) {
+                        add_outer_product!(strip, |row| tiles[row][channel], filters[channel], isa);
+                    }
                 }
-            }
-            *sums = strip;
-        });
+                *sums = strip;
+            });
+        }
     });
 }
 

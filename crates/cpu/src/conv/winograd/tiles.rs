@@ -61,16 +61,15 @@ impl Grid {
         with_vector!(V => for run in self.runs(tiles) {
             let ([top, left], width) = (run.corner, 4 * run.len + side - 4);
             for half in 0..2 {
-                let channel = first + 8 * half;
+                let (channel, plane) = (first + 8 * half, self.plane());
                 for (y, line) in (top..).zip(&mut pixels[..side]) {
                     let is_inside = (0..self.size[0] as isize).contains(&y) && channel < self.channels;
                     let clamp = |x: isize| if is_inside { (x - left).clamp(0, width as isize) as usize } else { 0 };
                     let (mut x, end) = (clamp(0), clamp(self.size[1] as isize));
                     line[..x].fill([0.0; 8]);
+                    let at = (run.start + channel * plane).wrapping_add_signed(y * self.size[1] as isize + left);
                     while x < end {
-                        let at = run.start + channel * self.plane() + y as usize * self.size[1];
-                        let source = &planes[(at + x).wrapping_add_signed(left)..];
-                        let columns = columns_of::<V>(source, self.plane(), self.channels - channel);
+                        let columns = columns_of::<V>(&planes[at.wrapping_add(x)..], plane, self.channels - channel);
                         for (pixel, column) in line[x..x + 8].iter_mut().zip(columns) {
                             *pixel = column.store();
                         }
@@ -79,7 +78,7 @@ impl Grid {
                     line[end..width].fill([0.0; 8]);
                 }
                 for tile in 0..run.len.min(RUN) {
-                    let slot = run.slot + tile;
+                    let (slot, mut points) = (run.slot + tile, points.local());
                     if IMAGE {
                         both_axes!(from_image, 6 => 6, |y, x| V::load(&pixels[y][4 * tile + x]),
                             |value| *points.half(y, x, slot, half) = value.store());
@@ -107,7 +106,7 @@ impl Grid {
         let mut pixels = [[[0.0; 8]; 8]; 4];
         let mut is_finite = true;
         with_vector!(V => for (half, channel) in (first..self.channels).step_by(8).take(2).enumerate() {
-            let (count, mut offsets) = (8.min(self.channels - channel), [0.0; 8]);
+            let (count, plane, mut offsets) = (8.min(self.channels - channel), self.plane(), [0.0; 8]);
             if let Some(bias) = bias {
                 offsets[..count].copy_from_slice(&bias[channel..][..count]);
             }
@@ -118,7 +117,7 @@ impl Grid {
                 for pair in (0..run.len).step_by(2) {
                     let in_pair = 2.min(run.len - pair);
                     for tile in 0..in_pair {
-                        let mut total = V::load(&[0.0; 8]);
+                        let (mut total, mut points) = (V::load(&[0.0; 8]), points.local());
                         both_axes!(to_features, 6 => 4, |y, x| V::load(points.half(y, x, run.slot + pair + tile, half)),
                             |value| (pixels[y][4 * tile + x], total) = (value.plus(offsets).store(), total.plus(value)));
                         alarm = alarm.plus_times(0.0, total);
@@ -126,11 +125,11 @@ impl Grid {
                     let x = left + 4 * pair;
                     let width = (4 * in_pair).min(self.size[1] - x);
                     for (y, line) in (top..self.size[0]).zip(&pixels) {
-                        let at = run.start + channel * self.plane() + y * self.size[1] + x;
+                        let at = run.start + channel * plane + y * self.size[1] + x;
                         let rows = V::columns(line.each_ref());
                         // SAFETY: these pixels are within the caller's tiles and channels.
                         let row = |lane: usize, len| unsafe {
-                            std::slice::from_raw_parts_mut(planes.add(at + lane * self.plane()), len)
+                            std::slice::from_raw_parts_mut(planes.add(at + lane * plane), len)
                         };
                         if width == 8 && count == 8 {
                             for lane in 0..8 {

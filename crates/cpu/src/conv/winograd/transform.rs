@@ -17,28 +17,32 @@ const AT_B: f32 = 1.0 / (2.0 * BB * (BB - AA));
 /// Applies a map from `$from` values to `$to` along both axes of a square. `$read` gives the element at
 /// (`$y`, `$x`), and `$write` is run with each `$value` of the result at its own (`$y`, `$x`).
 macro_rules! both_axes {
-    ($map:path, $from:literal => $to:literal, |$y:ident, $x:ident| $read:expr, |$value:ident| $write:expr) => {{
-        let mut halfway = [[V::load(&[0.0; 8]); $from]; $to];
-        for $x in 0..$from {
-            let mut column = [V::load(&[0.0; 8]); $from];
-            for $y in 0..$from {
-                column[$y] = $read;
-            }
-            let column = $map(column);
-            for y in 0..$to {
-                halfway[y][$x] = column[y];
-            }
-        }
-        for $y in 0..$to {
-            let row = $map(halfway[$y]);
-            for $x in 0..$to {
+    ($map:path, $from:tt => $to:tt, |$y:ident, $x:ident| $read:expr, |$value:ident| $write:expr) => {{
+        use super::transform::unrolled;
+        let halfway = unrolled!($x in $from => $map(unrolled!($y in $from => $read)));
+        unrolled!($y in $to => {
+            let row = $map(unrolled!(x in $from => halfway[x][$y]));
+            unrolled!($x in $to => {
                 let $value = row[$x];
                 $write;
-            }
-        }
+            });
+        });
     }};
 }
-pub(super) use both_axes;
+
+/// An array with the value of `$body` at each index. Left as loops, the transforms go through memory.
+macro_rules! unrolled {
+    ($index:ident in 3 => $body:expr) => { unrolled!($index in [0, 1, 2] => $body) };
+    ($index:ident in 4 => $body:expr) => { unrolled!($index in [0, 1, 2, 3] => $body) };
+    ($index:ident in 6 => $body:expr) => { unrolled!($index in [0, 1, 2, 3, 4, 5] => $body) };
+    ($index:ident in [$($value:literal),+] => $body:expr) => {
+        [$({
+            let $index: usize = $value;
+            $body
+        }),+]
+    };
+}
+pub(super) use {both_axes, unrolled};
 
 #[inline(always)]
 pub(super) fn from_image<V: Vector>([d0, d1, d2, d3, d4, d5]: [V; 6]) -> [V; 6] {

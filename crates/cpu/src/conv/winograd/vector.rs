@@ -30,19 +30,23 @@ macro_rules! with_vector {
 }
 pub(super) use with_vector;
 
-/// The first eight columns of `rows` rows that begin `stride` apart in `data`, with zeros for what is not there.
+/// The first eight columns of `rows` rows that begin `stride` apart in `data`. Lanes past `rows` repeat the last.
 #[inline(always)]
 pub(super) fn columns_of<V: Vector>(data: &[f32], stride: usize, rows: usize) -> [V; 8] {
     #[cold]
-    fn padded(data: &[f32], stride: usize, rows: usize) -> [[f32; 8]; 8] {
-        let element = |row: usize, column: usize| data.get(row * stride + column).filter(|_| row < rows);
-        std::array::from_fn(|row| std::array::from_fn(|column| element(row, column).copied().unwrap_or(0.0)))
+    fn cut_short(data: &[f32], stride: usize, last: usize) -> [[f32; 8]; 8] {
+        let element = |row: usize, column: usize| data.get(row.min(last) * stride + column).copied().unwrap_or(0.0);
+        std::array::from_fn(|row| std::array::from_fn(|column| element(row, column)))
     }
-    if rows < 8 || data.len() < 7 * stride + 8 {
-        return V::columns(padded(data, stride, rows).each_ref());
+    // SAFETY: each use follows a check that the last row ends within `data`.
+    let row = |row: usize| unsafe { &*data.as_ptr().add(row * stride).cast::<[f32; 8]>() };
+    if rows >= 8 && data.len() >= 7 * stride + 8 {
+        return V::columns(std::array::from_fn(row));
     }
-    // SAFETY: the last row ends within `data`.
-    V::columns(std::array::from_fn(|row| unsafe { &*data.as_ptr().add(row * stride).cast() }))
+    match rows.min(8) - 1 {
+        last if data.len() >= last * stride + 8 => V::columns(std::array::from_fn(|index| row(index.min(last)))),
+        last => V::columns(cut_short(data, stride, last).each_ref()),
+    }
 }
 
 /// Asks for the line at `address` to be brought to the second-level cache.
