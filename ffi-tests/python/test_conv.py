@@ -183,12 +183,12 @@ def test_integer_convolution_is_exact():
 
 
 WORKSPACE = """
-import resource, torch
+import torch
 from raw import Handle, api, ops
 
 api.tn_set_num_threads(2)
 x, weight = Handle.over(torch.ones(1, {channels}, 512, 512)), Handle.of(torch.ones({filters}, {channels}, 3, 3))
-peak = lambda: resource.getrusage(resource.RUSAGE_SELF).ru_maxrss << 10
+peak = lambda: int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) << 10
 before = peak()
 y = ops.conv2d(x, weight, None, [1], [1])
 gradients = ops.convolution_backward(y, x, weight, None, [1], [1], [1], False, [0], 1, [True] * 3)
@@ -196,13 +196,13 @@ print(peak() - before - ({channels} + {filters} << 20))
 """
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="the unit of ru_maxrss is Linux's")
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak of memory from /proc")
 @pytest.mark.parametrize(("channels", "filters"), [(16, 16), (8, 6), (8, 1)])
 def test_the_workspace_is_bounded(channels, filters):
     script = WORKSPACE.format(channels=channels, filters=filters)
     beyond_the_results = int(subprocess.run([sys.executable, "-c", script], check=True, capture_output=True).stdout)
     # All the patches at once would be 9 MB a channel.
-    assert beyond_the_results < 16 << 20
+    assert abs(beyond_the_results) < 8 << 20
 
 
 IMAGE, WEIGHT = torch.ones(1, 4, 5, 5), torch.ones(6, 4, 3, 3)
