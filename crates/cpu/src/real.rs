@@ -11,30 +11,29 @@ const STRETCH: usize = 64 * LANES;
 
 /// `f32` or `f64`.
 pub trait Real: Element + num_traits::Float + num_traits::NumAssignOps {
-    /// e^self for `self <= 0`, as a share of a total of at least 1. It is within 1 ULP, except that an `f32` share
-    /// below e^-80 is zero: subnormals would slow everything that follows.
+    /// See [`math::exp_share`].
     fn exp_share(self) -> Self;
 }
 
 impl Real for f32 {
     #[inline(always)]
     fn exp_share(self) -> f32 {
-        let is_negligible = self < -80.0;
-        let share = math::exp(if is_negligible { 0.0 } else { self });
-        if is_negligible { 0.0 } else { share }
+        math::exp_share(self)
     }
 }
 
 impl Real for f64 {
     #[inline(always)]
     fn exp_share(self) -> f64 {
-        self.exp()
+        math::exp_share(self)
     }
 }
 
 /// Combines the lanes pairwise.
 #[inline(always)]
-pub fn fold_lanes<T: Copy>(mut lanes: [T; LANES], combine: impl Fn(T, T) -> T) -> T {
+pub fn fold_lanes<T: Copy>(lanes: [T; LANES], combine: impl Fn(T, T) -> T) -> T {
+    // Seeing this tree, LLVM would make the loop that filled the lanes only as wide as its last step.
+    let mut lanes = std::hint::black_box(lanes);
     for half in [8, 4, 2, 1] {
         for lane in 0..half {
             lanes[lane] = combine(lanes[lane], lanes[lane + half]);
@@ -115,8 +114,11 @@ mod tests {
     }
 
     #[test]
-    fn shares_are_never_subnormal() {
-        assert!((0..2000).map(|step| (step as f32 / -10.0).exp_share()).all(|share| !share.is_subnormal()));
+    fn a_share_is_the_exponential_or_zero() {
+        for x in (0..9000).map(|step| f64::from(step) / -10.1) {
+            assert_eq!(x.exp_share(), if x < -700.0 { 0.0 } else { math::exp(x) });
+            assert_eq!((x as f32).exp_share(), if x < -80.0 { 0.0 } else { math::exp(x as f32) });
+        }
         assert!(f32::NEG_INFINITY.exp_share() == 0.0 && f32::NAN.exp_share().is_nan());
     }
 }

@@ -154,4 +154,5 @@ def _(operator):
         yield given(query, key, value, enable_gqa=True, **options)
     yield given(normal(2, 4, 5, 3), normal(2, 2, 6, 3), normal(2, 1, 6, 2), normal(2, 1, 1, 6), enable_gqa=True)
     yield given(normal(2, 4, 5, 3), normal(4, 6, 3), normal(6, 2), normal(5, 1), scale=0.3)
+    yield given(normal(2, 6, 1, 3), normal(2, 2, 5, 3), normal(2, 2, 5, 4), normal(6, 1, 5), enable_gqa=True)
     yield given(normal(5, 3), normal(6, 3), normal(6, 2))

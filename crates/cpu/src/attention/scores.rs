@@ -86,27 +86,32 @@ impl<'a> Scores<'a> {
         let (left, right) = (Self::rows(self.query, head, queries), Self::rows(self.key, head / self.group, keys));
         multiply(tile.reshape(queries.len(), keys.len()), Start::Zero, left, right.transposed())?;
 
-        let (scale, hidden) = (self.scoring.scale.cast::<T>(), T::neg_infinity());
+        let scale = self.scoring.scale.cast::<T>();
         let (allowed, added) = match self.mask {
             Some(mask) if mask.dtype() == DType::Bool => (Some(Matrix::<Bool>::of_batch(mask, head)), None),
             mask => (None, mask.map(|mask| Matrix::<T>::of_batch(mask, head))),
         };
         vectorized!(for (query, row) in queries.clone().zip(tile.rows_mut()) {
-            if let Some(allowed) = allowed {
-                for (score, allowed) in row.iter_mut().zip(&allowed.row(query)[keys.clone()]) {
-                    *score = if allowed.get() { *score * scale } else { hidden };
-                }
-            } else if let Some(added) = added {
-                for (score, &added) in row.iter_mut().zip(&added.row(query)[keys.clone()]) {
-                    *score = *score * scale + added;
-                }
-            } else {
-                row[..keys.len()].iter_mut().for_each(|score| *score *= scale);
-            }
             let seen = if self.scoring.causal { (query + 1).clamp(keys.start, keys.end) } else { keys.end };
-            row[seen - keys.start..].fill(hidden);
+            let (scores, unseen) = row.split_at_mut(seen - keys.start);
+            let allowed = allowed.map(|mask| &mask.row(query)[keys.start..]);
+            scale_and_mask(scores, scale, allowed, added.map(|mask| &mask.row(query)[keys.start..]));
+            unseen.fill(T::neg_infinity());
         });
         Ok(())
+    }
+}
+
+#[inline(always)]
+fn scale_and_mask<T: Real>(scores: &mut [T], scale: T, allowed: Option<&[Bool]>, added: Option<&[T]>) {
+    if let Some(allowed) = allowed {
+        for (score, allowed) in scores.iter_mut().zip(allowed) {
+            *score = *score * scale + if allowed.get() { T::zero() } else { T::neg_infinity() };
+        }
+    } else if let Some(added) = added {
+        scores.iter_mut().zip(added).for_each(|(score, &added)| *score = *score * scale + added);
+    } else {
+        scores.iter_mut().for_each(|score| *score *= scale);
     }
 }
 

@@ -60,7 +60,7 @@ impl States<'_> {
 fn log_sum<T: Real>(terms: [T; 3]) -> T {
     let top = terms.into_iter().fold(T::neg_infinity(), T::max);
     let top = if top == T::neg_infinity() { T::zero() } else { top };
-    terms.into_iter().fold(T::zero(), |sum, term| sum + (term - top).exp_share()).ln() + top
+    terms.into_iter().fold(T::zero(), |sum, term| sum + (term - top).exp()).ln() + top
 }
 
 /// From log-probabilities as `[time, samples, classes]`: each sample's loss, and log alpha as

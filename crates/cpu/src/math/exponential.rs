@@ -52,6 +52,15 @@ pub(super) fn exp_before_overflow<T: Ieee>(x: T) -> T {
     join(excess, exponents)
 }
 
+/// e^x for `x <= 0`, as a share of a total of at least 1. It is within 1.25 ULP, except that a share near the
+/// subnormals is zero: they would slow everything that follows.
+#[inline(always)]
+pub fn exp_share<T: Ieee>(x: T) -> T {
+    let (excess, exponent) = split(x, T::BIAS);
+    let factor = T::with_exponent(exponent);
+    if x < T::of(T::either(-80.0, -700.0)) { T::zero() } else { excess.mul_add(factor, factor) }
+}
+
 /// 2^x, within 1.25 ULP and exact at whole numbers.
 #[inline(always)]
 pub fn exp2<T: Ieee>(x: T) -> T {

@@ -13,7 +13,7 @@ pub mod special;
 mod tests;
 mod trigonometric;
 
-pub use exponential::{exp, exp2, expm1, sigmoid, tanh};
+pub use exponential::{exp, exp_share, exp2, expm1, sigmoid, tanh};
 pub use ieee::{Ieee, polynomial};
 pub use logarithm::{log, log1p, log2, softplus};
 pub use normal::{erf, erfc, normal_distribution};

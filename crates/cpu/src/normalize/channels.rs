@@ -84,28 +84,47 @@ impl Batch {
         function: impl Fn([T; N], [T; P]) -> T + Sync,
     ) -> Result<()> {
         let Batch { channels, positions, .. } = self;
-        assert!(operands.iter().all(|operand| operand.len() == output.len()));
-        assert!(parameters.iter().all(|parameter| parameter.len() == channels));
         let len = if positions == 1 { channels } else { positions };
         parallel::rows(output.len() / len, len, output, |lines, output| {
+            let mut channel = lines.start % channels;
             vectorized!(for (line, output) in lines.zip(output.chunks_exact_mut(len)) {
-                // SAFETY: the lengths were checked above.
-                unsafe {
-                    if positions == 1 {
-                        for (index, result) in output.iter_mut().enumerate() {
-                            *result = function(elements(operands, line * len + index), elements(parameters, index));
-                        }
-                        continue;
-                    }
-                    let parameters = elements(parameters, line % channels);
-                    for (index, result) in output.iter_mut().enumerate() {
-                        *result = function(elements(operands, line * len + index), parameters);
-                    }
+                let mut operands = operands;
+                operands.iter_mut().for_each(|operand| *operand = &operand[line * len..]);
+                match positions {
+                    1 => map_row(output, operands, parameters, &function),
+                    _ => map_plane(output, operands, parameters, channel, &function),
                 }
+                channel = if channel + 1 == channels { 0 } else { channel + 1 };
             });
             Ok(())
         })
     }
+}
+
+#[inline(always)]
+fn map_row<T: Real, const N: usize, const P: usize>(
+    output: &mut [T],
+    operands: [&[T]; N],
+    parameters: [&[T]; P],
+    function: impl Fn([T; N], [T; P]) -> T,
+) {
+    assert!(operands.iter().chain(&parameters).all(|given| given.len() >= output.len()));
+    for (index, result) in output.iter_mut().enumerate() {
+        // SAFETY: the lengths were checked above.
+        *result = unsafe { function(elements(operands, index), elements(parameters, index)) };
+    }
+}
+
+#[inline(always)]
+fn map_plane<T: Real, const N: usize, const P: usize>(
+    output: &mut [T],
+    operands: [&[T]; N],
+    parameters: [&[T]; P],
+    channel: usize,
+    function: impl Fn([T; N], [T; P]) -> T,
+) {
+    let values: [T; P] = std::array::from_fn(|index| parameters[index][channel]);
+    map_row(output, operands, [], |elements, []| function(elements, values));
 }
 
 impl Tile {

@@ -109,6 +109,14 @@ impl Operands {
     }
 
     fn attend_in_tiles(&self, call: Call, scoring: Scoring) -> Result<Tensor> {
+        let group = heads(&self.query) / heads(&self.key);
+        if group > 1 && self.query.size(-2)? == 1 && !scoring.causal {
+            // In decoding, a group's single queries make one block, which reads the keys once for them all.
+            let stacked = |rows: &Tensor| rows.squeeze_dim(-2)?.unflatten(-2, &[-1, group]);
+            let (query, mask) = (stacked(&self.query)?, self.mask.as_ref().map(stacked).transpose()?);
+            let operands = Operands { query, key: self.key.clone(), value: self.value.clone(), mask };
+            return operands.attend_in_tiles(call, scoring)?.flatten_with(-3, -2)?.unsqueeze(-2);
+        }
         let (rank, dtype, strides) = (self.query.rank(), self.query.dtype(), self.query.strides());
         let (mut sizes, mut per_query) = (Dims::from_slice(self.query.sizes()), Dims::from_slice(self.query.sizes()));
         (sizes[rank - 1], per_query[rank - 1]) = (self.value.sizes()[rank - 1], 2);
