@@ -1,0 +1,126 @@
+//! Direct methods on one column-major matrix, which is a slice whose columns lie a stride apart.
+//!
+//! Products, large triangular solves and Cholesky come from faer. LU and QR are arranged here over its products: its
+//! own LU turns a singular matrix into NaNs, its QR drops columns that it judges dependent, and neither can run on
+//! borrowed threads. The unblocked forms are inlined, so that a constant size unrolls them.
+
+pub mod cholesky;
+pub mod householder;
+pub mod lu;
+pub mod qr;
+pub mod triangular;
+pub mod vector;
+
+use std::mem::MaybeUninit;
+
+use faer::dyn_stack::{MemStack, StackReq};
+use faer::{Accum, Conj, MatMut, MatRef, Par};
+use tenon_core::Result;
+use tenon_core::memory::{self, Scratch};
+
+use crate::number::Number;
+
+/// The largest order that plain loops handle better than blocked code.
+pub const SMALL: usize = 16;
+
+/// Evaluates an expression with an order that is a constant if it is one of the commonest.
+macro_rules! unrolled {
+    ($n:ident => $body:expr) => {
+        unrolled!(@sizes $n, $body, 2 3 4)
+    };
+    (@sizes $n:ident, $body:expr, $($size:literal)+) => {
+        match $n {
+            $($size if T::IS_REAL => {
+                let $n: usize = $size;
+                $body
+            })+
+            _ => $body,
+        }
+    };
+}
+pub(crate) use unrolled;
+
+/// Compiles an expression for the processor's widest vectors. Only code that is inlined into it gains.
+macro_rules! vectorized {
+    ($body:expr) => {
+        faer::traits::pulp::Arch::new().dispatch(
+            #[inline(always)]
+            || $body,
+        )
+    };
+}
+pub(crate) use vectorized;
+
+#[inline(always)]
+pub fn view<T>(elements: &[T], rows: usize, columns: usize, stride: usize) -> MatRef<'_, T> {
+    MatRef::from_column_major_slice_with_stride(elements, rows, columns, stride)
+}
+
+#[inline(always)]
+pub fn view_mut<T>(elements: &mut [T], rows: usize, columns: usize, stride: usize) -> MatMut<'_, T> {
+    MatMut::from_column_major_slice_with_stride_mut(elements, rows, columns, stride)
+}
+
+/// Copies the `m × n` matrix `source` to the start of `target`, without gaps.
+#[inline(always)]
+pub fn load<T: Number>(target: &mut [T], source: MatRef<'_, T>, m: usize, n: usize) {
+    if m > SMALL {
+        return load_in_bands(target, source);
+    }
+    assert!(source.shape() == (m, n));
+    for j in 0..n {
+        for (i, element) in target[j * m..][..m].iter_mut().enumerate() {
+            *element = source[(i, j)];
+        }
+    }
+}
+
+/// Goes down a few columns together, so that a row-major source is read a cache line at a time.
+fn load_in_bands<T: Number>(target: &mut [T], source: MatRef<'_, T>) {
+    const ROWS: usize = 8;
+    const COLUMNS: usize = 32;
+    let (m, n) = source.shape();
+    if source.row_stride() == 1 {
+        return view_mut(target, m, n, m).copy_from(source);
+    }
+    for left in (0..n).step_by(COLUMNS) {
+        for top in (0..m).step_by(ROWS) {
+            for j in left..n.min(left + COLUMNS) {
+                for (i, element) in (top..m).zip(&mut target[j * m + top..][..ROWS.min(m - top)]) {
+                    *element = source[(i, j)];
+                }
+            }
+        }
+    }
+}
+
+/// Makes `target` the first columns of the identity of order `m`.
+#[inline(always)]
+pub fn set_identity<T: Number>(target: &mut [T], m: usize) {
+    target.fill(T::ZERO);
+    target.iter_mut().step_by(m + 1).take(m).for_each(|one| *one = T::ONE);
+}
+
+/// `c = a × b`, with `a` conjugated if asked.
+pub fn multiply<T: Number>(c: MatMut<'_, T>, a: MatRef<'_, T>, conj: Conj, b: MatRef<'_, T>) {
+    faer::linalg::matmul::matmul_with_conj(c, Accum::Replace, a, conj, b, Conj::No, T::ONE, Par::Seq);
+}
+
+/// `c -= a × b`.
+pub fn subtract_product<T: Number>(c: MatMut<'_, T>, a: MatRef<'_, T>, b: MatRef<'_, T>) {
+    faer::linalg::matmul::matmul_with_conj(c, Accum::Add, a, Conj::No, b, Conj::No, -T::ONE, Par::Seq);
+}
+
+/// The scratch space of one of faer's routines.
+pub struct Stack(Scratch<u8>);
+
+impl Stack {
+    pub fn new(request: StackReq) -> Result<Stack> {
+        memory::scratch(request.unaligned_bytes_required()).map(Stack)
+    }
+
+    pub fn get(&mut self) -> &mut MemStack {
+        // SAFETY: the layouts are the same, and these bytes are never read in any other way.
+        MemStack::new(unsafe { &mut *(&raw mut *self.0 as *mut [MaybeUninit<u8>]) })
+    }
+}

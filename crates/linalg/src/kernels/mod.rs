@@ -1,0 +1,11 @@
+//! The routines that operators run, each over its share of a batch.
+
+mod factor;
+mod solve;
+mod spectral;
+
+pub use factor::{Cholesky, Determinant, Lu, Qr};
+pub use solve::{Solve, SolveLu, SolveTriangular};
+pub use spectral::{Eig, Eigh, Svd};
+
+crate::batch::kernels!(Cholesky, Determinant, Lu, Qr, Solve, SolveLu, SolveTriangular, Eig, Eigh, Svd);

@@ -1,0 +1,88 @@
+//! Square systems. Each has matrices `[.., n, n]` as its first input and right-hand sides `[.., n, k]` as its second.
+
+use faer::Conj;
+use tenon_core::{Output, Result, ensure, memory};
+
+use super::factor::ensure_regular;
+use crate::batch::{Routine, Share, take};
+use crate::dense::triangular::Triangle;
+use crate::dense::{load, lu, set_identity, unrolled, view};
+use crate::number::Number;
+
+/// Gives the solutions, or the inverses if there is no second input.
+pub struct Solve {
+    /// Whether a singular matrix is an error. Otherwise its results are infinite or NaN.
+    pub strict: bool,
+}
+
+impl Routine for Solve {
+    fn run<T: Number>(&self, share: &Share<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
+        let (matrices, sides) = (share.matrices::<T>(0), share.inputs.optional(1).map(|_| share.matrices::<T>(1)));
+        let (n, mut solutions) = (matrices.shape().0, outputs[0].slice_mut::<T>());
+        let (mut factors, mut pivots) = (memory::scratch::<T>(n * n)?, memory::scratch::<i32>(n)?);
+        unrolled!(n => for index in share.indices.clone() {
+            let (factors, pivots) = (&mut factors[..n * n], &mut pivots[..n]);
+            load(factors, matrices.at(index), n, n);
+            lu::factor(share.team, factors, n, n, pivots)?;
+            if self.strict {
+                ensure_regular(share, index, factors, n)?;
+            }
+            let columns = sides.as_ref().map_or(n, |sides| sides.shape().1);
+            let x = take(&mut solutions, n * columns);
+            match &sides {
+                Some(sides) => load(x, sides.at(index), n, columns),
+                None => set_identity(x, n),
+            }
+            lu::solve(share.team, Triangle::factors(view(factors, n, n, n)), pivots, x, columns)?;
+        });
+        Ok(())
+    }
+}
+
+/// Solves with the results of [`Lu`](super::Lu), whose pivots are the third input, as `[.., n, 1]`.
+pub struct SolveLu {
+    /// Whether the system's matrix is the conjugate transpose of the one that was factored.
+    pub adjoint: bool,
+}
+
+impl Routine for SolveLu {
+    fn run<T: Number>(&self, share: &Share<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
+        let (factors, sides, given) = (share.matrices::<T>(0), share.matrices::<T>(1), share.matrices::<i32>(2));
+        let ((n, columns), mut solutions) = (sides.shape(), outputs[0].slice_mut::<T>());
+        let mut pivots = memory::scratch::<i32>(n)?;
+        for index in share.indices.clone() {
+            for (pivot, &row) in pivots.iter_mut().zip(given.at(index).col(0).iter()) {
+                ensure!((1..=n as i64).contains(&row.into()), Index, "pivot {row} is not a row from 1 to {n}");
+                *pivot = row - 1;
+            }
+            let (x, triangles) = (take(&mut solutions, n * columns), Triangle::factors(factors.at(index)));
+            load(x, sides.at(index), n, columns);
+            match self.adjoint {
+                true => lu::solve_adjoint(share.team, triangles, &pivots, x, columns)?,
+                false => lu::solve(share.team, triangles, &pivots, x, columns)?,
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Solves with one triangle of each matrix. A zero on its diagonal gives infinities or NaNs.
+pub struct SolveTriangular {
+    pub upper: bool,
+    /// Whether the diagonal counts as ones.
+    pub unit: bool,
+}
+
+impl Routine for SolveTriangular {
+    fn run<T: Number>(&self, share: &Share<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
+        let (matrices, sides) = (share.matrices::<T>(0), share.matrices::<T>(1));
+        let ((n, columns), mut solutions) = (sides.shape(), outputs[0].slice_mut::<T>());
+        unrolled!(n => for index in share.indices.clone() {
+            let x = take(&mut solutions, n * columns);
+            load(x, sides.at(index), n, columns);
+            let triangle = Triangle { matrix: matrices.at(index), upper: self.upper, unit: self.unit, conj: Conj::No };
+            triangle.solve(share.team, x, n, columns)?;
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,45 @@
+//! Threads that belong to somebody else.
+
+use std::ops::Range;
+use std::sync::Mutex;
+
+use tenon_core::Result;
+
+/// Work on a range of items.
+pub type Task<'a> = dyn Fn(Range<usize>) -> Result<()> + Sync + 'a;
+
+/// A parallel loop. It runs a task on ranges that together cover `0..items`, where an item takes about `cost` simple
+/// operations, and reports the failure of the earliest.
+#[derive(Clone, Copy)]
+pub struct Team(pub fn(items: usize, cost: usize, task: &Task<'_>) -> Result<()>);
+
+/// Fewer multiplications than this are not worth a strip of their own.
+const STRIP_WORK: usize = 128 << 10;
+/// Each strip packs the other operand of a product again, so strips are few and wide.
+const STRIP_COLUMNS: usize = 128;
+
+impl Team {
+    /// Runs `body` on strips of the `columns` columns of `matrix`, which are `stride` apart and take `work`
+    /// multiplications each. It is given a strip and its width. The strips depend on the sizes alone.
+    pub(crate) fn strips<T: Send>(
+        self,
+        matrix: &mut [T],
+        stride: usize,
+        columns: usize,
+        work: usize,
+        body: &(dyn Fn(&mut [T], usize) -> Result<()> + Sync),
+    ) -> Result<()> {
+        if columns < 8 || columns.saturating_mul(work) < 2 * STRIP_WORK {
+            return if columns == 0 { Ok(()) } else { body(matrix, columns) };
+        }
+        let width = columns.div_ceil(columns.div_ceil(STRIP_COLUMNS).next_multiple_of(2)).next_multiple_of(4);
+        let strips = Mutex::new(matrix.chunks_mut(width * stride).zip((0..columns).step_by(width)));
+        self.0(columns.div_ceil(width), width.saturating_mul(work), &|mut turns| {
+            turns.try_for_each(|_| {
+                let next = strips.lock().expect("taking a strip cannot panic").next();
+                let (strip, first) = next.expect("there is a turn for each strip");
+                body(strip, width.min(columns - first))
+            })
+        })
+    }
+}
