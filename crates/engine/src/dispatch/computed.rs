@@ -38,6 +38,11 @@ impl<'a, R: Results> Computed<'a, R> {
         self
     }
 
+    /// Rearranges the results before they are told their gradient, for a kernel that writes them in another shape.
+    pub fn map<S: Results>(self, arrange: impl FnOnce(R) -> Result<S>) -> Result<Computed<'a, S>> {
+        Ok(Computed::new(self.name, self.inputs, arrange(self.results)?.renewed()))
+    }
+
     /// Finishes with a rule that gives the gradient of the input at an index. It is called only for inputs that
     /// need one, and may leave its answer broadcast or in a wider dtype. `keep` is what the rule may ask for.
     #[inline]

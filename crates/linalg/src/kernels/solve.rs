@@ -66,11 +66,13 @@ impl Routine for SolveLu {
     }
 }
 
-/// Solves with one triangle of each matrix. A zero on its diagonal gives infinities or NaNs.
+/// Solves with one triangle of each matrix.
 pub struct SolveTriangular {
     pub upper: bool,
     /// Whether the diagonal counts as ones.
     pub unit: bool,
+    /// Whether a zero on the diagonal is an error. Otherwise it gives infinities or NaNs.
+    pub strict: bool,
 }
 
 impl Routine for SolveTriangular {
@@ -81,6 +83,9 @@ impl Routine for SolveTriangular {
             let x = take(&mut solutions, n * columns);
             load(x, sides.at(index), n, columns);
             let triangle = Triangle { matrix: matrices.at(index), upper: self.upper, unit: self.unit, conj: Conj::No };
+            if self.strict && let Some(j) = (0..n).find(|&j| triangle.matrix[(j, j)] == T::ZERO) {
+                return Err(share.failure(index, format_args!("is singular: diagonal element {} is zero", j + 1)));
+            }
             triangle.solve(share.team, x, n, columns)?;
         });
         Ok(())

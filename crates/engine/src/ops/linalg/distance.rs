@@ -1,0 +1,131 @@
+//! Distances between points, which are the rows of a matrix.
+
+use tenon_cpu::norm::{Distances, DistancesWithin};
+
+use super::matrix::{Shape, spread};
+use super::vector_norm::norm_gradient;
+use crate::ops::prelude::*;
+
+/// Whether Euclidean distances come from a matrix product, which is faster but loses those of close points.
+#[mode(numbered)]
+pub enum DistanceMode {
+    /// If either set has more than 25 points.
+    Automatic,
+    /// Always.
+    Product,
+    /// Never.
+    Direct,
+}
+
+/// A gradient holds no more than about this many differences of coordinates at a time.
+const DIFFERENCES: i64 = 1 << 18;
+
+fn check_points(points: &Tensor, p: f64) -> Result<()> {
+    ensure!(p >= 0.0, Argument, "p must not be negative, but is {p}");
+    check::float(points, "the points")
+}
+
+/// The `p`-norm distance from each row of `[.., m, d]` to each row of `[.., n, d]`, as `[.., m, n]`. For `p` of 2 a
+/// matrix product is faster but less exact for close points: `compute_mode` 0 uses it past 25 rows, 1 always, 2 never.
+#[op]
+pub fn cdist(
+    call: Call,
+    x1: &Tensor,
+    x2: &Tensor,
+    #[default(2.0)] p: f64,
+    #[default(None)] compute_mode: Option<DistanceMode>,
+) -> Result<Tensor> {
+    let (first, second) = (Shape::any(x1, "x1")?, Shape::any(x2, "x2")?);
+    check_points(x1, p)?;
+    check::same_dtype(x1, x2)?;
+    ensure!(first.n == second.n, Shape, "the points of {x1:?} and {x2:?} have {} and {} coordinates", first.n, second.n);
+    let batch = broadcast_sizes(first.batch, second.batch)?;
+    let by_product = match compute_mode.unwrap_or(DistanceMode::Automatic) {
+        DistanceMode::Automatic => first.m.max(second.m) > 25,
+        mode => mode == DistanceMode::Product,
+    };
+    let (x1, x2) = (&spread(x1, &batch)?, &spread(x2, &batch)?);
+    if p == 2.0 && by_product {
+        return euclidean(call, x1, x2);
+    }
+    let sizes = [&batch[..], &[first.m, second.m]].concat();
+    let distances = call.primitive(&Distances { p }, [x1, x2]).widened().output(&sizes, x1.dtype())?;
+    distances.gradient(Keep::INPUTS | Keep::OUTPUTS, move |b, i| {
+        let (grad, distances) = from_side(b, i)?;
+        gradient(&grad, &distances, &b.input(i)?, &b.input(1 - i)?, p)
+    })
+}
+
+/// `cdist`, by the name of its kernel.
+#[op(name = "_cdist_forward")]
+pub fn cdist_forward(call: Call, x1: &Tensor, x2: &Tensor, p: f64, compute_mode: Option<DistanceMode>) -> Result<Tensor> {
+    call.cdist(x1, x2, p, compute_mode)
+}
+
+/// The gradient and the distances, with a row for each point of an input.
+fn from_side(b: &Backward<'_>, input: usize) -> Result<(Tensor, Tensor)> {
+    Ok(if input == 0 { (b.grad.clone(), b.output(0)?) } else { (b.grad.mt()?, b.output(0)?.mt()?) })
+}
+
+/// `‖x‖² - 2 x·y + ‖y‖²` as one product.
+fn euclidean(call: Call, x1: &Tensor, x2: &Tensor) -> Result<Tensor> {
+    let distances = call.composed([x1, x2], || {
+        let (x, y) = (x1.to_dtype(x1.dtype().widened())?, x2.to_dtype(x1.dtype().widened())?);
+        let squares = |points: &Tensor| points.square()?.sum_dims_with(Some(&[-1]), true, None);
+        let (xx, yy) = (squares(&x)?, squares(&y)?);
+        let left = ops::cat_with(&[(x * -2.0)?, xx.ones_like()?, xx], -1)?;
+        let squared = left.matmul(&ops::cat_with(&[y, yy.clone(), yy.ones_like()?], -1)?.mt()?)?;
+        squared.clamp_min_(0)?;
+        squared.sqrt_()?;
+        squared.to_dtype(x1.dtype())
+    })?;
+    distances.gradient(Keep::INPUTS | Keep::OUTPUTS, |b, i| {
+        let (grad, distances) = from_side(b, i)?;
+        let coincide = distances.eq_scalar(0)?;
+        let weights = (grad / distances.masked_fill(&coincide, 1))?.masked_fill(&coincide, 0)?;
+        b.input(i)? * weights.sum_dims_with(Some(&[-1]), true, None) - weights.matmul(&b.input(1 - i)?)?
+    })
+}
+
+/// The gradient of `points` from their distances to `others`.
+fn gradient(grad: &Tensor, distances: &Tensor, points: &Tensor, others: &Tensor, p: f64) -> Result<Tensor> {
+    if points.numel() == 0 || others.numel() == 0 {
+        return points.zeros_like();
+    }
+    let (rows, others) = ((DIFFERENCES / others.numel()).max(1), others.unsqueeze(-3)?);
+    let [grads, distances, points] = [grad, distances, points].map(|whole| whole.split_with(rows, -2));
+    let parts = grads?.into_iter().zip(distances?).zip(points?).map(|((grad, distances), points)| {
+        let (grad, distances, offsets) = (grad.unsqueeze(-1)?, distances.unsqueeze(-1)?, (points.unsqueeze(-2)? - &others)?);
+        let terms = match p {
+            // Unlike a norm, a distance gives each of several equal extremes the whole gradient.
+            f64::INFINITY => offsets.sgn()? * offsets.abs()?.eq(&distances) * grad,
+            _ => norm_gradient(&grad, &offsets, &distances, p, Axes::new(&[-1], offsets.rank())?),
+        };
+        terms?.sum_dims(Some(&[-2]))
+    });
+    ops::cat_with(&parts.collect::<Result<Vec<_>>>()?, -2)
+}
+
+/// The `p`-norm distance from each row of the matrix `input` to each later row: `n (n - 1) / 2` values in row order.
+#[op]
+pub fn pdist(call: Call, input: &Tensor, #[default(2.0)] p: f64) -> Result<Tensor> {
+    check::rank(input, 2, "input")?;
+    check_points(input, p)?;
+    let n = input.sizes()[0];
+    let pairs = checked_numel(&[n, (n - 1).max(0)])? / 2;
+    let distances = call.primitive(&DistancesWithin { p }, [input]).widened().output(&[pairs], input.dtype())?;
+    distances.gradient(Keep::INPUTS | Keep::OUTPUTS, move |b, _| {
+        let (points, is_above) = (b.input(0)?, ops::ones_with(&[n, n], DType::Bool)?.triu_with(1)?);
+        let square = |pairs: &Tensor| {
+            let above = ops::zeros_with(&[n, n], pairs.dtype())?.masked_scatter(&is_above, pairs)?;
+            &above + above.mt()
+        };
+        gradient(&square(b.grad)?, &square(&b.output(0)?)?, &points, &points, p)
+    })
+}
+
+/// `pdist`, by the name of its kernel.
+#[op(name = "_pdist_forward")]
+pub fn pdist_forward(call: Call, input: &Tensor, #[default(2.0)] p: f64) -> Result<Tensor> {
+    call.pdist(input, p)
+}
