@@ -133,3 +133,10 @@ differs(
     checks=["gradient"],
     when=lambda a: bool((torch.linalg.det(a) == 0).any()),
 )
+differs(
+    r"linalg_(eig|eigh|svd)\.default",
+    "this run splits a second derivative into passes that each depend on the phase of complex vectors, which Tenon "
+    "refuses as PyTorch does; test_linalg.py compares it in one pass",
+    checks=["second"],
+    when=lambda a, *rest: a.is_complex() or not rest,
+)

@@ -32,7 +32,7 @@ pub fn linalg_matrix_exp(input: &Tensor) -> Result<Tensor> {
     }
     let a = input.to_dtype(input.dtype().widened())?;
     // Up to these 1-norms, the approximant of that degree and its derivative are exact to rounding.
-    let (degree, reach) = if a.dtype().to_real() == DType::F32 { (7, 2.0) } else { (13, 4.0) };
+    let (degree, reach) = if a.dtype().to_real() == DType::F32 { (9, 5.0) } else { (13, 4.5) };
     let norms = a.detach()?.linalg_matrix_norm_with(1, &[-2, -1], true, None)?;
     let halvings = (norms / reach)?.log2()?.ceil()?.clamp_min(0)?;
     let halvings = halvings.masked_fill(&halvings.isinf()?, f64::NAN)?;
