@@ -11,7 +11,7 @@ use faer::{ColMut, Par};
 use tenon_core::Result;
 use tenon_core::memory::{self, Scratch};
 
-use super::schur;
+use super::{probe, schur};
 use crate::dense::vector::{Scale, dot, norm, subtract_multiple};
 use crate::dense::{Stack, view, view_mut};
 use crate::number::{Number, Real};
@@ -165,7 +165,9 @@ fn normalize<T: Number>(vector: &mut [T]) {
 /// and that `A V x = V Λ x` for one `x`.
 fn is_consistent<T: Number>(a: &[T], values: &[T::Complex], vectors: &[T::Complex], work: &mut [T::Complex]) -> bool {
     let (n, size) = (values.len(), norm(a));
-    let bound = T::Part::epsilon() * T::Part::of(n as f64) * size;
+    let rounding = T::Part::epsilon() * T::Part::of(n as f64);
+    let bound = rounding * size;
+    let widest = |widest: T::Part, column: &[T]| widest.max(column.iter().fold(T::Part::ZERO, |sum, x| sum + x.size()));
     let (mut trace, mut square_trace) = (T::Complex::ZERO, T::Complex::ZERO);
     for (j, &value) in values.iter().enumerate() {
         trace += a[j * n + j].to_complex() - value;
@@ -176,7 +178,7 @@ fn is_consistent<T: Number>(a: &[T], values: &[T::Complex], vectors: &[T::Comple
     mixture.fill(T::Complex::ZERO);
     residual.fill(T::Complex::ZERO);
     for (j, vector) in vectors.chunks_exact(n).enumerate() {
-        let weight = T::Complex::from_real(T::Part::of(super::probe(j)));
+        let weight = probe::element::<T::Complex>(j);
         subtract_multiple(mixture, weight, vector);
         subtract_multiple(residual, weight * values[j], vector);
     }
@@ -186,5 +188,5 @@ fn is_consistent<T: Number>(a: &[T], values: &[T::Complex], vectors: &[T::Comple
     (!T::IS_REAL || (0..n).all(is_paired))
         && trace.modulus() <= bound * T::Part::of(4.0)
         && square_trace.modulus() <= bound * T::Part::of(4.0) * size
-        && norm(residual) <= bound
+        && norm(residual) <= bound.min(rounding * T::Part::of(4.0) * a.chunks_exact(n).fold(T::Part::ZERO, widest))
 }
