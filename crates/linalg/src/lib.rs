@@ -10,6 +10,7 @@ mod batch;
 mod dense;
 mod kernels;
 mod number;
+mod small;
 mod spectral;
 mod team;
 

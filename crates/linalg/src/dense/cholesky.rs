@@ -10,14 +10,12 @@ use super::{SMALL, Stack, view_mut};
 use crate::number::Number;
 
 /// Replaces `a` by the `L` for which `L Lᴴ` has its lower triangle. Gives the first pivot that is not positive, if any.
-#[inline(always)]
 pub fn factor<T: Number>(a: &mut [T], n: usize) -> Result<Option<usize>> {
     let failed = if n > SMALL { factor_blocked(a, n)? } else { factor_by_columns(a, n) };
     (1..n).for_each(|j| a[j * n..][..j].fill(T::ZERO));
     Ok(failed)
 }
 
-#[inline(always)]
 fn factor_by_columns<T: Number>(a: &mut [T], n: usize) -> Option<usize> {
     for j in 0..n {
         let (done, rest) = a.split_at_mut(j * n);

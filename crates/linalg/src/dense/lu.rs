@@ -12,23 +12,16 @@ use crate::number::Number;
 const PANEL: usize = 8;
 
 /// Factors the `m × n` matrix `a` in place. A zero pivot is left on the diagonal, and the rest is still factored.
-#[inline(always)]
 pub fn factor<T: Number>(team: Team, a: &mut [T], m: usize, n: usize, pivots: &mut [i32]) -> Result<()> {
-    if m.max(n) > SMALL {
-        return factor_blocked(team, a, m, m, n, pivots);
-    }
-    eliminate(a, m, m, n, pivots);
-    Ok(())
+    factor_blocked(team, a, m, m, n, pivots)
 }
 
 /// The first zero on the diagonal of factors with `m` rows.
-#[inline(always)]
 pub fn zero_pivot<T: Number>(factors: &[T], m: usize) -> Option<usize> {
     factors.iter().step_by(m + 1).take(m).position(|&pivot| pivot == T::ZERO)
 }
 
 /// Replaces the `n × columns` matrix `x` by `A⁻¹ x`, given the triangles and pivots of `A`.
-#[inline(always)]
 pub fn solve<T: Number>(
     team: Team,
     [lower, upper]: [Triangle<'_, T>; 2],
@@ -99,7 +92,7 @@ fn factor_blocked<T: Number>(
     n: usize,
     pivots: &mut [i32],
 ) -> Result<()> {
-    if n <= PANEL || m == 0 {
+    if n <= PANEL || m.max(n) <= SMALL || m == 0 {
         vectorized!(eliminate(a, stride, m, n, pivots));
         return Ok(());
     }
@@ -115,10 +108,16 @@ fn factor_blocked<T: Number>(
         Ok(())
     })?;
     factor_blocked(team, &mut right[half..], stride, m - half, n - half, late)?;
-    team.strips(&mut left[half..], stride, if late.is_empty() { 0 } else { half }, 16 * late.len(), &|strip, columns| {
-        exchange_rows(strip, stride, columns, late);
-        Ok(())
-    })?;
+    team.strips(
+        &mut left[half..],
+        stride,
+        if late.is_empty() { 0 } else { half },
+        16 * late.len(),
+        &|strip, columns| {
+            exchange_rows(strip, stride, columns, late);
+            Ok(())
+        },
+    )?;
     late.iter_mut().for_each(|pivot| *pivot += half as i32);
     Ok(())
 }

@@ -2,7 +2,7 @@
 //!
 //! Products, large triangular solves and Cholesky come from faer. LU and QR are arranged here over its products: its
 //! own LU turns a singular matrix into NaNs, its QR drops columns that it judges dependent, and neither can run on
-//! borrowed threads. The unblocked forms are inlined, so that a constant size unrolls them.
+//! borrowed threads. Plain loops are inlined, so that a constant size unrolls them.
 
 pub mod cholesky;
 pub mod householder;

@@ -1,11 +1,14 @@
 //! Factorizations that take a fixed number of steps.
 
-use faer::traits::num_traits::Float;
-use tenon_core::{Element, Output, Result, memory, split};
+use std::ops::Range;
 
-use crate::batch::{Routine, Share, take};
+use faer::traits::num_traits::Float;
+use tenon_core::{Element, Error, Output, Result, memory, split};
+
+use crate::batch::{Matrices, Routine, Share, take};
 use crate::dense::{cholesky, load, lu, qr, unrolled};
 use crate::number::{Number, Real};
+use crate::small::{self, LANES, ORDER, elimination, gather, pieces, scatter};
 
 /// From the lower triangle of `[.., n, n]`, gives `L` and an i32 that is 0, or else the order of the first leading
 /// minor that is not positive definite.
@@ -17,17 +20,28 @@ pub struct Cholesky {
 impl Routine for Cholesky {
     fn run<T: Number>(&self, share: &Share<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
         let (matrices, [factors, infos]) = (share.matrices::<T>(0), split(outputs));
-        let (n, mut factors) = (matrices.shape().0, factors.slice_mut::<T>());
-        unrolled!(n => for (index, info) in share.indices.clone().zip(infos.slice_mut::<i32>()) {
-            let factor = take(&mut factors, n * n);
-            load(factor, matrices.at(index), n, n);
-            *info = cholesky::factor(factor, n)?.map_or(0, |pivot| pivot as i32 + 1);
-            if self.strict && *info != 0 {
-                let problem = format_args!("is not positive definite: its leading minor of order {info} is not positive");
-                return Err(share.failure(index, problem));
+        let (n, mut factors, infos) = (matrices.shape().0, factors.slice_mut::<T>(), infos.slice_mut::<i32>());
+        if (1..=ORDER).contains(&n) {
+            let mut pack = small::zeros();
+            for (group, infos) in pieces(share.indices.clone(), LANES).zip(infos.chunks_mut(LANES)) {
+                gather(&mut pack, &matrices, &group, 0..n);
+                infos.copy_from_slice(&elimination::cholesky(&mut pack, n)[..group.len()]);
+                scatter(take(&mut factors, group.len() * n * n), n * n, &pack, n, 0..n);
             }
-        });
-        Ok(())
+        } else {
+            for (index, info) in share.indices.clone().zip(&mut *infos) {
+                let factor = take(&mut factors, n * n);
+                load(factor, matrices.at(index), n, n);
+                *info = cholesky::factor(factor, n)?.map_or(0, |pivot| pivot as i32 + 1);
+            }
+        }
+        match share.indices.clone().zip(infos).find(|(_, info)| self.strict && **info != 0) {
+            Some((index, order)) => Err(share.failure(
+                index,
+                format_args!("is not positive definite: its leading minor of order {order} is not positive"),
+            )),
+            None => Ok(()),
+        }
     }
 }
 
@@ -42,25 +56,63 @@ impl Routine for Lu {
     fn run<T: Number>(&self, share: &Share<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
         let (matrices, [factors, pivots]) = (share.matrices::<T>(0), split(outputs));
         let ((m, n), mut factors, mut pivots) = (matrices.shape(), factors.slice_mut::<T>(), pivots.slice_mut::<i32>());
-        unrolled!(m => for index in share.indices.clone() {
-            let (factors, pivots) = (take(&mut factors, m * n), take(&mut pivots, m.min(n)));
-            load(factors, matrices.at(index), m, n);
-            lu::factor(share.team, factors, m, n, pivots)?;
-            if self.strict {
-                ensure_regular(share, index, factors, m)?;
+        if m.max(n) <= ORDER {
+            let (mut small, k) = (elimination::Lu::new(m, n), m.min(n));
+            for group in pieces(share.indices.clone(), LANES) {
+                factor_group(share, &mut small, &matrices, &group, self.strict)?;
+                scatter(take(&mut factors, group.len() * m * n), m * n, &small.factors, m, 0..n);
+                let pivots = take(&mut pivots, group.len() * k);
+                for step in 0..k {
+                    (0..group.len()).for_each(|lane| pivots[lane * k + step] = small.pivot(lane, step) + 1);
+                }
             }
+            return Ok(());
+        }
+        for index in share.indices.clone() {
+            let (factors, pivots) = (take(&mut factors, m * n), take(&mut pivots, m.min(n)));
+            factor_one(share, factors, pivots, &matrices, index, self.strict)?;
             pivots.iter_mut().for_each(|pivot| *pivot += 1);
-        });
+        }
         Ok(())
     }
 }
 
-#[inline(always)]
-pub(super) fn ensure_regular<T: Number>(share: &Share<'_>, index: usize, factors: &[T], m: usize) -> Result<()> {
-    match lu::zero_pivot(factors, m) {
+/// Factors the small matrices at the indices `group`. A zero pivot is an error if `strict`.
+pub(super) fn factor_group<T: Number>(
+    share: &Share<'_>,
+    small: &mut elimination::Lu<T>,
+    matrices: &Matrices<'_, T>,
+    group: &Range<usize>,
+    strict: bool,
+) -> Result<()> {
+    gather(&mut small.factors, matrices, group, 0..matrices.shape().1);
+    small.factor();
+    match strict.then(|| small.zero_pivot()).flatten() {
+        Some((lane, pivot)) => Err(singular(share, group.start + lane, pivot)),
         None => Ok(()),
-        Some(pivot) => Err(share.failure(index, format_args!("is singular: pivot {} is zero", pivot + 1))),
     }
+}
+
+/// Factors the matrix at `index`. A zero pivot is an error if `strict`.
+pub(super) fn factor_one<T: Number>(
+    share: &Share<'_>,
+    factors: &mut [T],
+    pivots: &mut [i32],
+    matrices: &Matrices<'_, T>,
+    index: usize,
+    strict: bool,
+) -> Result<()> {
+    let (m, n) = matrices.shape();
+    load(factors, matrices.at(index), m, n);
+    lu::factor(share.team, factors, m, n, pivots)?;
+    match lu::zero_pivot(factors, m) {
+        Some(pivot) if strict => Err(singular(share, index, pivot)),
+        _ => Ok(()),
+    }
+}
+
+fn singular(share: &Share<'_>, index: usize, pivot: usize) -> Error {
+    share.failure(index, format_args!("is singular: pivot {} is zero", pivot + 1))
 }
 
 /// From `[.., n, n]`, gives the determinant; or, with two outputs, its sign and the real logarithm of its magnitude.
@@ -70,27 +122,41 @@ impl Routine for Determinant {
     fn run<T: Number>(&self, share: &Share<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
         let (matrices, (results, logarithms)) = (share.matrices::<T>(0), outputs.split_at_mut(1));
         let mut logarithms = logarithms.first_mut().map(|output| output.slice_mut::<T::Part>());
-        let n = matrices.shape().0;
-        let (mut factors, mut pivots) = (memory::scratch::<T>(n * n)?, memory::scratch::<i32>(n)?);
-        unrolled!(n => for (index, result) in share.indices.clone().zip(results[0].slice_mut::<T>()) {
-            let (factors, pivots) = (&mut factors[..n * n], &mut pivots[..n]);
-            load(factors, matrices.at(index), n, n);
-            lu::factor(share.team, factors, n, n, pivots)?;
-            let is_odd = (0..n).fold(false, |is_odd, j| is_odd ^ (pivots[j] as usize != j));
-            let (sign, diagonal) = (if is_odd { -T::ONE } else { T::ONE }, (0..n).map(|j| factors[j * n + j]));
-            match &mut logarithms {
-                None => *result = diagonal.fold(sign, |product, pivot| product * pivot),
-                Some(logarithms) => (*result, take(logarithms, 1)[0]) = sign_and_logarithm(sign, diagonal),
+        let (n, mut results) = (matrices.shape().0, results[0].slice_mut::<T>());
+        if n <= ORDER {
+            let mut small = elimination::Lu::new(n, n);
+            for group in pieces(share.indices.clone(), LANES) {
+                factor_group(share, &mut small, &matrices, &group, false)?;
+                for (lane, result) in take(&mut results, group.len()).iter_mut().enumerate() {
+                    let steps = (0..n).map(|j| (small.pivot(lane, j) as usize != j, small.factors[j][j][lane]));
+                    *result = determinant(steps, &mut logarithms);
+                }
             }
-        });
+            return Ok(());
+        }
+        let (mut factors, mut pivots) = (memory::scratch::<T>(n * n)?, memory::scratch::<i32>(n)?);
+        for (index, result) in share.indices.clone().zip(results) {
+            factor_one(share, &mut factors, &mut pivots, &matrices, index, false)?;
+            *result = determinant((0..n).map(|j| (pivots[j] as usize != j, factors[j * n + j])), &mut logarithms);
+        }
         Ok(())
     }
 }
 
+/// From whether each step exchanged rows, and its pivot. Gives only the sign if there are `logarithms` to write.
+#[inline(always)]
+fn determinant<T: Number>(steps: impl Iterator<Item = (bool, T)>, logarithms: &mut Option<&mut [T::Part]>) -> T {
+    let factors = steps.map(|(exchanged, pivot)| std::hint::select_unpredictable(exchanged, -pivot, pivot));
+    let Some(logarithms) = logarithms else { return factors.fold(T::ONE, |product, factor| product * factor) };
+    let sign;
+    (sign, take(logarithms, 1)[0]) = sign_and_logarithm(factors);
+    sign
+}
+
 /// Multiplies as long as the product is far from overflow and underflow, so that few logarithms are taken.
 #[inline(always)]
-fn sign_and_logarithm<T: Number>(mut sign: T, factors: impl Iterator<Item = T>) -> (T, T::Part) {
-    let (mut product, mut logarithm) = (1.0, 0.0);
+fn sign_and_logarithm<T: Number>(factors: impl Iterator<Item = T>) -> (T, T::Part) {
+    let (mut sign, mut product, mut logarithm) = (T::ONE, 1.0, 0.0);
     for factor in factors {
         let modulus: f64 = factor.modulus().cast();
         sign *= if modulus == 0.0 { T::ZERO } else { factor.phase() };

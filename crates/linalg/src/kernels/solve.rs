@@ -3,11 +3,12 @@
 use faer::Conj;
 use tenon_core::{Output, Result, ensure, memory};
 
-use super::factor::ensure_regular;
+use super::factor::{factor_group, factor_one};
 use crate::batch::{Routine, Share, take};
 use crate::dense::triangular::Triangle;
 use crate::dense::{load, lu, set_identity, unrolled, view};
 use crate::number::Number;
+use crate::small::{self, LANES, ORDER, elimination, gather, pieces, scatter};
 
 /// Gives the solutions, or the inverses if there is no second input.
 pub struct Solve {
@@ -19,22 +20,33 @@ impl Routine for Solve {
     fn run<T: Number>(&self, share: &Share<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
         let (matrices, sides) = (share.matrices::<T>(0), share.inputs.optional(1).map(|_| share.matrices::<T>(1)));
         let (n, mut solutions) = (matrices.shape().0, outputs[0].slice_mut::<T>());
-        let (mut factors, mut pivots) = (memory::scratch::<T>(n * n)?, memory::scratch::<i32>(n)?);
-        unrolled!(n => for index in share.indices.clone() {
-            let (factors, pivots) = (&mut factors[..n * n], &mut pivots[..n]);
-            load(factors, matrices.at(index), n, n);
-            lu::factor(share.team, factors, n, n, pivots)?;
-            if self.strict {
-                ensure_regular(share, index, factors, n)?;
+        let columns = sides.as_ref().map_or(n, |sides| sides.shape().1);
+        if n <= ORDER {
+            let (mut small, mut x) = (elimination::Lu::new(n, n), small::zeros());
+            for group in pieces(share.indices.clone(), LANES) {
+                factor_group(share, &mut small, &matrices, &group, self.strict)?;
+                let solutions = take(&mut solutions, group.len() * n * columns);
+                for some in pieces(0..columns, ORDER) {
+                    match &sides {
+                        Some(sides) => gather(&mut x, sides, &group, some.clone()),
+                        None => small::set_identity(&mut x, n),
+                    }
+                    small.solve(&mut x, some.len());
+                    scatter(solutions, n * columns, &x, n, some);
+                }
             }
-            let columns = sides.as_ref().map_or(n, |sides| sides.shape().1);
+            return Ok(());
+        }
+        let (mut factors, mut pivots) = (memory::scratch::<T>(n * n)?, memory::scratch::<i32>(n)?);
+        for index in share.indices.clone() {
+            factor_one(share, &mut factors, &mut pivots, &matrices, index, self.strict)?;
             let x = take(&mut solutions, n * columns);
             match &sides {
                 Some(sides) => load(x, sides.at(index), n, columns),
                 None => set_identity(x, n),
             }
-            lu::solve(share.team, Triangle::factors(view(factors, n, n, n)), pivots, x, columns)?;
-        });
+            lu::solve(share.team, Triangle::factors(view(&factors, n, n, n)), &pivots, x, columns)?;
+        }
         Ok(())
     }
 }

@@ -6,7 +6,8 @@ use crate::batch::{Matrices, Routine, Share, take};
 use crate::dense::vector::{Scale, norm};
 use crate::dense::{load, qr, set_identity, unrolled};
 use crate::number::Number;
-use crate::spectral::jacobi::{Group, LANES, ORDER, ranks};
+use crate::small::jacobi::{Group, ranks};
+use crate::small::{LANES, ORDER};
 use crate::spectral::{general, hermitian, singular};
 
 /// Scales a matrix to unit size, which refuses one that is not finite.

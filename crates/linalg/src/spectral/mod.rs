@@ -6,7 +6,6 @@
 
 pub mod general;
 pub mod hermitian;
-pub mod jacobi;
 mod probe;
 mod schur;
 pub mod singular;

@@ -33,12 +33,19 @@ pub fn decompose<T: Number>(
     let mut j = 0;
     while j < n {
         let is_block = j + 1 < n && form.at(j + 1, j) != T::ZERO;
-        if is_block { values[j..j + 2].copy_from_slice(&form.block_values(j)) } else { values[j] = form.at(j, j).to_complex() }
+        if is_block {
+            values[j..j + 2].copy_from_slice(&form.block_values(j))
+        } else {
+            values[j] = form.at(j, j).to_complex()
+        }
         j += 1 + usize::from(is_block);
     }
     if !vectors.is_empty() {
         let (spare, t) = complex_work.split_at_mut(2 * n);
-        t.iter_mut().zip(&*form.t).chain(vectors.iter_mut().zip(&*form.z)).for_each(|(to, from)| *to = from.to_complex());
+        t.iter_mut()
+            .zip(&*form.t)
+            .chain(vectors.iter_mut().zip(&*form.z))
+            .for_each(|(to, from)| *to = from.to_complex());
         let mut form = Similarity { t, z: vectors, n };
         form.split_blocks(values, spare);
         form.back_substitute(spare);
@@ -167,10 +174,10 @@ impl<T: Number> Similarity<'_, T> {
     /// Makes a complex `T` triangular, by turning an eigenvector of each block onto its first axis.
     fn split_blocks(&mut self, values: &[T], spare: &mut [T]) {
         let n = self.n;
-        for j in 0..n - 1 {
+        for (j, &value) in values[..n - 1].iter().enumerate() {
             if self.at(j + 1, j) != T::ZERO {
                 let candidates =
-                    [[values[j] - self.at(j + 1, j + 1), self.at(j + 1, j)], [self.at(j, j + 1), values[j] - self.at(j, j)]];
+                    [[value - self.at(j + 1, j + 1), self.at(j + 1, j)], [self.at(j, j + 1), value - self.at(j, j)]];
                 let [first, second] = candidates.map(|[x, y]| x.size() + y.size());
                 let mut v = candidates[usize::from(second > first)];
                 let tau = householder::make(&mut v);

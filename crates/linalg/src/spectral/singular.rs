@@ -1,8 +1,8 @@
 //! The singular value decomposition of a matrix with no more columns than rows.
 
 use faer::linalg::svd::{self, ComputeSvdVectors, SvdParams};
-use faer::{Auto, ColMut, MatMut, MatRef, Par};
 use faer::reborrow::ReborrowMut;
+use faer::{Auto, ColMut, MatMut, MatRef, Par};
 use tenon_core::{Result, memory};
 
 use super::{LEAF, probe};
@@ -41,7 +41,11 @@ pub fn decompose<T: Number>(
 type Vectors<'a, T> = Option<(MatMut<'a, T>, MatMut<'a, T>)>;
 
 /// Dividing and conquering goes wrong on some matrices with repeated singular values. QR iteration does not.
-fn decompose_squarish<T: Number>(a: MatRef<'_, T>, values: &mut [T::Part], mut vectors: Vectors<'_, T>) -> Result<bool> {
+fn decompose_squarish<T: Number>(
+    a: MatRef<'_, T>,
+    values: &mut [T::Part],
+    mut vectors: Vectors<'_, T>,
+) -> Result<bool> {
     let n = values.len();
     if let Some((u, v)) = &mut vectors
         && n > LEAF

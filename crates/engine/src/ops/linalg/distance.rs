@@ -38,7 +38,13 @@ pub fn cdist(
     let (first, second) = (Shape::any(x1, "x1")?, Shape::any(x2, "x2")?);
     check_points(x1, p)?;
     check::same_dtype(x1, x2)?;
-    ensure!(first.n == second.n, Shape, "the points of {x1:?} and {x2:?} have {} and {} coordinates", first.n, second.n);
+    ensure!(
+        first.n == second.n,
+        Shape,
+        "the points of {x1:?} and {x2:?} have {} and {} coordinates",
+        first.n,
+        second.n
+    );
     let batch = broadcast_sizes(first.batch, second.batch)?;
     let by_product = match compute_mode.unwrap_or(DistanceMode::Automatic) {
         DistanceMode::Automatic => first.m.max(second.m) > 25,
@@ -58,7 +64,13 @@ pub fn cdist(
 
 /// `cdist`, by the name of its kernel.
 #[op(name = "_cdist_forward")]
-pub fn cdist_forward(call: Call, x1: &Tensor, x2: &Tensor, p: f64, compute_mode: Option<DistanceMode>) -> Result<Tensor> {
+pub fn cdist_forward(
+    call: Call,
+    x1: &Tensor,
+    x2: &Tensor,
+    p: f64,
+    compute_mode: Option<DistanceMode>,
+) -> Result<Tensor> {
     call.cdist(x1, x2, p, compute_mode)
 }
 
@@ -95,7 +107,8 @@ fn gradient(grad: &Tensor, distances: &Tensor, points: &Tensor, others: &Tensor,
     let (rows, others) = ((DIFFERENCES / others.numel()).max(1), others.unsqueeze(-3)?);
     let [grads, distances, points] = [grad, distances, points].map(|whole| whole.split_with(rows, -2));
     let parts = grads?.into_iter().zip(distances?).zip(points?).map(|((grad, distances), points)| {
-        let (grad, distances, offsets) = (grad.unsqueeze(-1)?, distances.unsqueeze(-1)?, (points.unsqueeze(-2)? - &others)?);
+        let (grad, distances, offsets) =
+            (grad.unsqueeze(-1)?, distances.unsqueeze(-1)?, (points.unsqueeze(-2)? - &others)?);
         let terms = match p {
             // Unlike a norm, a distance gives each of several equal extremes the whole gradient.
             f64::INFINITY => offsets.sgn()? * offsets.abs()?.eq(&distances) * grad,

@@ -51,7 +51,8 @@ fn decompose<'a>(
     vectors: bool,
 ) -> Result<Computed<'a, (Tensor, Tensor)>> {
     let shape = Shape::any(input, "input")?;
-    let outputs = [(&shape.with(&[shape.n])[..], dtypes[0]), (if vectors { input.sizes() } else { &[0, 0] }, dtypes[1])];
+    let outputs =
+        [(&shape.with(&[shape.n])[..], dtypes[0]), (if vectors { input.sizes() } else { &[0, 0] }, dtypes[1])];
     let results = call.primitive(kernel, [input]).strided().outputs(outputs)?;
     results.map(|(values, vectors): (Tensor, Tensor)| Ok((values, vectors.mt()?)))
 }

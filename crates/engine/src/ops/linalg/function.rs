@@ -12,7 +12,8 @@ pub fn linalg_matrix_power(call: Call, input: &Tensor, n: i64) -> Result<Tensor>
         return call.copied(input, Some(MemoryFormat::Contiguous));
     }
     if n == 0 {
-        let identities = call.composed([input], || identity(input.size(-1)?, input)?.expand(input.sizes())?.contiguous())?;
+        let identities =
+            call.composed([input], || identity(input.size(-1)?, input)?.expand(input.sizes())?.contiguous())?;
         return identities.gradient(Keep::NOTHING, |b, _| b.grad.zeros_like());
     }
     let (base, exponent) = (if n < 0 { input.linalg_inv()? } else { input.clone() }, n.unsigned_abs());

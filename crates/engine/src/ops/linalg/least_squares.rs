@@ -83,7 +83,11 @@ fn fit(a: &Tensor, b: &Tensor, rcond: f64, driver: LeastSquaresDriver) -> Result
                 true => substitute(&spread(&r, &batch)?, &q.mh()?.matmul(b)?, true, false, true)?,
                 false => q.matmul(&substitute(&spread(&r.mh()?, &batch)?, &spread(b, &batch)?, false, false, true)?)?,
             };
-            let rank = if driver == LeastSquaresDriver::Gels { nothing(DType::I64) } else { ops::full(shape.batch, shape.k()) };
+            let rank = if driver == LeastSquaresDriver::Gels {
+                nothing(DType::I64)
+            } else {
+                ops::full(shape.batch, shape.k())
+            };
             return Ok((solution, rank?, no_values));
         }
     }

@@ -18,7 +18,8 @@ pub fn linalg_lu_factor(call: Call, a: &Tensor, #[default(true)] pivot: bool) ->
 #[op(out, returns(p, l, u))]
 pub fn linalg_lu(call: Call, a: &Tensor, #[default(true)] pivot: bool) -> Result<(Tensor, Tensor, Tensor)> {
     let ((factors, pivots), shape) = (factor(call, a, pivot, false)?, Shape::of(a, "the matrix")?);
-    let (permutation, (lower, upper)) = (ops::zeros_with(&shape.with(&[shape.m, shape.m]), a.dtype())?, unpack(&factors)?);
+    let (permutation, (lower, upper)) =
+        (ops::zeros_with(&shape.with(&[shape.m, shape.m]), a.dtype())?, unpack(&factors)?);
     if permutation.numel() == 0 {
         return Ok((permutation, lower, upper));
     }

@@ -70,7 +70,12 @@ pub(super) fn system(a: &Tensor, b: &Tensor, left: bool) -> Result<[Tensor; 2]> 
     let (matrix, sides) = (Shape::square(a, "the matrix")?, Shape::any(b, "the right-hand side")?);
     check::same_dtype(a, b)?;
     let (equation, length) = if left { ("A X = B", sides.m) } else { ("X A = B", sides.n) };
-    ensure!(matrix.n == length, Shape, "cannot solve {equation} for {a:?} and {b:?}: sizes {} and {length} differ", matrix.n);
+    ensure!(
+        matrix.n == length,
+        Shape,
+        "cannot solve {equation} for {a:?} and {b:?}: sizes {} and {length} differ",
+        matrix.n
+    );
     let batch = broadcast_sizes(matrix.batch, sides.batch)?;
     Ok([spread(a, &batch)?, spread(b, &batch)?])
 }

@@ -94,13 +94,23 @@ pub fn linalg_pinv_scalar(
 
 /// The pseudoinverse, in which singular values up to `rcond` times the largest count as zero.
 #[op(name = "linalg_pinv.rcond_tensor", out, omit(tt, out_ttt))]
-pub fn linalg_pinv_rcond(call: Call, input: &Tensor, rcond: &Tensor, #[default(false)] hermitian: bool) -> Result<Tensor> {
+pub fn linalg_pinv_rcond(
+    call: Call,
+    input: &Tensor,
+    rcond: &Tensor,
+    #[default(false)] hermitian: bool,
+) -> Result<Tensor> {
     call.linalg_pinv(input, None, Some(rcond), hermitian)
 }
 
 /// The pseudoinverse, in which singular values up to `rcond` times the largest count as zero.
 #[op(name = "linalg_pinv", out, omit(td, out_ttd))]
-pub fn linalg_pinv_rcond_scalar(call: Call, input: &Tensor, rcond: f64, #[default(false)] hermitian: bool) -> Result<Tensor> {
+pub fn linalg_pinv_rcond_scalar(
+    call: Call,
+    input: &Tensor,
+    rcond: f64,
+    #[default(false)] hermitian: bool,
+) -> Result<Tensor> {
     call.linalg_pinv_scalar(input, None, Some(rcond), hermitian)
 }
 

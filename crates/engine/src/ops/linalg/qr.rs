@@ -36,7 +36,8 @@ pub fn linalg_qr(call: Call, a: &Tensor, #[default(QrMode::Reduced)] mode: QrMod
                 return gradient(&grads[0], &grads[1], &q, &r);
             }
             // The columns past the square part are `Q` times those of `R`.
-            let (grad_r, r) = (grads[1].split_with_sizes_with(&[rank, extra], -1)?, r.split_with_sizes_with(&[rank, extra], -1)?);
+            let (grad_r, r) =
+                (grads[1].split_with_sizes_with(&[rank, extra], -1)?, r.split_with_sizes_with(&[rank, extra], -1)?);
             let grad_q = (&grads[0] + q.matmul(&r[1].matmul(&grad_r[1].mh()?)?))?;
             ops::cat_with(&[gradient(&grad_q, &grad_r[0], &q, &r[0])?, q.matmul(&grad_r[1])?], -1)
         })

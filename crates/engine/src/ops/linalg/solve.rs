@@ -40,7 +40,8 @@ fn solve_matrices(call: Call, a: &Tensor, b: &Tensor, left: bool) -> Result<Tens
 #[op]
 pub(super) fn eliminate(call: Call, a: &Tensor, b: Option<&Tensor>, strict: bool) -> Result<Tensor> {
     let kernel = batched(Solve { strict });
-    let solutions = call.primitive(&kernel, [Some(a), b]).strided().output(&transposed_sizes(b.unwrap_or(a)), a.dtype())?;
+    let solutions =
+        call.primitive(&kernel, [Some(a), b]).strided().output(&transposed_sizes(b.unwrap_or(a)), a.dtype())?;
     let solutions = solutions.map(|solutions| solutions.mt())?;
     if b.is_none() {
         return solutions.gradient(Keep::OUTPUTS, |step, _| {

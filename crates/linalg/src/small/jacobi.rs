@@ -1,29 +1,20 @@
-//! Jacobi's method on several small matrices at once, one to each lane of a vector.
+//! Jacobi's method across lanes.
 //!
-//! A lane that needs no rotation gets the identity, which changes at most the sign of a zero. So what a matrix gives
-//! does not depend on its neighbours.
-
-use std::array::from_fn;
+//! A lane that needs no rotation gets the identity, which changes at most the sign of a zero.
 
 use faer::traits::num_traits::Float;
 
+use super::{LANES, Lanes, ORDER, Pack, lanes, set_identity, zeros};
 use crate::dense::vectorized;
 use crate::number::{Number, Real};
 
-pub const LANES: usize = 8;
-/// The most rows or columns.
-pub const ORDER: usize = 8;
 /// Convergence is quadratic, and takes fewer than ten.
 const SWEEPS: usize = 40;
 
-type Lanes<T> = [T; LANES];
-/// Indexed by column, row and lane.
-type Columns<T> = [[Lanes<T>; ORDER]; ORDER];
-
 /// Matrices of `m` rows and `n` columns, each with the product `V` of the rotations that its columns have had.
 pub struct Group<T> {
-    a: Columns<T>,
-    v: Columns<T>,
+    a: Pack<T>,
+    v: Pack<T>,
     m: usize,
     n: usize,
     /// `n`, or 0 if `V` is not wanted.
@@ -48,14 +39,15 @@ impl<T: Number> Rotation<T> {
             let slope = (gap + if gap < zero { -radius } else { radius }).recip();
             let slope = if active[lane] { slope } else { zero };
             let c = (one + g[lane].scaled(slope).squared_modulus()).sqrt().recip();
-            (rotation.c[lane], rotation.s[lane], rotation.shift[lane]) = (c, g[lane].scaled(slope * c), slope * coupling);
+            (rotation.c[lane], rotation.s[lane], rotation.shift[lane]) =
+                (c, g[lane].scaled(slope * c), slope * coupling);
         }
         rotation
     }
 
     /// Multiplies the first `rows` of columns `p < q` from the right.
     #[inline(always)]
-    fn apply(&self, columns: &mut Columns<T>, rows: usize, p: usize, q: usize) {
+    fn apply(&self, columns: &mut Pack<T>, rows: usize, p: usize, q: usize) {
         let (before, after) = columns.split_at_mut(q);
         for (x, y) in before[p][..rows].iter_mut().zip(&mut after[0]) {
             let (old_x, old_y) = (*x, *y);
@@ -70,8 +62,7 @@ impl<T: Number> Rotation<T> {
 
 impl<T: Number> Group<T> {
     pub fn new(m: usize, n: usize, vectors: bool) -> Self {
-        let zeros = [[[T::ZERO; LANES]; ORDER]; ORDER];
-        Group { a: zeros, v: zeros, m, n, v_rows: if vectors { n } else { 0 } }
+        Group { a: zeros(), v: zeros(), m, n, v_rows: if vectors { n } else { 0 } }
     }
 
     #[inline(always)]
@@ -103,22 +94,22 @@ impl<T: Number> Group<T> {
         vectorized!(self.sweep(
             #[inline(always)]
             |group, p, q| {
-                let (a, b) = (from_fn(|lane| group.a[p][p][lane].re()), from_fn(|lane| group.a[q][q][lane].re()));
+                let (a, b) = (lanes(|lane| group.a[p][p][lane].re()), lanes(|lane| group.a[q][q][lane].re()));
                 let g = group.a[q][p];
                 let active = is_coupled(&a, &b, &g, T::Part::epsilon());
                 if active.contains(&true) {
                     let rotation = Rotation::new(&a, &b, &g, &active);
                     rotation.apply(&mut group.a, group.n, p, q);
                     rotation.apply(&mut group.v, group.v_rows, p, q);
-                    group.a[p][p] = from_fn(|lane| T::from_real(a[lane] - rotation.shift[lane]));
-                    group.a[q][q] = from_fn(|lane| T::from_real(b[lane] + rotation.shift[lane]));
-                    group.a[q][p] = from_fn(|lane| if active[lane] { T::ZERO } else { g[lane] });
+                    group.a[p][p] = lanes(|lane| T::from_real(a[lane] - rotation.shift[lane]));
+                    group.a[q][q] = lanes(|lane| T::from_real(b[lane] + rotation.shift[lane]));
+                    group.a[q][p] = lanes(|lane| if active[lane] { T::ZERO } else { g[lane] });
                     // Symmetry gives the rows from the columns.
                     for k in (0..group.n).filter(|&k| k != q) {
-                        group.a[k][q] = from_fn(|lane| group.a[q][k][lane].conjugate());
+                        group.a[k][q] = lanes(|lane| group.a[q][k][lane].conjugate());
                     }
                     for k in (0..group.n).filter(|&k| k != p) {
-                        group.a[k][p] = from_fn(|lane| group.a[p][k][lane].conjugate());
+                        group.a[k][p] = lanes(|lane| group.a[p][k][lane].conjugate());
                     }
                 }
                 active
@@ -143,7 +134,7 @@ impl<T: Number> Group<T> {
                     }
                 }
                 let coupled = is_coupled(&a, &b, &g, tolerance);
-                let active = from_fn(|lane| coupled[lane] & (a[lane] > negligible) & (b[lane] > negligible));
+                let active = lanes(|lane| coupled[lane] & (a[lane] > negligible) & (b[lane] > negligible));
                 if active.contains(&true) {
                     let rotation = Rotation::new(&a, &b, &g, &active);
                     rotation.apply(&mut group.a, group.m, p, q);
@@ -157,10 +148,7 @@ impl<T: Number> Group<T> {
     /// Visits every pair of columns until `rotate` reports that no lane needed it.
     #[inline(always)]
     fn sweep(&mut self, rotate: impl Fn(&mut Self, usize, usize) -> Lanes<bool>) -> Option<usize> {
-        for j in 0..self.v_rows {
-            self.v[j][..self.v_rows].fill([T::ZERO; LANES]);
-            self.v[j][j] = [T::ONE; LANES];
-        }
+        set_identity(&mut self.v, self.v_rows);
         let mut unsettled = [false; LANES];
         for _ in 0..SWEEPS {
             unsettled = [false; LANES];
@@ -168,7 +156,7 @@ impl<T: Number> Group<T> {
             for sum in 1..2 * self.n {
                 for p in (sum + 1).saturating_sub(self.n)..sum.div_ceil(2) {
                     let active = rotate(self, p, sum - p);
-                    unsettled = from_fn(|lane| unsettled[lane] | active[lane]);
+                    unsettled = lanes(|lane| unsettled[lane] | active[lane]);
                 }
             }
             if !unsettled.contains(&true) {
@@ -182,7 +170,7 @@ impl<T: Number> Group<T> {
 /// Whether `g` matters beside the geometric mean of `a` and `b`.
 #[inline(always)]
 fn is_coupled<T: Number>(a: &Lanes<T::Part>, b: &Lanes<T::Part>, g: &Lanes<T>, tolerance: T::Part) -> Lanes<bool> {
-    from_fn(|lane| g[lane].squared_modulus() > (a[lane] * b[lane]).abs() * (tolerance * tolerance) + T::Part::tiny())
+    lanes(|lane| g[lane].squared_modulus() > (a[lane] * b[lane]).abs() * (tolerance * tolerance) + T::Part::tiny())
 }
 
 /// Where each of some keys goes in a stable ascending sort. Counting has no branch to mispredict.

@@ -1,0 +1,141 @@
+//! LU and Cholesky across lanes.
+
+use std::hint::select_unpredictable;
+
+use faer::traits::num_traits::Float;
+
+use super::{LANES, Lanes, ORDER, Pack, lanes, zeros};
+use crate::dense::vectorized;
+use crate::number::{Number, Real};
+
+/// Matrices of `m` rows and `n` columns that are factored in place with partial pivoting.
+pub struct Lu<T: Number> {
+    pub factors: Pack<T>,
+    /// The row that each step exchanges with its own. As a float it has the width of what it selects.
+    pivots: [Lanes<T::Part>; ORDER],
+    m: usize,
+    n: usize,
+}
+
+impl<T: Number> Lu<T> {
+    pub fn new(m: usize, n: usize) -> Self {
+        Lu { factors: zeros(), pivots: [[T::Part::ZERO; LANES]; ORDER], m, n }
+    }
+
+    #[inline(always)]
+    pub fn pivot(&self, lane: usize, step: usize) -> i32 {
+        tenon_core::Element::cast(self.pivots[step][lane])
+    }
+
+    /// The first lane with a zero on the diagonal of `U`, and where that is.
+    #[inline(always)]
+    pub fn zero_pivot(&self) -> Option<(usize, usize)> {
+        let steps = 0..self.m.min(self.n);
+        if !steps.clone().any(|j| self.factors[j][j].contains(&T::ZERO)) {
+            return None;
+        }
+        (0..LANES).find_map(|lane| Some((lane, steps.clone().find(|&j| self.factors[j][j][lane] == T::ZERO)?)))
+    }
+
+    pub fn factor(&mut self) {
+        let (a, m, n) = (&mut self.factors, self.m, self.n);
+        vectorized!(for j in 0..m.min(n) {
+            let (mut largest, mut rows) = (lanes(|lane| a[j][j][lane].size()), [row(j); LANES]);
+            for (i, candidates) in a[j][..m].iter().enumerate().skip(j + 1) {
+                let sizes = lanes(|lane| candidates[lane].size());
+                rows = lanes(|lane| if sizes[lane] > largest[lane] { row(i) } else { rows[lane] });
+                largest = lanes(|lane| if sizes[lane] > largest[lane] { sizes[lane] } else { largest[lane] });
+            }
+            self.pivots[j] = rows;
+            for column in &mut a[..n] {
+                exchange(&mut column[..m], j, &rows);
+            }
+            let (left, right) = a[..n].split_at_mut(j + 1);
+            let divisors = lanes(|lane| if left[j][j][lane] == T::ZERO { T::ONE } else { left[j][j][lane] });
+            for multipliers in &mut left[j][j + 1..m] {
+                divide(multipliers, &divisors);
+            }
+            for column in right {
+                let head = column[j];
+                subtract_multiple(&mut column[j + 1..m], &head, &left[j][j + 1..m]);
+            }
+        })
+    }
+
+    /// Replaces the first `columns` of `x` by the solutions that have them as right-hand sides.
+    pub fn solve(&self, x: &mut Pack<T>, columns: usize) {
+        let (a, x, n) = (&self.factors, &mut x[..columns], self.n);
+        vectorized!({
+            for (j, rows) in self.pivots[..n - 1].iter().enumerate() {
+                for column in &mut *x {
+                    exchange(&mut column[..n], j, rows);
+                }
+            }
+            for j in 0..n - 1 {
+                for column in &mut *x {
+                    let solved = column[j];
+                    subtract_multiple(&mut column[j + 1..n], &solved, &a[j][j + 1..n]);
+                }
+            }
+            for j in (0..n).rev() {
+                for column in &mut *x {
+                    divide(&mut column[j], &a[j][j]);
+                    let solved = column[j];
+                    subtract_multiple(&mut column[..j], &solved, &a[j][..j]);
+                }
+            }
+        })
+    }
+}
+
+/// Replaces matrices of order `n` by their lower Cholesky factors. Gives for each 0, or else the order of its first
+/// leading minor that is not positive.
+pub fn cholesky<T: Number>(a: &mut Pack<T>, n: usize) -> Lanes<i32> {
+    let mut failures = [0; LANES];
+    vectorized!(for j in 0..n {
+        let (left, right) = a[..n].split_at_mut(j + 1);
+        let pivots = lanes(|lane| left[j][j][lane].re());
+        let is_positive = |lane: usize| pivots[lane] > T::Part::ZERO;
+        failures = lanes(|lane| if (failures[lane] != 0) | is_positive(lane) { failures[lane] } else { j as i32 + 1 });
+        let roots = lanes(|lane| (if is_positive(lane) { pivots[lane] } else { T::Part::ONE }).sqrt());
+        let reciprocals = lanes(|lane| roots[lane].recip());
+        left[j][..j].fill([T::ZERO; LANES]);
+        left[j][j] = lanes(|lane| T::from_real(roots[lane]));
+        for x in &mut left[j][j + 1..n] {
+            *x = lanes(|lane| x[lane].scaled(reciprocals[lane]));
+        }
+        for (k, column) in (j + 1..).zip(right) {
+            subtract_multiple(&mut column[k..n], &lanes(|lane| left[j][k][lane].conjugate()), &left[j][k..n]);
+        }
+    });
+    failures
+}
+
+#[inline(always)]
+fn row<R: Real>(index: usize) -> R {
+    tenon_core::Element::cast(index as i32)
+}
+
+/// Exchanges element `j` of a column with the one at each lane's `rows`, which is not above it.
+#[inline(always)]
+fn exchange<T: Number>(column: &mut [Lanes<T>], j: usize, rows: &Lanes<T::Part>) {
+    let mut carried = column[j];
+    for (i, elements) in (j + 1..).zip(&mut column[j + 1..]) {
+        let (here, old) = (row::<T::Part>(i), *elements);
+        *elements = lanes(|lane| select_unpredictable(rows[lane] == here, carried[lane], old[lane]));
+        carried = lanes(|lane| select_unpredictable(rows[lane] == here, old[lane], carried[lane]));
+    }
+    column[j] = carried;
+}
+
+#[inline(always)]
+fn divide<T: Number>(x: &mut Lanes<T>, divisors: &Lanes<T>) {
+    *x = lanes(|lane| x[lane].over(divisors[lane]));
+}
+
+#[inline(always)]
+fn subtract_multiple<T: Number>(y: &mut [Lanes<T>], factors: &Lanes<T>, x: &[Lanes<T>]) {
+    for (y, x) in y.iter_mut().zip(x) {
+        *y = lanes(|lane| y[lane] - factors[lane] * x[lane]);
+    }
+}

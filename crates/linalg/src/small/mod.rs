@@ -1,0 +1,80 @@
+//! Small matrices, several at once, with one to each lane of a vector.
+//!
+//! Nothing here allocates, and choices such as pivots are made by selection and not by branching. What a matrix gives
+//! does not depend on its neighbours.
+
+pub mod elimination;
+pub mod jacobi;
+
+use std::ops::Range;
+
+use crate::batch::Matrices;
+use crate::number::Number;
+
+pub const LANES: usize = 8;
+/// The most rows or columns.
+pub const ORDER: usize = 8;
+
+pub type Lanes<T> = [T; LANES];
+/// Indexed by column, row and lane.
+pub type Pack<T> = [[Lanes<T>; ORDER]; ORDER];
+
+/// `array::from_fn` that is sure to be inlined, and so compiled for the vectors of its caller.
+#[inline(always)]
+fn lanes<T: Copy>(element: impl Fn(usize) -> T) -> Lanes<T> {
+    let mut elements = [element(0); LANES];
+    for (lane, result) in elements.iter_mut().enumerate() {
+        *result = element(lane);
+    }
+    elements
+}
+
+pub fn zeros<T: Number>() -> Pack<T> {
+    [[[T::ZERO; LANES]; ORDER]; ORDER]
+}
+
+#[inline(always)]
+pub fn set_identity<T: Number>(pack: &mut Pack<T>, n: usize) {
+    for (j, column) in pack[..n].iter_mut().enumerate() {
+        *column = [[T::ZERO; LANES]; ORDER];
+        column[j] = [T::ONE; LANES];
+    }
+}
+
+/// `range` in pieces of at most `length`.
+#[inline(always)]
+pub fn pieces(range: Range<usize>, length: usize) -> impl Iterator<Item = Range<usize>> {
+    range.clone().step_by(length).map(move |start| start..range.end.min(start + length))
+}
+
+/// Reads some `columns` of the matrices at `indices`. Spare lanes repeat the last.
+#[inline(always)]
+pub fn gather<T: Number>(
+    pack: &mut Pack<T>,
+    matrices: &Matrices<'_, T>,
+    indices: &Range<usize>,
+    columns: Range<usize>,
+) {
+    let mut sources = [matrices.at(indices.start); LANES];
+    for (lane, source) in sources.iter_mut().enumerate() {
+        *source = matrices.at((indices.start + lane).min(indices.end - 1));
+    }
+    for (column, j) in pack.iter_mut().zip(columns) {
+        for (i, elements) in column[..matrices.shape().0].iter_mut().enumerate() {
+            *elements = lanes(|lane| sources[lane][(i, j)]);
+        }
+    }
+}
+
+/// Writes some `columns` of the matrices of `m` rows that fill `target`, each of which has `length` elements.
+#[inline(always)]
+pub fn scatter<T: Number>(target: &mut [T], length: usize, pack: &Pack<T>, m: usize, columns: Range<usize>) {
+    let count = target.len() / length;
+    for (column, j) in pack.iter().zip(columns) {
+        for (i, lanes) in column[..m].iter().enumerate() {
+            let mut write = |lane: usize| target[lane * length + j * m + i] = lanes[lane];
+            // A constant count unrolls.
+            if count == LANES { (0..LANES).for_each(&mut write) } else { (0..count).for_each(&mut write) }
+        }
+    }
+}
