@@ -43,13 +43,19 @@ pub(crate) use unrolled;
 /// Compiles an expression for the processor's widest vectors. Only code that is inlined into it gains.
 macro_rules! vectorized {
     ($body:expr) => {
-        faer::traits::pulp::Arch::new().dispatch(
+        $crate::dense::with_widest(
             #[inline(always)]
             || $body,
         )
     };
 }
 pub(crate) use vectorized;
+
+/// Asking for `FnOnce` matters: any other closure is called through a shim, which is not inlined.
+#[inline(always)]
+pub fn with_widest<R>(body: impl FnOnce() -> R) -> R {
+    faer::traits::pulp::Arch::new().dispatch(body)
+}
 
 #[inline(always)]
 pub fn view<T>(elements: &[T], rows: usize, columns: usize, stride: usize) -> MatRef<'_, T> {
