@@ -90,6 +90,8 @@ def test_large_copies_in_any_order(dtype):
         assert torch.equal(ops.contiguous(ops.permute(base, order)).torch(), tensor.permute(order))
     for dims in ([2], [0, 1], [0, 1, 2]):
         assert torch.equal(ops.flip(base, dims).torch(), tensor.flip(dims))
+    aligned = counting(70, 1024, dtype=dtype)[:, :70].T
+    assert torch.equal(ops.contiguous(aligned).torch(), aligned)
 
 
 @pytest.mark.parametrize("threads", [1, 3])

@@ -1,7 +1,6 @@
 //! Shifting a tensor within a frame of another size, which is both padding and rolling.
 
-use smallvec::SmallVec;
-use tenon_core::{Dims, Element, Input, Inputs, Kernel, Output, Result, Scalar, with_dtype, with_width};
+use tenon_core::{Dims, Element, Input, Inputs, Kernel, Output, Result, Scalar, memory, with_dtype, with_width};
 
 use crate::parallel;
 
@@ -59,27 +58,45 @@ impl Pad {
         Run { start, length, source, step }
     }
 
-    /// The row of the input that the output's row at `index` is made from, unless it is all constant.
-    #[inline]
-    fn source_row(&self, index: &[i64], lengths: &[i64]) -> Option<usize> {
-        index.iter().zip(lengths).enumerate().try_fold(0, |row, (axis, (&position, &length))| {
-            Some(row * length as usize + usize::try_from(self.run_at(axis, length, position).source).ok()?)
-        })
+    /// The matrix of the input that the output's at `position` is made from, unless it is all constant.
+    fn source_matrix(&self, mut position: i64, padded: &[i64], lengths: &[i64]) -> Option<usize> {
+        let (mut matrix, mut stride) = (0, 1);
+        for (axis, &size) in padded.iter().enumerate().rev() {
+            matrix += stride * usize::try_from(self.run_at(axis, lengths[axis], position % size).source).ok()?;
+            (position, stride) = (position / size, stride * lengths[axis] as usize);
+        }
+        Some(matrix)
+    }
+
+    /// The run of the input's rows that the output's are made from, beginning with `row`. A row spans `axis`.
+    fn rows_from(&self, row: i64, axis: usize, padded: &[i64], lengths: &[i64]) -> Run {
+        let Some(down) = axis.checked_sub(1) else { return Run { start: 0, length: 1, source: 0, step: 0 } };
+        let run = self.run_at(down, lengths[down], row % padded[down]);
+        let length = run.length.min(padded[down] - run.start);
+        match self.source_matrix(row / padded[down], &padded[..down], lengths).filter(|_| run.source >= 0) {
+            Some(matrix) => Run { length, source: matrix as i64 * lengths[down] + run.source, ..run },
+            None => Run { length, source: -1, step: 0, ..run },
+        }
     }
 
     /// A row spans `axis`, the last one that changes, and all those after it.
     fn copy_rows<T: Element>(&self, input: Input<'_>, output: &mut Output<'_>, axis: usize, constant: T) -> Result<()> {
         let ([rows, padded, inner], [_, length, _]) = (output.around(axis), input.around(axis));
-        let (outer, elements) = (&output.sizes()[..axis], input.slice::<T>());
-        let runs: SmallVec<[Run; 4]> = self.runs(axis, length as i64, padded as i64).collect();
+        let (sizes, elements) = (output.sizes(), input.slice::<T>());
+        let across = || self.runs(axis, length as i64, padded as i64);
+        let mut runs = memory::vec_with_capacity(across().count())?;
+        runs.extend(across());
         parallel::rows(rows, padded * inner, output.slice_mut::<T>(), |range, part| {
-            let mut index = unravel(range.start as i64, outer);
-            for row in part.chunks_exact_mut(padded * inner) {
-                match self.source_row(&index, input.sizes()) {
-                    Some(source) => copy_runs(row, &elements[source * length * inner..], &runs, inner, constant)?,
-                    None => row.fill(constant),
+            let (mut next, mut lines) = (range.start as i64, part.chunks_exact_mut(padded * inner));
+            while next < range.end as i64 {
+                let down = self.rows_from(next, axis, sizes, input.sizes());
+                for (count, line) in (0..down.length).zip(&mut lines) {
+                    match usize::try_from(down.source + count * down.step) {
+                        Ok(source) => copy_runs(line, &elements[source * length * inner..], &runs, inner, constant)?,
+                        Err(_) => line.fill(constant),
+                    }
                 }
-                advance(&mut index, outer);
+                next += down.length;
             }
             Ok(())
         })
@@ -103,7 +120,7 @@ impl Kernel for Pad {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn copy_runs<T: Element>(row: &mut [T], source: &[T], runs: &[Run], inner: usize, constant: T) -> Result<()> {
     for run in runs {
         let (part, first) =
@@ -122,7 +139,7 @@ fn copy_runs<T: Element>(row: &mut [T], source: &[T], runs: &[Run], inner: usize
 }
 
 /// There may be too few rows to go round the threads.
-#[inline]
+#[inline(always)]
 fn copy_slice<T: Element>(part: &mut [T], source: &[T]) -> Result<()> {
     const WORTH_SHARING: usize = 1 << 16;
     if part.len() < WORTH_SHARING {
@@ -133,25 +150,6 @@ fn copy_slice<T: Element>(part: &mut [T], source: &[T]) -> Result<()> {
         part.copy_from_slice(&source[range]);
         Ok(())
     })
-}
-
-fn unravel(mut position: i64, sizes: &[i64]) -> Dims {
-    let mut index = Dims::from_slice(sizes);
-    for size in index.iter_mut().rev() {
-        (*size, position) = (position % *size, position / *size);
-    }
-    index
-}
-
-#[inline]
-fn advance(index: &mut [i64], sizes: &[i64]) {
-    for (position, &size) in index.iter_mut().zip(sizes).rev() {
-        *position += 1;
-        if *position < size {
-            return;
-        }
-        *position = 0;
-    }
 }
 
 #[cfg(test)]

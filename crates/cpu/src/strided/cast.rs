@@ -72,17 +72,14 @@ fn by_way_of_f32<From: Element, To: Element>() -> CastLoop {
     |to, from, len| unsafe { run(to, To::DTYPE, from, From::DTYPE, len) }
 }
 
-/// Only the conversion to i32 has a vector instruction everywhere, so a run with a larger value is done again.
+/// Only the conversion to i32 has a vector instruction everywhere, and that is for runs without a larger value.
 fn truncate<To: Element>(to: &mut [To], from: &[f32]) {
     for (to, from) in to.chunks_mut(1024).zip(from.chunks(1024)) {
-        let mut all_fit = true;
-        vectorized!(for (to, &value) in to.iter_mut().zip(from) {
-            let fits = value.abs() < i32::MAX as f32;
-            all_fit &= fits;
-            // SAFETY: the value is within the range of i32.
-            *to = unsafe { if fits { value } else { 0.0 }.to_int_unchecked::<i32>() }.cast();
-        });
-        if !all_fit {
+        let largest = vectorized!(from.iter().fold(0, |largest, value| value.abs().to_bits().max(largest)));
+        if largest < (i32::MAX as f32).to_bits() {
+            // SAFETY: every value is a number within the range of i32.
+            vectorized!(map(to, from, |value| unsafe { value.to_int_unchecked::<i32>() }.cast()));
+        } else {
             map(to, from, f32::cast);
         }
     }

@@ -1,6 +1,9 @@
 //! Copying between tiles that run in different directions, a square of 16-byte vectors at a time.
 
-use super::Tile;
+use super::{BLOCK_BYTES, Block, Tile};
+
+/// Lines that are a multiple of this many bytes apart compete for a few sets of the first-level cache.
+const CONFLICTING_STRIDE: isize = 1024;
 
 #[cfg(target_arch = "x86_64")]
 mod vector {
@@ -57,23 +60,40 @@ pub(super) unsafe fn transpose(destination: Tile, source: Tile, width: usize) ->
 
 unsafe fn squares<const SIDE: usize>(destination: Tile, source: Tile) -> (usize, usize) {
     let (rows, columns) = (destination.rows / SIDE * SIDE, destination.columns / SIDE * SIDE);
-    for row in (0..rows).step_by(SIDE) {
-        for column in (0..columns).step_by(SIDE) {
-            // SAFETY: the square is within the source.
-            let load = |k| unsafe { source.at(row, column + k).cast::<Vector>().read_unaligned() };
-            let mut lines: [Vector; SIDE] = std::array::from_fn(load);
-            // Each perfect shuffle moves one bit of the row's number to the column's.
-            for _ in 0..SIDE.ilog2() {
-                let before = lines;
-                for k in 0..SIDE / 2 {
-                    [lines[2 * k], lines[2 * k + 1]] = interleave(16 / SIDE, before[k], before[k + SIDE / 2]);
-                }
+    let row_bytes = columns * 16 / SIDE;
+    // SAFETY: each square is within the tiles, or within a block that is large enough for all of them.
+    unsafe {
+        if source.column_stride % CONFLICTING_STRIDE == 0 && rows * row_bytes <= BLOCK_BYTES {
+            // A line of the source would be evicted between squares, so each is used up at once.
+            let mut block = Block::EMPTY;
+            let staged = Tile { data: block.data(), row_stride: row_bytes as isize, ..destination };
+            for column in (0..columns).step_by(SIDE) {
+                (0..rows).step_by(SIDE).for_each(|row| square::<SIDE>(staged, source, row, column));
             }
-            for (k, line) in lines.into_iter().enumerate() {
-                // SAFETY: the square is within the destination.
-                unsafe { destination.at(row + k, column).cast::<Vector>().write_unaligned(line) };
+            (0..rows).for_each(|row| destination.at(row, 0).copy_from_nonoverlapping(staged.at(row, 0), row_bytes));
+        } else {
+            for row in (0..rows).step_by(SIDE) {
+                (0..columns).step_by(SIDE).for_each(|column| square::<SIDE>(destination, source, row, column));
             }
         }
     }
     (rows, columns)
+}
+
+#[inline(always)]
+unsafe fn square<const SIDE: usize>(destination: Tile, source: Tile, row: usize, column: usize) {
+    // SAFETY: the caller keeps the square within the source.
+    let load = |k| unsafe { source.at(row, column + k).cast::<Vector>().read_unaligned() };
+    let mut lines: [Vector; SIDE] = std::array::from_fn(load);
+    // Each perfect shuffle moves one bit of the row's number to the column's.
+    for _ in 0..SIDE.ilog2() {
+        let before = lines;
+        for k in 0..SIDE / 2 {
+            [lines[2 * k], lines[2 * k + 1]] = interleave(16 / SIDE, before[k], before[k + SIDE / 2]);
+        }
+    }
+    for (k, line) in lines.into_iter().enumerate() {
+        // SAFETY: and within the destination.
+        unsafe { destination.at(row + k, column).cast::<Vector>().write_unaligned(line) };
+    }
 }
