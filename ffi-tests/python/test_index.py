@@ -145,6 +145,9 @@ def test_repeated_indices_give_one_answer_at_any_thread_count(dim):
         api.tn_set_num_threads(threads)
         exactly(call("scatter.src", x, dim, index, source), x.scatter(dim, index, source))
         exactly(call("scatter_add", x, dim, index, source), x.scatter_add(dim, index, source))
+        rows = index.select(1 - dim, 0) * 13
+        exactly(call("index_add", x, dim, rows, source), x.index_add(dim, rows, source))
+        exactly(to_torch(ops.sort(source.flatten())), tuple(source.flatten().sort(stable=True)))
         exactly(to_torch(ops.sort(index, dim)), tuple(index.sort(dim=dim, stable=True)))
     api.tn_set_num_threads(before)
 

@@ -1,5 +1,6 @@
 //! The inner loops of gathering and scattering.
 
+use std::ops::Range;
 use std::slice::from_raw_parts_mut;
 
 use tenon_core::{Bool, DType, Result, with_dtype, with_width};
@@ -20,9 +21,12 @@ impl Bounds {
     /// Gives back an index that is out of range.
     #[inline(always)]
     pub fn position(self, index: i64) -> Result<i64, i64> {
-        if (index as u64) < self.size as u64 {
-            return Ok(index);
-        }
+        if (index as u64) < self.size as u64 { Ok(index) } else { self.position_from_end(index) }
+    }
+
+    #[cold]
+    #[inline(always)]
+    fn position_from_end(self, index: i64) -> Result<i64, i64> {
         if (-self.wrap..0).contains(&index) { Ok(index + self.wrap) } else { Err(index) }
     }
 }
@@ -33,6 +37,8 @@ pub(super) struct Patch {
     pub rows: Axis<3>,
     pub columns: Axis<3>,
     pub bounds: Bounds,
+    /// If the index is the same all along a row, the row is visited only when it picks one of these positions.
+    pub owned: Range<i64>,
 }
 
 /// Stops at the first index that is out of range, and gives it. The patch must lie within its tensors.
@@ -51,22 +57,34 @@ unsafe fn each<T>(
     visit: impl Fn(*mut T, *mut T),
     visit_run: impl Fn(*mut T, *mut T, usize),
 ) -> Result<(), i64> {
-    let &Patch { origins, rows, columns, bounds } = patch;
-    let pick = |[dense, index, table]: [*mut u8; 3]| {
-        // SAFETY: the patch lies within the index.
-        let position = bounds.position(unsafe { index.cast::<i64>().read() })?;
-        Ok::<_, i64>((dense.cast(), table.wrapping_offset(position as isize * bounds.stride).cast()))
-    };
+    let Patch { origins, rows, columns, bounds, ref owned } = *patch;
+    // SAFETY: the patch lies within the index.
+    let position = |index: *mut u8| bounds.position(unsafe { index.cast::<i64>().read() });
+    let picked = |table: *mut u8, position: i64| table.wrapping_offset(position as isize * bounds.stride);
     let width = size_of::<T>() as isize;
-    for row in (0..rows.size).map(|row| at(origins, &rows, row)) {
-        if columns.strides == [width, 0, width] && columns.size >= 8 {
-            let (dense, table) = pick(row)?;
-            visit_run(dense, table, columns.size);
-            continue;
-        }
-        for column in 0..columns.size {
-            let (dense, table) = pick(at(row, &columns, column))?;
-            visit(dense, table);
+    for [dense, index, table] in (0..rows.size).map(|row| at(origins, &rows, row)) {
+        if columns.strides[1] == 0 {
+            let position = position(index)?;
+            let row = [dense, index, picked(table, position)];
+            if !owned.contains(&position) {
+                continue;
+            } else if columns.strides == [width, 0, width] && columns.size >= 8 {
+                visit_run(dense.cast(), row[2].cast(), columns.size);
+                continue;
+            }
+            for [dense, _, table] in (0..columns.size).map(|column| at(row, &columns, column)) {
+                visit(dense.cast(), table.cast());
+            }
+        } else if columns.strides == [width, 8, 0] && bounds.stride == width {
+            // The usual case along the last dimension, in which every stride is a constant.
+            for column in 0..columns.size {
+                let position = position(index.wrapping_add(8 * column))?;
+                visit(dense.cast::<T>().wrapping_add(column), table.cast::<T>().wrapping_add(position as usize));
+            }
+        } else {
+            for [dense, index, table] in (0..columns.size).map(|column| at([dense, index, table], &columns, column)) {
+                visit(dense.cast(), picked(table, position(index)?).cast());
+            }
         }
     }
     Ok(())

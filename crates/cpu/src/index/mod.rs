@@ -52,15 +52,22 @@ pub enum Combine {
 
 /// Updates the table, which is the output. The inputs after the first are the dense values and the indices, with
 /// any strides. Values that meet in one element arrive in row-major order, whatever the number of threads.
-pub struct Scatter(pub Addressing, pub Combine);
+pub struct Scatter {
+    pub addressing: Addressing,
+    pub combine: Combine,
+    /// Whether every index is checked before the first write, because the caller would see a partial result.
+    pub checks_first: bool,
+}
 
 impl Kernel for Scatter {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let code = loops::scatter(outputs[0].dtype(), self.1)?;
-        let pairing = Pairing::new(&self.0, *outputs[0], inputs[1], &inputs.0[2..])?;
-        pairing.check_indices()?;
+        let code = loops::scatter(outputs[0].dtype(), self.combine)?;
+        let pairing = Pairing::new(&self.addressing, *outputs[0], inputs[1], &inputs.0[2..])?;
         if inputs[1].numel() == 0 {
-            return Ok(());
+            return pairing.check_indices();
+        }
+        if self.checks_first {
+            pairing.check_indices()?;
         }
         // SAFETY: the loop is for this dtype, and writes only the table, which is the output.
         unsafe { pairing.run(code, true) }

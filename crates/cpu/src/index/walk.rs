@@ -1,5 +1,7 @@
 //! Stepping through the dense tensor, the indices and the table together.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 use tenon_core::memory::{self, Scratch};
 use tenon_core::{Error, Input, Result, error};
@@ -35,9 +37,9 @@ impl Pairing {
         let mut origins = [dense.data(), index.data(), table.data()];
         let (mut bounds, mut folded) = (bounds_along(addressing, table, addressing.picked[0]), None);
         if indices.len() > 1 {
-            let (offsets, lowest) = fold(addressing, table, indices)?;
+            let (offsets, Range { start: lowest, end }) = fold(addressing, table, indices)?;
             (origins[1], origins[2]) = (offsets.as_ptr().cast(), table.data().wrapping_offset(lowest as isize * width));
-            (bounds, folded) = (Bounds { size: i64::MAX, wrap: 0, stride: width }, Some(offsets));
+            (bounds, folded) = (Bounds { size: end - lowest, wrap: 0, stride: width }, Some(offsets));
         }
         let strides = |axis: usize| {
             let walked = addressing.walked[axis].map(usize::from);
@@ -74,37 +76,46 @@ impl Pairing {
         unsafe { self.share(&self.axes, code, writes_table) }
     }
 
-    /// Threads divide one axis. To write the table it must be one that the table steps along, which keeps them apart.
+    /// Threads divide one axis. Those that write the table must keep apart in it, so they divide an axis that it
+    /// steps along, or else the positions that can be picked.
     unsafe fn share(&self, axes: &Axes, code: Loop, writes_table: bool) -> Result<()> {
-        let walk = |axes: &[Axis<3>], skipped: [isize; 3]| {
+        let walk = |axes: &[Axis<3>], skipped: [isize; 3], owned: Range<i64>| {
             let origins = [0, 1, 2].map(|operand| self.origins[operand].get().wrapping_offset(skipped[operand]));
             // SAFETY: the axes stay within the three tensors, and `code` checks each index.
-            unsafe { self.walk(axes, origins, code) }.map_err(|index| out_of_range(index, self.picked, self.bounds))
+            unsafe { self.walk(axes, origins, code, &owned) }
+                .map_err(|index| out_of_range(index, self.picked, self.bounds))
         };
-        let threads = parallel::thread_count();
+        let (threads, everywhere) = (parallel::thread_count(), || 0..self.bounds.size);
         let divisible = (0..axes.len()).filter(|&place| !writes_table || axes[place].strides[2] != 0);
         let Some(place) = divisible.max_by_key(|&place| (axes[place].size.min(8 * threads), place)) else {
-            return walk(axes, [0; 3]);
+            return walk(axes, [0; 3], everywhere());
         };
         let (axis, count) = (axes[place], axes.iter().map(|axis| axis.size).product::<usize>());
-        // Pieces of the innermost axis are as long as they can be, and share no cache line.
+        if writes_table && place == 0 && axis.strides[1] == 0 && axis.size >= 16 {
+            // Rows stay whole, which is kinder to the caches than cutting each one up.
+            let first = |part: usize| (i128::from(self.bounds.size) * part as i128 / threads as i128) as i64;
+            return parallel::ranges(threads, count / threads, |parts| {
+                walk(axes, [0; 3], first(parts.start)..first(parts.end))
+            });
+        }
+        // Pieces of the innermost axis are as long as they can be.
         let piece = if place == 0 { axis.size.div_ceil(threads).next_multiple_of(64) } else { 1 };
         parallel::ranges(axis.size.div_ceil(piece), count / axis.size * piece.min(axis.size), |pieces| {
             let (mut part, start) = (axes.clone(), pieces.start * piece);
             part[place].size = axis.size.min(pieces.end * piece) - start;
-            walk(&part, axis.strides.map(|stride| stride * start as isize))
+            walk(&part, axis.strides.map(|stride| stride * start as isize), everywhere())
         })
     }
 
-    unsafe fn walk(&self, axes: &[Axis<3>], origins: [*mut u8; 3], code: Loop) -> Result<(), i64> {
-        match *axes {
-            // SAFETY: the caller's promise.
-            [columns, rows] => unsafe { code(&Patch { origins, rows, columns, bounds: self.bounds }) },
-            _ => {
-                let (outermost, inner) = axes.split_last().expect("there are two axes or more");
-                // SAFETY: as above.
-                (0..outermost.size)
-                    .try_for_each(|step| unsafe { self.walk(inner, loops::at(origins, outermost, step), code) })
+    unsafe fn walk(&self, axes: &[Axis<3>], origins: [*mut u8; 3], code: Loop, owned: &Range<i64>) -> Result<(), i64> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match *axes {
+                [columns, rows] => code(&Patch { origins, rows, columns, bounds: self.bounds, owned: owned.clone() }),
+                [ref inner @ .., ref outer] => {
+                    (0..outer.size).try_for_each(|step| self.walk(inner, loops::at(origins, outer, step), code, owned))
+                }
+                [] => unreachable!("there are two axes or more"),
             }
         }
     }
@@ -139,22 +150,26 @@ fn out_of_range(index: i64, axis: u8, bounds: Bounds) -> Error {
     error!(Index, "index {index} is out of range for dimension {axis} of size {}", bounds.size)
 }
 
-/// How many elements above the lowest that can be picked each one lies, and where that lowest one is.
-fn fold(addressing: &Addressing, table: Input<'_>, indices: &[Option<Input<'_>>]) -> Result<(Scratch<i64>, i64)> {
-    let stride = |axis: u8| table.strides()[usize::from(axis)];
-    let reach = |&axis: &u8| stride(axis).wrapping_mul(table.sizes()[usize::from(axis)] - 1).min(0);
-    let lowest = if table.numel() == 0 { 0 } else { addressing.picked.iter().map(reach).sum() };
+/// How many elements above the lowest that can be picked each one lies, and the offsets that can be picked.
+fn fold(
+    addressing: &Addressing,
+    table: Input<'_>,
+    indices: &[Option<Input<'_>>],
+) -> Result<(Scratch<i64>, Range<i64>)> {
+    let stride = |axis: u8| if table.numel() == 0 { 0 } else { table.strides()[usize::from(axis)] };
+    let reaches = || addressing.picked.iter().map(|&axis| stride(axis) * (table.sizes()[usize::from(axis)] - 1));
+    let (lowest, highest): (i64, i64) =
+        (reaches().map(|reach| reach.min(0)).sum(), reaches().map(|reach| reach.max(0)).sum());
     let mut offsets = memory::scratch::<i64>(indices[0].map_or(0, |index| index.numel()))?;
     parallel::rows(offsets.len(), 2 * indices.len(), &mut offsets[..], |range, offsets| {
         offsets.fill(-lowest);
         for (index, &axis) in indices.iter().flatten().zip(&addressing.picked) {
-            let (bounds, stride) =
-                (bounds_along(addressing, table, axis), if table.numel() == 0 { 0 } else { stride(axis) });
+            let (bounds, stride) = (bounds_along(addressing, table, axis), stride(axis));
             for (offset, &index) in offsets.iter_mut().zip(&index.slice::<i64>()[range.clone()]) {
                 *offset += stride * bounds.position(index).map_err(|index| out_of_range(index, axis, bounds))?;
             }
         }
         Ok(())
     })?;
-    Ok((offsets, lowest))
+    Ok((offsets, lowest..highest + 1))
 }

@@ -43,40 +43,70 @@ macro_rules! floats {
 
 floats!(f16 => u16, bf16 => u16, f32 => u32, f64 => u64);
 
-/// A key above a position. No two are equal, so any sort of them is stable.
-pub(super) trait Entry: Copy + Default + Ord {
-    const LAST: Self;
+/// A key and a position, in one word where both fit and otherwise in two.
+pub(super) trait Entry: Copy + Send + Sync {
+    /// The key above the position. No two are equal, so any sort by it is stable.
+    type Rank: Copy + Ord;
+    const LAST: Self::Rank;
+    const WORDS: usize = size_of::<Self>() / size_of::<u64>();
 
     /// Keeps as many low bits of `key` as there is room for.
     fn new(key: u64, position: usize) -> Self;
+    fn in_words(words: &mut [u64]) -> &mut [Self];
     fn key(self) -> u64;
     fn position(self) -> usize;
+    fn rank(&self) -> Self::Rank;
 }
 
-macro_rules! entries {
-    ($($Entry:ty => $Half:ty),+) => {$(
-        impl Entry for $Entry {
-            const LAST: Self = Self::MAX;
+impl Entry for u64 {
+    type Rank = u64;
+    const LAST: u64 = u64::MAX;
 
-            #[inline(always)]
-            fn new(key: u64, position: usize) -> Self {
-                (key as Self) << <$Half>::BITS | position as Self
-            }
+    fn new(key: u64, position: usize) -> Self {
+        key << 32 | position as u64
+    }
 
-            #[inline(always)]
-            fn key(self) -> u64 {
-                (self >> <$Half>::BITS) as u64
-            }
+    fn in_words(words: &mut [u64]) -> &mut [Self] {
+        words
+    }
 
-            #[inline(always)]
-            fn position(self) -> usize {
-                self as $Half as usize
-            }
-        }
-    )+};
+    fn key(self) -> u64 {
+        self >> 32
+    }
+
+    fn position(self) -> usize {
+        self as u32 as usize
+    }
+
+    fn rank(&self) -> u64 {
+        *self
+    }
 }
 
-entries!(u64 => u32, u128 => u64);
+impl Entry for [u64; 2] {
+    type Rank = u128;
+    const LAST: u128 = u128::MAX;
+
+    fn new(key: u64, position: usize) -> Self {
+        [position as u64, key]
+    }
+
+    fn in_words(words: &mut [u64]) -> &mut [Self] {
+        words.as_chunks_mut().0
+    }
+
+    fn key(self) -> u64 {
+        self[1]
+    }
+
+    fn position(self) -> usize {
+        self[0] as usize
+    }
+
+    fn rank(&self) -> u128 {
+        u128::from(self[1]) << 64 | u128::from(self[0])
+    }
+}
 
 #[cfg(test)]
 mod tests {

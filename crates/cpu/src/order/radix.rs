@@ -1,47 +1,85 @@
-//! Sorting entries: by counting digits where the keys have few, and by comparison otherwise.
+//! Sorting entries by the digits of their keys, or by comparison where that is quicker.
 
-use tenon_core::{Result, memory};
+use std::ops::Range;
+use std::slice::from_raw_parts_mut;
+
+use tenon_core::Result;
 
 use super::key::Entry;
+use crate::parallel::{self, SharedPointer};
 
 /// Shorter lines do not pay for clearing the counters.
 const SHORTEST: usize = 256;
+/// Longer lines pay for wide digits.
+const LONG: usize = 4096;
+const NARROW_DIGIT: u32 = 8;
+const WIDE_DIGIT: u32 = 11;
 const MOST_PASSES: u32 = 4;
+/// Passes over this many bytes, and as many spare ones, stay in the second-level cache.
+const CACHED_BYTES: usize = 192 << 10;
 
-/// Sorts `entries`, which are in order of position. `spare` is workspace that the caller keeps between lines.
-pub(super) fn sort<E: Entry>(entries: &mut Vec<E>, spare: &mut Vec<E>) -> Result<()> {
+/// Sorts `entries`, among which equal keys are in order of position. `spare` is workspace of the same length.
+pub(super) fn sort<E: Entry>(entries: &mut [E], spare: &mut [E]) -> Result<()> {
     if entries.len() < SHORTEST {
-        entries.sort_unstable();
+        entries.sort_unstable_by_key(E::rank);
         return Ok(());
     }
     let (lowest, highest) =
         entries.iter().fold((u64::MAX, 0), |(low, high), entry| (low.min(entry.key()), high.max(entry.key())));
     let bits = u64::BITS - (highest - lowest).leading_zeros();
-    let passes = bits.div_ceil(if entries.len() < 4096 { 8 } else { 11 });
-    if passes > MOST_PASSES {
-        entries.sort_unstable();
-        return Ok(());
-    }
-    if spare.len() != entries.len() {
-        *spare = memory::vec_with_capacity(entries.len())?;
-        spare.resize(entries.len(), E::default());
-    }
-    let digit_bits = bits.div_ceil(passes.max(1));
-    let mut starts = vec![0usize; 1 << digit_bits];
-    for pass in 0..passes {
-        let mask = starts.len() - 1;
-        let digit = |entry: E| ((entry.key() - lowest) >> (pass * digit_bits)) as usize & mask;
-        starts.fill(0);
-        entries.iter().for_each(|&entry| starts[digit(entry)] += 1);
-        starts.iter_mut().fold(0, |before, start| before + std::mem::replace(start, before));
-        for &entry in &*entries {
-            let start = &mut starts[digit(entry)];
-            spare[*start] = entry;
-            *start += 1;
-        }
-        std::mem::swap(entries, spare);
+    let passes = bits.div_ceil(if entries.len() < LONG { NARROW_DIGIT } else { WIDE_DIGIT });
+    if passes <= 1 || passes <= MOST_PASSES && size_of_val(entries) <= CACHED_BYTES {
+        from_lowest_digit(entries, spare, lowest, bits, passes);
+    } else if entries.len() < LONG {
+        entries.sort_unstable_by_key(E::rank);
+    } else {
+        return by_highest_digit(entries, spare, lowest, bits - NARROW_DIGIT..bits);
     }
     Ok(())
+}
+
+/// Copies `from` in the stable order of the `digit` of each key's excess over `lowest`, and gives the end of each
+/// digit's entries.
+fn distribute<E: Entry>(from: &[E], to: &mut [E], lowest: u64, digit: Range<u32>) -> Vec<usize> {
+    let mut places = vec![0usize; 1 << digit.len()];
+    let mask = places.len() - 1;
+    let digit = |entry: E| ((entry.key() - lowest) >> digit.start) as usize & mask;
+    from.iter().for_each(|&entry| places[digit(entry)] += 1);
+    places.iter_mut().fold(0, |before, place| before + std::mem::replace(place, before));
+    for &entry in from {
+        let place = &mut places[digit(entry)];
+        to[*place] = entry;
+        *place += 1;
+    }
+    places
+}
+
+fn from_lowest_digit<E: Entry>(entries: &mut [E], spare: &mut [E], lowest: u64, bits: u32, passes: u32) {
+    let (mut from, mut to) = (entries, spare);
+    for pass in 0..passes {
+        distribute(from, to, lowest, bits * pass / passes..bits * (pass + 1) / passes);
+        std::mem::swap(&mut from, &mut to);
+    }
+    if passes % 2 == 1 {
+        to.copy_from_slice(from);
+    }
+}
+
+/// Splits a long line into buckets, which are small enough for the cache and independent enough for threads.
+fn by_highest_digit<E: Entry>(entries: &mut [E], spare: &mut [E], lowest: u64, digit: Range<u32>) -> Result<()> {
+    let (len, ends) = (entries.len(), distribute(entries, spare, lowest, digit));
+    let (sorted, buckets) = (SharedPointer(entries.as_mut_ptr()), SharedPointer(spare.as_mut_ptr()));
+    parallel::ranges(len, 16, |share| {
+        let starts = std::iter::once(&0).chain(&ends);
+        for (&start, &end) in starts.zip(&ends).filter(|(start, _)| share.contains(start)) {
+            // SAFETY: buckets are disjoint, and each belongs to the one task in whose share it starts.
+            let [bucket, sorted] =
+                [&buckets, &sorted].map(|all| unsafe { from_raw_parts_mut(all.get().add(start), end - start) });
+            sort(bucket, sorted)?;
+            sorted.copy_from_slice(bucket);
+        }
+        Ok(())
+    })
 }
 
 #[cfg(test)]
@@ -50,12 +88,13 @@ mod tests {
 
     #[test]
     fn every_key_width_sorts_as_comparison_does() {
-        for (len, bits) in [(300, 0), (300, 1), (300, 9), (300, 32), (5000, 23), (5000, 44), (5000, 63)] {
+        for (len, bits) in [(300, 0), (300, 1), (300, 9), (300, 32), (300, 63), (5000, 23), (5000, 63), (20_000, 12)] {
             let key = |position: usize| (position as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 1 >> (63 - bits);
-            let mut entries: Vec<u128> = (0..len).map(|position| Entry::new(key(position) + 77, position)).collect();
+            let mut entries: Vec<[u64; 2]> =
+                (0..len).map(|position| Entry::new(key(position) + 77, position)).collect();
             let mut expected = entries.clone();
-            expected.sort_unstable();
-            sort(&mut entries, &mut Vec::new()).unwrap();
+            expected.sort_unstable_by_key(Entry::rank);
+            sort(&mut entries, &mut vec![[0; 2]; len]).unwrap();
             assert_eq!(entries, expected, "{len} keys of {bits} bits");
         }
     }

@@ -41,7 +41,7 @@ impl Kernel for Sort {
         let is_narrow = input.dtype().size() <= 4 && len < u32::MAX as usize;
         parallel::rows(count, len + 16 * self.places.end, &mut *indices, |range, indices| match is_narrow {
             true => lines.order::<u64>(range, indices),
-            false => lines.order::<u128>(range, indices),
+            false => lines.order::<[u64; 2]>(range, indices),
         })?;
         with_width!(input.dtype(), T => {
             let (input, values) = (input.slice::<T>(), values.slice_mut::<T>());
@@ -67,47 +67,63 @@ struct Lines<'a> {
 impl Lines<'_> {
     fn order<E: Entry>(&self, lines: Range<usize>, indices: &mut [i64]) -> Result<()> {
         let Range { start, end } = self.sort.places;
-        let takes_few = end <= self.len / 16;
-        let mut entries = memory::vec_with_capacity::<E>(if takes_few { 2 * end + 2 * BLOCK } else { self.len })?;
-        let (mut spare, mut keys) = (Vec::new(), [0; BLOCK]);
+        let (takes_few, takes_most) = (16 * end <= self.len, 2 * (end - start) > self.len);
+        let room = if takes_few { 2 * end + 8 } else { self.len };
+        let mut workspace = memory::scratch::<u64>(room * E::WORDS * if takes_most { 2 } else { 1 })?;
+        let (entries, spare) = E::in_words(&mut workspace).split_at_mut(room);
+        let mut keys = [0; BLOCK];
         for (line, indices) in lines.zip(indices.chunks_exact_mut(end - start)) {
-            entries.clear();
-            let mut bar = E::LAST;
-            for first in (0..self.len).step_by(BLOCK) {
-                let keys = &mut keys[..BLOCK.min(self.len - first)];
-                (self.keys)(
-                    &self.input,
-                    line * self.len + first,
-                    keys,
-                    if self.sort.descending { u64::MAX } else { 0 },
-                );
-                let block = keys.iter().enumerate().map(|(offset, &key)| E::new(key, first + offset));
-                if !takes_few {
-                    entries.extend(block);
-                    continue;
-                }
-                // Only what beats the worst of the best so far is kept, and soon that is almost nothing.
-                for entry in block {
-                    if entry < bar {
-                        entries.push(entry);
-                        if entries.len() == 2 * end + 16 {
-                            bar = *entries.select_nth_unstable(end - 1).1;
-                            entries.truncate(end);
-                        }
-                    }
-                }
-            }
-            if 2 * (end - start) > self.len {
-                radix::sort(&mut entries, &mut spare)?;
+            let count =
+                if takes_few { self.best(line, &mut keys, entries) } else { self.all(line, &mut keys, entries) };
+            if takes_most {
+                radix::sort(entries, spare)?;
             } else {
-                let before_last = entries.select_nth_unstable(end - 1).0;
+                let before_last = entries[..count].select_nth_unstable_by_key(end - 1, E::rank).0;
                 if (1..before_last.len()).contains(&start) {
-                    before_last.select_nth_unstable(start);
+                    before_last.select_nth_unstable_by_key(start, E::rank);
                 }
-                before_last[start..].sort_unstable();
+                before_last[start..].sort_unstable_by_key(E::rank);
             }
             indices.iter_mut().zip(&entries[start..]).for_each(|(index, entry)| *index = entry.position() as i64);
         }
         Ok(())
+    }
+
+    /// The entries of the block of a line that begins at `first`.
+    #[inline(always)]
+    fn block<'k, E: Entry>(
+        &self,
+        line: usize,
+        first: usize,
+        keys: &'k mut [u64],
+    ) -> impl Iterator<Item = E> + use<'k, E> {
+        let keys = &mut keys[..BLOCK.min(self.len - first)];
+        (self.keys)(&self.input, line * self.len + first, keys, if self.sort.descending { u64::MAX } else { 0 });
+        keys.iter().enumerate().map(move |(offset, &key)| E::new(key, first + offset))
+    }
+
+    fn all<E: Entry>(&self, line: usize, keys: &mut [u64], entries: &mut [E]) -> usize {
+        for (first, slots) in (0..).step_by(BLOCK).zip(entries.chunks_mut(BLOCK)) {
+            slots.iter_mut().zip(self.block(line, first, keys)).for_each(|(slot, entry)| *slot = entry);
+        }
+        self.len
+    }
+
+    /// Keeps only what beats the worst of the best so far, which soon is almost nothing, and tells how many it kept.
+    fn best<E: Entry>(&self, line: usize, keys: &mut [u64], entries: &mut [E]) -> usize {
+        let (wanted, mut count, mut bar) = (self.sort.places.end, 0, E::LAST);
+        for first in (0..self.len).step_by(BLOCK) {
+            for entry in self.block::<E>(line, first, keys) {
+                if entry.rank() >= bar {
+                    continue;
+                }
+                entries[count] = entry;
+                count += 1;
+                if count == entries.len() {
+                    (count, bar) = (wanted, entries.select_nth_unstable_by_key(wanted - 1, E::rank).1.rank());
+                }
+            }
+        }
+        count
     }
 }

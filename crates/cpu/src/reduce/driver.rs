@@ -14,8 +14,8 @@ use crate::strided::{Axes, Axis, BLOCK_BYTES, Block, Tile};
 
 /// A dimension this long makes a worthwhile inner loop.
 const LONG: usize = 16;
-/// How many rows are added one after another before they are paired.
-const LEAF_ROWS: usize = 64;
+/// How many rows are added up, four at a time, before they are paired.
+const LEAF_ROWS: usize = 256;
 /// With fewer units than this, each is also split along what it reduces, into as many parts at most.
 const FEW_UNITS: usize = 16;
 /// The least work in such a part.
@@ -183,20 +183,22 @@ impl<'a> Plan<'a> {
     #[inline(never)]
     unsafe fn fold_along(&self, total: Tile, source: Tile, range: Range<usize>) {
         let (mut block, mut staged, len) = (Block::EMPTY, 0, range.len());
-        // SAFETY: a leaf fits a block.
+        // SAFETY: a leaf fits a block, and so does a total for each of its runs.
         unsafe {
             for run in self.runs(source, range) {
-                if run.columns == len && self.input.dtype() == self.dtype && run.is_packed(self.dtype) {
+                let next = block.data().add(staged * self.dtype.size());
+                let is_ready = self.input.dtype() == self.dtype && run.is_packed(self.dtype);
+                if is_ready && run.columns == len {
                     return (self.loops.fold)(total.data, run);
+                } else if is_ready && run.columns >= LONG {
+                    (self.loops.fold)(next, run);
+                    staged += 1;
+                } else {
+                    run.packed_at(next, self.dtype).assign(self.dtype, run, self.input.dtype());
+                    staged += run.columns;
                 }
-                run.packed_at(block.data().add(staged * self.dtype.size()), self.dtype).assign(
-                    self.dtype,
-                    run,
-                    self.input.dtype(),
-                );
-                staged += run.columns;
             }
-            (self.loops.fold)(total.data, Tile::line(block.data(), len, 0));
+            (self.loops.fold)(total.data, Tile::line(block.data(), staged, 0));
         }
     }
 

@@ -2,7 +2,7 @@
 
 use tenon_core::{Element, Inputs, Kernel, Output, Result, memory, split, with_dtype};
 
-use super::panel::{WIDTH, panels, unused};
+use super::panel::{panels, unused};
 use crate::{parallel, vectorized};
 
 /// A line is summarized in chunks that stay in the first-level cache for a second pass.
@@ -53,23 +53,24 @@ impl Moments {
     fn across<T: Element>(&self, input: &[T], shape: [usize; 3], outputs: (&mut [T], &mut [T])) -> Result<()> {
         let len = shape[1];
         panels(shape, 2, outputs, &|panel, mut spreads, mut means| {
-            let (mut centers, mut squares) = ([0.0f64; WIDTH], [0.0f64; WIDTH]);
+            let (centers, squares) = (&mut panel.state(0.0f64)[..], &mut panel.state(0.0f64)[..]);
             vectorized!({
                 for position in 0..len {
                     for (center, value) in centers.iter_mut().zip(panel.row(input, len, position)) {
                         *center += value.cast::<f64>();
                     }
                 }
-                centers[..panel.width].iter_mut().for_each(|center| *center /= len as f64);
+                centers.iter_mut().for_each(|center| *center /= len as f64);
                 for position in 0..len {
-                    for ((sum, &center), value) in squares.iter_mut().zip(&centers).zip(panel.row(input, len, position))
+                    for ((sum, &center), value) in
+                        squares.iter_mut().zip(&*centers).zip(panel.row(input, len, position))
                     {
                         *sum += square(value.cast::<f64>() - center);
                     }
                 }
             });
-            spreads.row(0).iter_mut().zip(&squares).for_each(|(spread, &squares)| *spread = self.spread(squares));
-            means.row(0).iter_mut().zip(&centers).for_each(|(mean, center)| *mean = center.cast());
+            spreads.row(0).iter_mut().zip(&*squares).for_each(|(spread, &squares)| *spread = self.spread(squares));
+            means.row(0).iter_mut().zip(&*centers).for_each(|(mean, center)| *mean = center.cast());
         })
     }
 }

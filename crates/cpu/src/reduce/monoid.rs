@@ -1,5 +1,6 @@
 //! The associative operations that [`super::Reduce`] folds with.
 
+use std::hint::black_box;
 use std::slice::{from_raw_parts, from_raw_parts_mut};
 
 use tenon_core::{Bool, DType, Element};
@@ -29,17 +30,22 @@ pub(super) fn fold<T: Element>(values: &[T], identity: T, operation: impl Fn(T, 
     let (quarters, rest) = rest.as_chunks::<{ LANES / 4 }>();
     let mut total = identity;
     if values.len() >= LANES / 4 {
-        let mut lanes = [identity; LANES];
-        for chunk in chunks {
-            combine(&mut lanes, chunk, operation);
-        }
+        // Each `black_box` has the lanes stored as they are. Left to itself the compiler shapes the loop for the
+        // halving that follows, two elements to a vector, which is a third as fast.
         let mut few = [identity; LANES / 4];
-        for quarter in lanes.as_chunks::<{ LANES / 4 }>().0 {
-            combine(&mut few, quarter, operation);
+        if !chunks.is_empty() {
+            let mut lanes = [identity; LANES];
+            for chunk in chunks {
+                combine(&mut lanes, chunk, operation);
+            }
+            for quarter in black_box(lanes).as_chunks::<{ LANES / 4 }>().0 {
+                combine(&mut few, quarter, operation);
+            }
         }
         for quarter in quarters {
             combine(&mut few, quarter, operation);
         }
+        let mut few = black_box(few);
         for half in [4, 2, 1] {
             let (low, high) = few.split_at_mut(half);
             combine(low, high, operation);
@@ -134,14 +140,21 @@ pub static PRODUCT: Monoid = monoid! {
     bool => true.into(), |a, b| Bool::from(a.get() & b.get());
 };
 
+/// `$choice`, or NaN if `$value` is. Setting every bit is quicker than a second choice.
+macro_rules! unless_nan {
+    ($value:expr, $choice:expr) => {
+        T::from_bits(T::to_bits($choice) | if $value.is_nan() { !0 } else { 0 })
+    };
+}
+
 /// NaN is the largest.
 pub static MAX: Monoid = monoid! {
-    floats => T::NEG_INFINITY, |a, b| if b > a || b.is_nan() { b } else { a };
+    floats => T::NEG_INFINITY, |a, b| unless_nan!(b, if b > a { b } else { a });
     integers => T::MIN, T::max;
 };
 
 /// NaN is the smallest.
 pub static MIN: Monoid = monoid! {
-    floats => T::INFINITY, |a, b| if b < a || b.is_nan() { b } else { a };
+    floats => T::INFINITY, |a, b| unless_nan!(b, if b < a { b } else { a });
     integers => T::MAX, T::min;
 };

@@ -2,12 +2,13 @@
 
 use std::marker::PhantomData;
 
+use smallvec::SmallVec;
 use tenon_core::Result;
 
 use crate::parallel::{self, SharedPointer};
 
-/// The most lines in a panel, and so the length of a kernel's running state.
-pub(super) const WIDTH: usize = 512;
+/// The most lines in a panel, whose running state should stay in the first-level cache.
+const WIDTH: usize = 1024;
 
 /// Neighbouring lines of contiguous tensors whose shapes are `[outer, any, inner]`.
 #[derive(Clone, Copy)]
@@ -15,10 +16,15 @@ pub(super) struct Panel {
     outer: usize,
     first: usize,
     inner: usize,
-    pub width: usize,
+    width: usize,
 }
 
 impl Panel {
+    /// A running value for each line.
+    pub fn state<T: Copy>(self, initial: T) -> SmallVec<[T; 32]> {
+        SmallVec::from_elem(initial, self.width)
+    }
+
     #[inline(always)]
     fn start(self, len: usize, position: usize) -> usize {
         (self.outer * len + position) * self.inner + self.first

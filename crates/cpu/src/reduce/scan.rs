@@ -4,7 +4,7 @@ use std::ops::{Add, Mul};
 
 use tenon_core::{DType, Element, Inputs, Kernel, Output, Result, c64, c128, error, with_dtype};
 
-use super::panel::{WIDTH, panels, unused};
+use super::panel::{panels, unused};
 use crate::{parallel, vectorized};
 
 /// How a [`Scan`] takes in the next element.
@@ -85,7 +85,7 @@ fn scan<T: Element, Wide: Element>(
         });
     }
     panels(shape, 1, (output, unused()), &|panel, mut results, _| {
-        let mut totals = [Wide::default(); WIDTH];
+        let totals = &mut panel.state(Wide::default())[..];
         results.row(0).copy_from_slice(panel.row(input, len, 0));
         totals.iter_mut().zip(panel.row(input, len, 0)).for_each(|(total, value)| *total = value.cast());
         vectorized!(for position in 1..len {

@@ -4,7 +4,7 @@ use num_traits::Float;
 use tenon_core::{Element, Inputs, Kernel, Output, Result, with_dtype};
 
 use super::monoid::fold;
-use super::panel::{WIDTH, panels, unused};
+use super::panel::{panels, unused};
 use crate::{math, parallel, vectorized};
 
 /// How many elements stay in the first-level cache between passes.
@@ -109,7 +109,8 @@ impl Softmax {
     fn across<T: Real>(&self, input: &[T], shape: [usize; 3], output: &mut [T]) -> Result<()> {
         let len = shape[1];
         panels(shape, 6, (output, unused()), &|panel, mut results, _| {
-            let (mut peaks, mut totals) = ([T::neg_infinity(); WIDTH], [0.0f64; WIDTH]);
+            let (peaks, totals) = (&mut panel.state(T::neg_infinity())[..], &mut panel.state(0.0f64)[..]);
+            let factors = &mut panel.state(T::zero())[..];
             vectorized!({
                 for position in 0..len {
                     for (peak, &value) in peaks.iter_mut().zip(panel.row(input, len, position)) {
@@ -118,18 +119,17 @@ impl Softmax {
                 }
                 for position in 0..len {
                     let row = results.row(position).iter_mut().zip(panel.row(input, len, position));
-                    for ((result, &value), (&peak, total)) in row.zip(peaks.iter().zip(&mut totals)) {
+                    for ((result, &value), (&peak, total)) in row.zip(peaks.iter().zip(&mut *totals)) {
                         *result = (value - peak).decay();
                         *total += result.cast::<f64>();
                     }
                 }
-                let mut factors = [T::zero(); WIDTH];
-                for (factor, total) in factors.iter_mut().zip(&totals[..panel.width]) {
+                for (factor, total) in factors.iter_mut().zip(&*totals) {
                     *factor = if self.log { total.cast::<T>().ln() } else { total.cast::<T>().recip() };
                 }
                 for position in 0..len {
                     let row = results.row(position).iter_mut().zip(panel.row(input, len, position));
-                    for ((result, &value), (&peak, &factor)) in row.zip(peaks.iter().zip(&factors)) {
+                    for ((result, &value), (&peak, &factor)) in row.zip(peaks.iter().zip(&*factors)) {
                         *result = if self.log { value - peak - factor } else { *result * factor };
                     }
                 }

@@ -78,13 +78,17 @@ pub(super) fn write(
 ) -> Result<Tensor> {
     check::same_dtype(table, values)?;
     check::destination(&call, table.dtype())?;
-    let kernel = Scatter(addressing, combine);
+    let kernel = Scatter { addressing, combine, checks_first: call.destination_dtype().is_some() };
     let primitive = call.primitive(&kernel, [table, values].into_iter().chain(indices)).strided();
     let updated = if combine == Combine::Replace { primitive } else { primitive.widened() }.update_strided()?;
     let is_linear = matches!(combine, Combine::Replace | Combine::Add);
     let keep = if is_linear { Keep::inputs_from(2) } else { Keep::INPUTS | Keep::OUTPUTS };
     updated.gradient(keep, move |b, input| {
-        let places = Places { addressing: &kernel.0, indices: kept_indices(b, 2, &kernel.0)?, sizes: b.sizes(1) };
+        let places = Places {
+            addressing: &kernel.addressing,
+            indices: kept_indices(b, 2, &kernel.addressing)?,
+            sizes: b.sizes(1),
+        };
         match (combine, input) {
             (Combine::Replace, 0) => places.write(b.grad, &zeros_view(b.sizes(1), b.grad)?, combine),
             (Combine::Add, 0) => Ok(b.grad.clone()),
