@@ -4,7 +4,7 @@ use super::ieee::{Ieee, either_polynomial, ln_2_low};
 
 /// e^r - 1 for |r| ≤ ln 2 / 2, by a minimax polynomial.
 #[inline(always)]
-fn expm1_near_zero<T: Ieee>(r: T) -> T {
+pub(super) fn expm1_near_zero<T: Ieee>(r: T) -> T {
     const SINGLE: [f64; 5] = [0.0013882499, 0.00836658, 0.0416672, 0.16666543, 0.49999997];
     const DOUBLE: [f64; 10] = [
         2.505375096276494e-8,
@@ -59,6 +59,14 @@ pub fn exp_share<T: Ieee>(x: T) -> T {
     let (excess, exponent) = split(x, T::BIAS);
     let factor = T::with_exponent(exponent);
     if x < T::of(T::either(-80.0, -700.0)) { T::zero() } else { excess.mul_add(factor, factor) }
+}
+
+/// [`exp`] for an argument whose result is known to be a normal number.
+#[inline(always)]
+pub(super) fn exp_in_range<T: Ieee>(x: T) -> T {
+    let (excess, exponent) = split(x, T::BIAS);
+    let factor = T::with_exponent(exponent);
+    excess.mul_add(factor, factor)
 }
 
 /// 2^x, within 1.25 ULP and exact at whole numbers.

@@ -1,8 +1,8 @@
-//! Logarithms.
+//! Logarithms, and functions that are made of one.
 
 use num_traits::{WrappingAdd, WrappingSub};
 
-use super::exponential::exp_before_overflow;
+use super::exponential::{exp_before_overflow, exp_in_range};
 use super::ieee::{Ieee, either_polynomial, ln_2_low};
 
 /// For a positive normal x = 2^n (1 + f) with the factor within √2 of 1, gives n and f.
@@ -80,4 +80,17 @@ fn log1p_of_finite<T: Ieee>(x: T) -> T {
 #[inline(always)]
 pub fn softplus<T: Ieee>(x: T) -> T {
     x.at_least(0.0) + log1p_of_finite(exp_before_overflow(-x.abs()))
+}
+
+/// x^y, within 1 ULP; or NaN if x is zero, either is not finite, or there is no real power.
+#[inline(always)]
+pub fn try_pow(x: f32, y: f32) -> f32 {
+    let (n, f) = split(f64::from(x.abs()));
+    let exponent = f64::from(y) * n.mul_add(std::f64::consts::LN_2, log1p_near_zero(f, 0.0));
+    let magnitude = exp_in_range(exponent.abs().at_most(200.0).copysign(exponent)) as f32;
+    let (is_whole, is_even) = (y.trunc() == y, (0.5 * y).trunc() == 0.5 * y);
+    let sign = if is_even { 1.0 } else { 1f32.copysign(x) };
+    // This is zero only if both are finite.
+    let probe = x.mul_add(0.0, y * 0.0);
+    if (probe == 0.0) & ((x > 0.0) | (x < 0.0) & is_whole) { magnitude * sign } else { f32::NAN }
 }

@@ -15,6 +15,6 @@ mod trigonometric;
 
 pub use exponential::{exp, exp_share, exp2, expm1, sigmoid, tanh};
 pub use ieee::{Ieee, polynomial};
-pub use logarithm::{log, log1p, log2, softplus};
+pub use logarithm::{log, log1p, log2, softplus, try_pow};
 pub use normal::{erf, erfc, normal_distribution};
 pub use trigonometric::{try_cos, try_sin};

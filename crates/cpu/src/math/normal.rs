@@ -1,18 +1,27 @@
 //! The error function and the normal distribution in `f32`, by minimax fits.
 
-use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, SQRT_2};
+use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, LOG2_E, SQRT_2};
 
-use super::exponential::exp_before_overflow;
+use super::exponential::{exp_in_range, expm1_near_zero};
 use super::ieee::{Ieee, polynomial};
 
 /// Beyond this many standard deviations, the density is zero in `f32`.
 const REACH: f64 = 14.5;
 
-/// e^(ab) for a negative product, whose rounding error the exponential would otherwise magnify.
+/// Results are found 2^40 times too large, so that only the last step can be subnormal.
+const LIFT: f32 = 40.0;
+const UNLIFT: f32 = 1.0 / (1u64 << LIFT as u32) as f32;
+
+/// e^(scale x²), lifted, for a `scale` that is a negative power of two.
 #[inline(always)]
-fn exp_of_product(a: f32, b: f32) -> f32 {
-    let rough = exp_before_overflow(a * b);
-    rough.mul_add(a.mul_add(b, -(a * b)), rough)
+fn lifted_bell(x: f32, scale: f32) -> f32 {
+    // So few bits that its multiples are exact. The square is then never rounded, which the exponential would magnify.
+    const LN_2_HIGH: f32 = 45_426.0 / 65_536.0;
+    const LN_2_LOW: f32 = (std::f64::consts::LN_2 - LN_2_HIGH as f64) as f32;
+    let rounder = (f32::ROUNDER + f32::BIAS) as f32 + LIFT;
+    let rounded = (x * x).mul_add(scale * LOG2_E, rounder);
+    let (n, factor) = (rounded - rounder, f32::with_exponent(rounded.to_bits()));
+    expm1_near_zero(n.mul_add(-LN_2_LOW, (scale * x).mul_add(x, n * -LN_2_HIGH))).mul_add(factor, factor)
 }
 
 /// The normal distribution's tail beyond x, over e^(-x²/2), for x from 0 to [`REACH`].
@@ -26,9 +35,9 @@ fn tail_ratio(x: f32) -> f32 {
 #[inline(always)]
 pub fn normal_distribution(x: f32) -> (f32, f32) {
     let distance = x.abs().at_most(REACH);
-    let bell = exp_of_product(-0.5 * distance, distance);
-    let tail = bell * tail_ratio(distance);
-    (if x < 0.0 { tail } else { 1.0 - tail }, bell * (0.5 * FRAC_2_SQRT_PI * FRAC_1_SQRT_2))
+    let bell = lifted_bell(distance, -0.5);
+    let tail = bell * (UNLIFT * tail_ratio(distance));
+    (if x < 0.0 { tail } else { 1.0 - tail }, bell * (UNLIFT * 0.5 * FRAC_2_SQRT_PI * FRAC_1_SQRT_2))
 }
 
 /// The error function, within 1.5 ULP.
@@ -37,7 +46,7 @@ pub fn erf(x: f32) -> f32 {
     let a = x.abs().at_most(4.0);
     let near = polynomial(a * a, [-0.00062032585, 0.0050321817, -0.026791463, 0.11282455, -0.3761255, 0.12837915]);
     let far = polynomial(a, [0.00021480383, -0.00322179, 0.022912173, -0.10529696, -0.6356913, -0.12852247]);
-    let tail = exp_before_overflow(far.mul_add(a, -a));
+    let tail = exp_in_range(far.mul_add(a, -a));
     if a < 0.875 { near.mul_add(a, a) } else { 1.0 - tail }.copysign(x)
 }
 
@@ -45,6 +54,6 @@ pub fn erf(x: f32) -> f32 {
 #[inline(always)]
 pub fn erfc(x: f32) -> f32 {
     let a = x.abs().at_most(REACH / std::f64::consts::SQRT_2);
-    let tail = exp_of_product(-a, a) * (2.0 * tail_ratio(SQRT_2 * a));
+    let tail = lifted_bell(a, -1.0) * (2.0 * UNLIFT * tail_ratio(SQRT_2 * a));
     if x < 0.0 { 2.0 - tail } else { tail }
 }

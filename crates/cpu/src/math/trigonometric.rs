@@ -20,11 +20,12 @@ fn reduced_sin<T: Ieee>(x: T, turns: T, parity: T) -> T {
     // π in three parts, so that an angle beside a multiple of it keeps its digits.
     let [middle, low] = T::either([-8.742278e-8, -3.430249e-15], [1.2246467991473532e-16, -2.994769809718339e-33]);
     let r = turns.mul_add(T::of(-low), turns.mul_add(T::of(-middle), turns.mul_add(-T::PI(), x)));
-    let sine = (either_polynomial(r * r, SINGLE, DOUBLE) * (r * r)).mul_add(r, r).at_most(1.0).at_least(-1.0);
+    let magnitude = (either_polynomial(r * r, SINGLE, DOUBLE) * (r * r)).mul_add(r.abs(), r.abs());
     // At a peak the result is 1, which the polynomial may miss by a rounding.
     let is_peak = (r.abs() - T::FRAC_PI_2()).abs() < T::of(T::either(2e-4, 1e-8));
-    let sine = if is_peak { T::one().copysign(r) } else { sine };
-    let signed = T::with_bits(sine.bits() ^ parity.bits() << (8 * size_of::<T>() - 1));
+    let magnitude = if is_peak { T::one() } else { magnitude.at_most(1.0) };
+    let sign = r.bits() & T::neg_zero().bits() ^ parity.bits() << (8 * size_of::<T>() - 1);
+    let signed = T::with_bits(magnitude.bits() | sign);
     if x <= T::of(T::either(1e5, 1e9)) { signed } else { T::nan() }
 }
 

@@ -7,7 +7,7 @@ use crate::math::{self, complex};
 
 pub static POWER: Function = function! {
     cost 8:
-    #[simd] f32 => |x, y| try_power(x, y); or x.powf(y),
+    #[simd] f32 => |x, y| math::try_pow(x, y); or x.powf(y),
     f64 => |x, y| x.powf(y),
     c128 => |z, w| complex::pow(z, w),
     signed => |x, n| match (x, n) {
@@ -55,15 +55,6 @@ pub static RECIPROCAL: Function = function! {
 pub static HYPOT: Function = function! {
     floats => |a, b| a.hypot(b),
 };
-
-/// Within 1 ULP, or NaN for a negative base with no real power and for some pairs of zeros, ones and infinities.
-#[inline(always)]
-fn try_power(x: f32, y: f32) -> f32 {
-    let magnitude = math::exp(f64::from(y) * math::log(f64::from(x.abs()))) as f32;
-    let (is_whole, is_even) = (y.trunc() == y, (0.5 * y).trunc() == 0.5 * y);
-    let power = if is_whole & !is_even { magnitude.copysign(x) } else { magnitude };
-    if (x < 0.0) & !is_whole { f32::NAN } else { power }
-}
 
 /// Its low bits are the power in any narrower type, signed or not.
 fn wrapping_power(mut base: u64, mut exponent: u64) -> u64 {
