@@ -124,7 +124,8 @@ def test_polygamma_takes_no_longer_for_huge_arguments(order):
     assert call("polygamma", order, signed([0, 0.5, 1, 1e15 + 0.5, 1e300, INF, NAN], torch.float64)).shape == (14,)
 
 
-COMPLEX = "sqrt exp expm1 log sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh".split()
+CIRCULAR = ["sin", "cos", "tan", "asin", "acos", "atan"]
+COMPLEX = ["sqrt", "exp", "expm1", "log", *CIRCULAR, *(f"{name}h" for name in CIRCULAR)]
 
 
 @pytest.mark.parametrize("name", COMPLEX)
@@ -166,6 +167,15 @@ def test_gradients_at_zeros_ties_and_kinks(key, count, flags, dtype):
 def test_a_number_keeps_its_precision_in_a_gradient(key):
     ours, expected = gradients(key, [torch.tensor([0.3, 1.7], dtype=torch.float64)], 0.1)
     torch.testing.assert_close(ours, expected, rtol=1e-14, atol=0)
+
+
+@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32, torch.complex128, torch.int16])
+def test_long_operands_that_are_converted_repeated_or_overwritten(dtype):
+    x = (torch.arange(70_001) % 13).to(dtype)
+    for other in (x.flip(0), x.real.to(torch.uint8), torch.tensor([3], dtype=torch.int8)):
+        target = Handle.of(x)
+        ops.mul.in_place(target, other)
+        assert target.torch().equal(x * other) and call("ne.Tensor", x, other).equal(x != other)
 
 
 def windows(x):

@@ -7,12 +7,24 @@ use tenon_core::{DType, Input, Inputs, Kernel, Output, Result};
 use super::function::{Operands, Parameters};
 use super::{Function, Loop, MAX_OPERANDS};
 use crate::parallel::{self, SharedPointer};
-use crate::strided::{BLOCK_BYTES, Block, Tile, Tiling};
+use crate::strided::{BLOCK_BYTES, Block, CastLoop, Tile, Tiling, cast_loop};
 
 /// Rows shorter than this are packed together before the loop sees them.
 const SHORT_ROW: usize = 32;
 /// Tasks over contiguous operands begin on multiples of this many elements, so that they share no cache line.
 const RUN: usize = 64;
+/// How much of a linear operand is staged at once. With what streams past them, the blocks stay in the first cache.
+const STEP_BYTES: usize = BLOCK_BYTES / 4;
+
+/// How a loop gets a step of a linear input.
+#[derive(Clone, Copy)]
+enum Feed {
+    Direct,
+    Copied,
+    Converted(CastLoop),
+    /// Its block was filled once with its only element.
+    Repeated,
+}
 
 /// Applies a function to inputs that broadcast to the output. An input may be the output itself.
 pub struct Map {
@@ -27,16 +39,12 @@ impl Kernel for Map {
         let code = self.function.select(self.dtype).expect("the dispatcher checked the dtype");
         let output = &mut outputs[0];
         assert!(inputs.0.len() == code.arity, "the function takes {} operands", code.arity);
-        let ready = |input: &Input<'_>| {
-            input.dtype() == code.operand
-                && input.data() != output.data()
-                && input.numel() == output.numel()
-                && input.is_contiguous()
-        };
-        if output.numel() == 0 {
+        let len = output.numel();
+        let is_linear = |input: &Input<'_>| input.numel() == 1 || input.numel() == len && input.is_contiguous();
+        if len == 0 {
             Ok(())
-        } else if output.dtype() == code.result && output.is_contiguous() && inputs.iter().all(ready) {
-            self.run_contiguous(code, inputs, output)
+        } else if output.is_contiguous() && inputs.iter().all(is_linear) {
+            self.run_linear(code, inputs, output)
         } else {
             self.run_tiled(code, inputs, output)
         }
@@ -44,20 +52,79 @@ impl Kernel for Map {
 }
 
 impl Map {
-    fn run_contiguous(&self, code: Loop, inputs: &Inputs<'_>, output: &mut Output<'_>) -> Result<()> {
-        let (len, results) = (output.numel(), SharedPointer(output.data_mut()));
+    /// For a contiguous output, and inputs that each are like it or have one element.
+    fn run_linear(&self, code: Loop, inputs: &Inputs<'_>, output: &mut Output<'_>) -> Result<()> {
+        let (len, dtype, results) = (output.numel(), output.dtype(), SharedPointer(output.data_mut()));
+        let is_ready =
+            |input: &Input<'_>| input.dtype() == code.operand && input.data() != output.data() && input.numel() == len;
+        let is_direct = dtype == code.result && inputs.iter().all(is_ready);
         parallel::ranges(len.div_ceil(RUN), RUN * code.cost, |runs| {
-            let (start, end) = (runs.start * RUN, len.min(runs.end * RUN));
+            let range = runs.start * RUN..len.min(runs.end * RUN);
+            if !is_direct {
+                // SAFETY: the range is within the output, and no two tasks share an element.
+                unsafe { self.run_steps(code, inputs, results.get(), dtype, range) };
+                return Ok(());
+            }
             let mut operands: Operands = [std::ptr::null(); MAX_OPERANDS];
             for (operand, input) in operands.iter_mut().zip(inputs.iter()) {
-                *operand = input.data().wrapping_add(start * code.operand.size());
+                *operand = input.data().wrapping_add(range.start * code.operand.size());
             }
             // SAFETY: all operands are contiguous, of the loop's dtypes and `len` long, and none is the output.
             unsafe {
-                (code.run)(results.get().add(start * code.result.size()), &operands, &self.parameters, end - start)
+                (code.run)(results.get().add(range.start * dtype.size()), &operands, &self.parameters, range.len())
             };
             Ok(())
         })
+    }
+
+    /// Does a range of a linear output a step at a time, staging in blocks what the loop cannot use where it lies.
+    #[inline(never)]
+    unsafe fn run_steps(&self, code: Loop, inputs: &Inputs<'_>, results: *mut u8, dtype: DType, range: Range<usize>) {
+        let step = (STEP_BYTES / code.operand.size().max(code.result.size())).min(range.len());
+        let (mut result_block, mut blocks) = (Block::EMPTY, [Block::EMPTY; MAX_OPERANDS]);
+        let (staged_result, staged) = (result_block.data(), blocks.each_mut().map(Block::data));
+        let narrow = (dtype != code.result).then(|| cast_loop(code.result, dtype));
+        let mut feeds = [Feed::Repeated; MAX_OPERANDS];
+        for (k, input) in inputs.iter().enumerate() {
+            if input.numel() == 1 {
+                let one = |data: *const u8| Tile::line(data, 1, 0);
+                let repeated = Tile::line(staged_result, step, 0);
+                // SAFETY: the input has an element, and a step of them fits a block.
+                unsafe {
+                    one(staged_result).assign(code.operand, one(input.data()), input.dtype());
+                    repeated.packed_at(staged[k], code.operand).assign(code.operand, repeated, code.operand);
+                }
+            } else if input.dtype() != code.operand {
+                feeds[k] = Feed::Converted(cast_loop(input.dtype(), code.operand));
+            } else {
+                feeds[k] = if input.data() == results { Feed::Copied } else { Feed::Direct };
+            }
+        }
+        for start in range.clone().step_by(step) {
+            let (len, mut operands) = (step.min(range.end - start), staged.map(<*mut u8>::cast_const));
+            // SAFETY: a step is within every linear operand and fits a block; an input that is the output is staged.
+            unsafe {
+                for (k, input) in inputs.iter().enumerate() {
+                    let source = input.data().wrapping_add(start * input.dtype().size());
+                    match feeds[k] {
+                        Feed::Direct => operands[k] = source,
+                        Feed::Copied => staged[k].copy_from_nonoverlapping(source, len * code.operand.size()),
+                        Feed::Converted(widen) => widen(staged[k], source, len),
+                        Feed::Repeated => {}
+                    }
+                }
+                let destination = results.add(start * dtype.size());
+                (code.run)(
+                    if narrow.is_some() { staged_result } else { destination },
+                    &operands,
+                    &self.parameters,
+                    len,
+                );
+                if let Some(narrow) = narrow {
+                    narrow(destination, staged_result, len);
+                }
+            }
+        }
     }
 
     #[inline(never)]

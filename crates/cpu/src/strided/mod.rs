@@ -9,7 +9,7 @@ mod tile;
 mod transpose;
 
 pub(crate) use axes::{Axes, Axis, Tiling};
-pub(crate) use cast::cast_loop;
+pub(crate) use cast::{CastLoop, cast_loop};
 pub use copy::{Copy, Spread, copy};
 pub(crate) use generate::{BATCH, generate};
 pub(crate) use tile::{BLOCK_BYTES, Block, Tile};
