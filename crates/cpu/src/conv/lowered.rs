@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use tenon_core::{Result, memory};
 
-use super::{Geometry, cost, cut};
-use crate::matmul::{Matrix, MatrixMut, Number, Panels, Start, multiply, multiply_panels};
+use super::{Geometry, cost};
+use crate::matmul::{Matrix, MatrixMut, Number, Panels, Start, multiply, multiply_panels, pieces};
 use crate::parallel::{self, SharedPointer};
 use crate::window::{Patches, fold};
 
@@ -13,7 +13,7 @@ use crate::window::{Patches, fold};
 const FOLDED: [usize; 2] = [288, 192];
 
 /// The `index`th of the pieces of `len` elements that make up `whole`.
-fn piece<T>(whole: &[T], index: usize, len: usize) -> &[T] {
+fn nth<T>(whole: &[T], index: usize, len: usize) -> &[T] {
     &whole[index * len..][..len]
 }
 
@@ -28,10 +28,10 @@ pub(super) fn features<T: Number>(
     let (depth, positions, jobs) = (geometry.filter_len(), sweep.position_count(), batch * groups);
     parallel::rows(jobs, cost(jobs, geometry.volume()), features, |jobs, features| {
         jobs.zip(features.chunks_exact_mut(filters * positions)).try_for_each(|(job, features)| {
-            let (group, image) = (job % groups, piece(image, job, channels * sweep.image_len()));
+            let (group, image) = (job % groups, nth(image, job, channels * sweep.image_len()));
             let features = MatrixMut::new(features, filters, positions, positions);
-            let start = bias.map_or(Start::Zero, |bias| Start::RowBias(piece(bias, group, filters)));
-            let weights = Matrix::new(piece(weights, group, filters * depth), filters, depth, depth);
+            let start = bias.map_or(Start::Zero, |bias| Start::RowBias(nth(bias, group, filters)));
+            let weights = Matrix::new(nth(weights, group, filters * depth), filters, depth, depth);
             match sweep.is_identity() {
                 true => multiply(features, start, weights, Matrix::new(image, depth, positions, positions)),
                 false => multiply_panels(features, start, weights, &Patches { sweep, image }),
@@ -65,8 +65,8 @@ pub(super) fn image<T: Number>(
             };
             let bias = bias.map(|bias| &bias[group * channels + first..][..count]);
             let product = |result: &mut [T], start: Start<'_, T>, rows: &Range<usize>, columns: &Range<usize>| {
-                let weights = &piece(weights, group, filters * depth)[first * taps + rows.start..];
-                let features = &piece(features, slot, filters * positions)[columns.start..];
+                let weights = &nth(weights, group, filters * depth)[first * taps + rows.start..];
+                let features = &nth(features, slot, filters * positions)[columns.start..];
                 multiply(
                     MatrixMut::new(result, rows.len(), columns.len(), columns.len()),
                     start,
@@ -81,8 +81,8 @@ pub(super) fn image<T: Number>(
             for (channel, plane) in planes.chunks_exact_mut(plane).enumerate() {
                 plane.fill(bias.map_or(T::default(), |bias| bias[channel]));
             }
-            for columns in cut(0..if filters > 0 { positions } else { 0 }, FOLDED[1]) {
-                for rows in cut(0..count * taps, FOLDED[0]) {
+            for columns in pieces(0..if filters > 0 { positions } else { 0 }, FOLDED[1]) {
+                for rows in pieces(0..count * taps, FOLDED[0]) {
                     product(&mut block, Start::Zero, &rows, &columns)?;
                     fold(sweep, rows, columns.clone(), &block, planes);
                 }
@@ -103,8 +103,8 @@ pub(super) fn weights<T: Number>(geometry: &Geometry, image: &[T], features: &[T
         for (group, weights) in range.zip(weights.chunks_exact_mut(filters * depth)) {
             for sample in 0..batch {
                 let slot = sample * groups + group;
-                let image = piece(image, slot, channels * sweep.image_len());
-                let features = Matrix::new(piece(features, slot, filters * positions), filters, positions, positions);
+                let image = nth(image, slot, channels * sweep.image_len());
+                let features = Matrix::new(nth(features, slot, filters * positions), filters, positions, positions);
                 let start = if sample == 0 { Start::Zero } else { Start::Destination };
                 let sums = MatrixMut::new(weights, filters, depth, depth);
                 match sweep.is_identity() {
@@ -126,7 +126,7 @@ impl<T: Number> Panels<T> for ByPosition<'_, T> {
     fn pack(&self, positions: Range<usize>, taps: Range<usize>, width: usize, panel: &mut [T]) {
         let mut block = [T::default(); 4096];
         let step = block.len() / width;
-        for (positions, panel) in cut(positions, step).zip(panel.chunks_mut(step * width)) {
+        for (positions, panel) in pieces(positions, step).zip(panel.chunks_mut(step * width)) {
             let (rows, columns) = (taps.len(), positions.len());
             self.0.pack(taps.clone(), positions, columns, &mut block[..rows * columns]);
             Matrix::new(&block, rows, columns, columns).transposed().pack(0..columns, 0..rows, width, panel);

@@ -9,8 +9,6 @@ mod lowered;
 mod tests;
 mod winograd;
 
-use std::ops::Range;
-
 use tenon_core::{DType, Inputs, Kernel, Output, Result, c64, c128, with_dtype};
 
 use crate::matmul::Number;
@@ -109,10 +107,6 @@ impl Convolution {
 fn cost(jobs: usize, volume: usize) -> usize {
     let threads = parallel::available_threads();
     if jobs.is_multiple_of(threads) || jobs >= 4 * threads { volume / 4 + 64 } else { 0 }
-}
-
-fn cut(whole: Range<usize>, size: usize) -> impl Iterator<Item = Range<usize>> {
-    whole.clone().step_by(size).map(move |start| start..whole.end.min(start + size))
 }
 
 fn all_finite(values: &[f32]) -> bool {

@@ -1,5 +1,7 @@
 //! Every kernel against the definition, with padding that differs from side to side.
 
+use std::ops::Range;
+
 use super::*;
 use crate::window::Window;
 

@@ -31,7 +31,7 @@ pub use start::Start;
 
 /// `whole` cut into ranges of `size`, and what is left.
 #[inline(always)]
-fn pieces(whole: std::ops::Range<usize>, size: usize) -> impl Iterator<Item = std::ops::Range<usize>> {
+pub(crate) fn pieces(whole: std::ops::Range<usize>, size: usize) -> impl Iterator<Item = std::ops::Range<usize>> {
     let mut start = whole.start;
     std::iter::from_fn(move || {
         let piece = start..whole.end.min(start + size);

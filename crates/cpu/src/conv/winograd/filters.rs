@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use super::points::{LANES, POINTS, Points};
 use super::transform::{both_axes, from_filter, to_filter};
-use super::vector::{Vector, columns_of, prefetch, with_vector};
+use super::vector::{Vector, columns_of, with_vector};
+use crate::isa::prefetch;
 
 /// One group's weights.
 #[derive(Clone, Copy)]

@@ -21,7 +21,8 @@ use tenon_core::{Result, memory};
 use self::filters::Filters;
 use self::points::{LANES, POINTS, Points, room};
 use self::tiles::Grid;
-use super::{Geometry, cost, cut};
+use super::{Geometry, cost};
+use crate::matmul::pieces;
 use crate::parallel::{self, SharedPointer};
 
 /// A block has at most this many tiles, over which the transform of the filters is spread.
@@ -108,7 +109,7 @@ pub(super) fn convolve(
                 let (filter_space, sum_space) = space.split_at_mut(room(DEPTH));
                 let (mut block, mut sums) = (Points::new(filter_space, DEPTH), Points::new(sum_space, tiles.len()));
                 for first in sixteens.map(|sixteen| sixteen * LANES) {
-                    for channels in cut(0..from.channels, DEPTH) {
+                    for channels in pieces(0..from.channels, DEPTH) {
                         filters.read(first, channels.clone(), &mut block);
                         let (next, at) =
                             if channels.end < from.channels { (first, channels.end) } else { (first + LANES, 0) };
@@ -137,7 +138,7 @@ pub(super) fn weights(geometry: &Geometry, image: &[f32], features: &[f32], weig
         let (image, features) =
             (&image[group * from.channels * from.plane()..], &features[group * to.channels * to.plane()..]);
         let weights = SharedPointer(weights.as_mut_ptr());
-        for tiles in cut(0..total, len) {
+        for tiles in pieces(0..total, len) {
             let (image, count) = (transform_image(&from, image, tiles.clone(), &mut space)?, tiles.len());
             parallel::ranges(to.channels.div_ceil(LANES), POINTS * len * from.channels, |sixteens| {
                 let mut space = memory::scratch(room(LANES) + room(len))?;
@@ -151,7 +152,7 @@ pub(super) fn weights(geometry: &Geometry, image: &[f32], features: &[f32], weig
                         weights.fill(0.0);
                     }
                     to.read::<false>(features, first, tiles.clone(), &mut block);
-                    for (channels, image) in cut(0..from.channels, LANES).zip(image.chunks_exact(room(count))) {
+                    for (channels, image) in pieces(0..from.channels, LANES).zip(image.chunks_exact(room(count))) {
                         points::over_tiles(image, &mut block, count, &mut sums);
                         filters::add_to(weights, filter_len, channels, &mut sums);
                     }

@@ -49,17 +49,6 @@ pub(super) fn columns_of<V: Vector>(data: &[f32], stride: usize, rows: usize) ->
     }
 }
 
-/// Asks for the line at `address` to be brought to the second-level cache.
-#[inline(always)]
-pub(super) fn prefetch(address: *const f32) {
-    #[cfg(target_arch = "x86_64")]
-    // SAFETY: a prefetch reads nothing, so any address will do.
-    unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
-    }
-    let _ = address;
-}
-
 impl Vector for [f32; 8] {
     #[inline(always)]
     fn load(from: &[f32; 8]) -> Self {
