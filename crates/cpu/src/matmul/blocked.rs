@@ -18,6 +18,9 @@ use crate::parallel;
 const DEPTH_BYTES: usize = 1536;
 /// The size of a packed block.
 const BLOCK_BYTES: usize = 192 << 10;
+/// A transposed left operand is gathered this many rows at a time, which uses whole cache lines. A line could not
+/// wait for the next strip: columns that lie a power of two apart evict each other.
+const BAND: usize = 8 * ROWS;
 
 /// The length of the nearly equal pieces that an inner dimension is taken in.
 pub(super) fn depth<T>(inner: usize) -> usize {
@@ -56,7 +59,7 @@ pub fn multiply_panels<T: Number>(
     let product = Product { c, start, a, b, kernels, depth };
     let tasks = row_blocks * column_blocks;
     parallel::ranges(tasks, (c.rows * c.columns / tasks).saturating_mul(a.columns / 8 + 1), |tasks| {
-        let mut workspace = memory::scratch((panels.div_ceil(column_blocks) * width + ROWS) * depth + ROWS * width)?;
+        let mut workspace = memory::scratch((panels.div_ceil(column_blocks) * width + BAND) * depth + ROWS * width)?;
         for task in tasks {
             let rows = share(task / column_blocks, row_blocks, strips, ROWS, c.rows);
             let columns = share(task % column_blocks, column_blocks, panels, width, c.columns);
@@ -81,8 +84,8 @@ impl<T: Number> Product<'_, T> {
     /// Nothing else uses this part of `c` meanwhile.
     unsafe fn compute(&self, rows: Range<usize>, columns: Range<usize>, workspace: &mut [T]) {
         let (width, kernel) = self.kernels.tiles[0];
-        let (block, spare) = workspace.split_at_mut(workspace.len() - ROWS * (self.depth + width));
-        let (edge, strip_space) = spare.split_at_mut(ROWS * width);
+        let (block, spare) = workspace.split_at_mut(workspace.len() - BAND * self.depth - ROWS * width);
+        let (edge, band) = spare.split_at_mut(ROWS * width);
         // The columns that do not fill a panel get the narrowest kernel that covers them.
         let whole = columns.len() / width;
         let rest = columns.start + whole * width..columns.end;
@@ -103,7 +106,11 @@ impl<T: Number> Product<'_, T> {
                 let mut a = self.a.part(strip.clone(), inner.clone());
                 let rows_ahead = if a.column_stride == 1 { ROWS.min(rows.end - strip.end) } else { 0 };
                 if a.column_stride != 1 && whole > 1 {
-                    a = gathered(a, strip_space);
+                    let place = (strip.start - rows.start) % BAND;
+                    if place == 0 {
+                        gather(self.a.part(strip.start..rows.end.min(strip.start + BAND), inner.clone()), band);
+                    }
+                    a = Matrix::new(&band[place * inner.len()..], inner.len(), strip.len(), ROWS).transposed();
                 }
                 // SAFETY: our part of `c`.
                 let add = inner.start > 0 || unsafe { self.start.prepare(self.c, strip.clone(), columns.clone()) };
@@ -123,19 +130,21 @@ impl<T: Number> Product<'_, T> {
     }
 }
 
-/// A strip whose rows are not contiguous, copied so that each panel need not gather it again.
-fn gathered<'a, T: Number>(strip: Matrix<'_, T>, space: &'a mut [T]) -> Matrix<'a, T> {
-    if strip.rows == ROWS && strip.row_stride == 1 {
-        for (k, column) in space.as_chunks_mut::<ROWS>().0[..strip.columns].iter_mut().enumerate() {
-            // The next strip or the one after it begins a new cache line.
-            prefetch(strip.at(3 * ROWS, k));
-            // SAFETY: a column of the strip, which is contiguous.
-            *column = unsafe { strip.at(0, k).cast::<[T; ROWS]>().read() };
+/// Copies rows that are not contiguous into column-major strips, so that each panel need not gather them again.
+fn gather<T: Number>(band: Matrix<'_, T>, space: &mut [T]) {
+    let (whole, depth) = (if band.row_stride == 1 { band.rows / ROWS } else { 0 }, band.columns);
+    let columns = space.as_chunks_mut::<ROWS>().0;
+    for k in 0..depth {
+        for strip in 0..whole {
+            prefetch(band.at(strip * ROWS, k + 6));
+            // SAFETY: a column of a whole strip, which is contiguous.
+            columns[strip * depth + k] = unsafe { band.at(strip * ROWS, k).cast::<[T; ROWS]>().read() };
         }
-    } else {
-        MatrixMut::new(space, strip.columns, strip.rows, ROWS).assign(strip.transposed());
     }
-    Matrix::new(space, strip.columns, strip.rows, ROWS).transposed()
+    for rows in pieces(whole * ROWS..band.rows, ROWS) {
+        let mut strip = MatrixMut::new(&mut space[rows.start * depth..], depth, rows.len(), ROWS);
+        strip.assign(band.part(rows, 0..depth).transposed());
+    }
 }
 
 /// Runs a kernel that may be wider than `step.c`, in which case its tile goes by way of `edge`.

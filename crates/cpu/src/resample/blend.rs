@@ -70,6 +70,9 @@ impl<'a, T: Sample> Weighted<'a, T> {
 
     /// Resamples one row of pixels.
     fn along(&self, channels: usize, source: &[T], target: &mut [T]) {
+        if channels == 3 {
+            return self.along_colours(source.as_chunks().0, target.as_chunks_mut().0);
+        }
         if channels > 1 {
             return vectorized!(for (pixel, run) in target.chunks_exact_mut(channels).zip(&self.taps.runs) {
                 blend(self.of(run), |tap| &source[(run.first + tap) * channels..][..channels], pixel);
@@ -81,6 +84,21 @@ impl<'a, T: Sample> Weighted<'a, T> {
                 (&[u, v, w, x], &[a, b, c, d, ..]) => u * a.widen() + v * b.widen() + (w * c.widen() + x * d.widen()),
                 (weights, values) => weights.iter().zip(values).fold(Zero::zero(), |sum, (&w, x)| w * x.widen() + sum),
             });
+        });
+    }
+
+    /// Resamples one row of a photograph.
+    fn along_colours(&self, source: &[[T; 3]], target: &mut [[T; 3]]) {
+        let term = |weight: T::Sum, [r, g, b]: [T; 3]| [weight * r.widen(), weight * g.widen(), weight * b.widen()];
+        let add = |a: [T::Sum; 3], b: [T::Sum; 3]| [a[0] + b[0], a[1] + b[1], a[2] + b[2]];
+        vectorized!(for (pixel, run) in target.iter_mut().zip(&self.taps.runs) {
+            let [r, g, b] = match (self.of(run), &source[run.first..]) {
+                (&[u, v], &[a, b, ..]) => add(term(u, a), term(v, b)),
+                (weights, pixels) => {
+                    weights.iter().zip(pixels).fold([Zero::zero(); 3], |sum, (&w, &x)| add(sum, term(w, x)))
+                }
+            };
+            *pixel = [T::narrow(r), T::narrow(g), T::narrow(b)];
         });
     }
 }

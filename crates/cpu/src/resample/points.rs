@@ -47,13 +47,7 @@ fn sample<T: Element + Float>(
             for plane in item * channels..(item + 1) * channels {
                 // SAFETY: this block of this plane of the output belongs to this task alone.
                 let sums = unsafe { std::slice::from_raw_parts_mut(results.get().add(plane * points + start), count) };
-                let plane = &planes[plane * plane_len..][..plane_len];
-                sums.fill(T::zero());
-                for (offsets, weights) in stencils.taps() {
-                    for ((sum, &offset), &weight) in sums.iter_mut().zip(offsets).zip(weights) {
-                        *sum = *sum + weight * plane.get(offset as usize).copied().unwrap_or_default();
-                    }
-                }
+                stencils.read(&planes[plane * plane_len..][..plane_len], sums);
             }
         }
         Ok(())
@@ -80,14 +74,7 @@ fn spread<T: Element + Float>(
                 stencils.place(&grid[(item * points + start) * sizes.len()..][..count * sizes.len()]);
                 for plane in ours.start.max(item * channels)..ours.end.min((item + 1) * channels) {
                     let values = &values[plane * points + start..][..count];
-                    let plane = &mut planes[(plane - ours.start) * plane_len..][..plane_len];
-                    for (offsets, weights) in stencils.taps() {
-                        for ((&value, &offset), &weight) in values.iter().zip(offsets).zip(weights) {
-                            if let Some(sum) = plane.get_mut(offset as usize) {
-                                *sum = *sum + weight * value;
-                            }
-                        }
-                    }
+                    stencils.add_to(&mut planes[(plane - ours.start) * plane_len..][..plane_len], values);
                 }
             }
         }

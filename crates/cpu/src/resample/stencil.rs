@@ -45,8 +45,31 @@ impl<'a, T: Element + Float> Stencils<'a, T> {
         Ok(Stencils { sampler, sizes, offsets: memory::zeroed(len)?, weights: memory::zeroed(len)? })
     }
 
-    pub fn taps(&self) -> impl Iterator<Item = (&[u64], &[T])> {
-        self.offsets.chunks_exact(BLOCK).zip(self.weights.chunks_exact(BLOCK))
+    /// Sets each point's sum from the samples of `plane`.
+    pub fn read(&self, plane: &[T], sums: &mut [T]) {
+        sums.fill(T::zero());
+        if self.weights.len() >= 4 * BLOCK { self.read_by::<4>(plane, sums) } else { self.read_by::<1>(plane, sums) }
+    }
+
+    fn read_by<const GROUP: usize>(&self, plane: &[T], sums: &mut [T]) {
+        let (offsets, weights) = (self.offsets.as_chunks::<BLOCK>().0, self.weights.as_chunks::<BLOCK>().0);
+        for (offsets, weights) in offsets.as_chunks::<GROUP>().0.iter().zip(weights.as_chunks::<GROUP>().0) {
+            for (point, sum) in (0..BLOCK).zip(&mut *sums) {
+                let sample = |tap: usize| plane.get(offsets[tap][point] as usize).copied().unwrap_or_default();
+                *sum = (0..GROUP).fold(*sum, |sum, tap| sum + weights[tap][point] * sample(tap));
+            }
+        }
+    }
+
+    /// Shares each point's value out among the samples of `plane`.
+    pub fn add_to(&self, plane: &mut [T], values: &[T]) {
+        for (offsets, weights) in self.offsets.chunks_exact(BLOCK).zip(self.weights.chunks_exact(BLOCK)) {
+            for ((&value, &offset), &weight) in values.iter().zip(offsets).zip(weights) {
+                if let Some(sum) = plane.get_mut(offset as usize) {
+                    *sum = *sum + weight * value;
+                }
+            }
+        }
     }
 
     /// Starts from one sample of weight one, and splits every sample along each axis in turn.
