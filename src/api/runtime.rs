@@ -57,6 +57,17 @@ pub extern "C" fn tn_empty_cache() -> tn_status {
     })
 }
 
+/// Bounds the memory of tensors and workspace together: a call that needs more fails with `TN_ERR_MEMORY`. 0 lifts the
+/// bound. Borrowed memory, tensors of up to 768 bytes and the graph's own nodes do not count.
+#[unsafe(no_mangle)]
+pub extern "C" fn tn_set_memory_limit(bytes: i64) -> tn_status {
+    barrier("set_memory_limit", &mut || {
+        ensure!(bytes >= 0, Argument, "the limit, {bytes}, is negative");
+        memory::set_limit((bytes > 0).then_some(bytes as usize));
+        Ok(())
+    })
+}
+
 /// The devices that Tenon can use. Writes their `count`, and up to `capacity` of them.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_devices(devices: *mut tn_device, capacity: i64, count: *mut i64) -> tn_status {

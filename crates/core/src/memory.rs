@@ -7,20 +7,41 @@ use std::alloc::Layout;
 use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 
-use crate::{Element, Error, Result, error};
+use crate::{Element, Error, Result, ensure, error};
 
 const ALIGNMENT: usize = 64;
 /// Smaller blocks are `malloc`'s business.
 const SMALLEST_CACHED: usize = 64 << 10;
 const CACHE_BYTES: usize = 256 << 20;
 const CACHE_BLOCKS: usize = 128;
+/// No address space is larger, and sums of a few such sizes cannot overflow.
+const LARGEST: usize = 1 << 48;
 const HUGE_PAGE: usize = 2 << 20;
 
 /// Freed blocks, oldest first.
 static CACHE: Mutex<Vec<Pages>> = Mutex::new(Vec::new());
+
+/// The bytes of all blocks that are not in the cache.
+static IN_USE: AtomicUsize = AtomicUsize::new(0);
+static LIMIT: AtomicUsize = AtomicUsize::new(usize::MAX);
+
+/// Bounds the bytes of tensors and workspace together, or lifts the bound. What is allocated already stays.
+pub fn set_limit(bytes: Option<usize>) {
+    LIMIT.store(bytes.unwrap_or(usize::MAX), Relaxed);
+    empty_cache();
+}
+
+fn check_limit(bytes: usize, in_use: usize) -> Result<()> {
+    let limit = LIMIT.load(Relaxed);
+    let fits = in_use.saturating_add(bytes) <= limit;
+    ensure!(fits, Memory, "cannot allocate {bytes} bytes: {in_use} are in use, and the limit is {limit}");
+    Ok(())
+}
 
 /// Returns the cached blocks to the operating system.
 pub fn empty_cache() {
@@ -56,12 +77,13 @@ impl Pages {
         Some(Pages { address: NonNull::new(address.cast())?, bytes })
     }
 
-    fn take(wanted: usize) -> Option<Pages> {
-        // Eight classes per power of two waste at most an eighth.
-        let bytes = wanted.checked_next_multiple_of(1 << (wanted.ilog2() - 3))?;
+    fn take(bytes: usize) -> Option<Pages> {
         let mut cache = CACHE.lock();
         if let Some(newest) = cache.iter().rposition(|pages| pages.bytes == bytes) {
             return Some(cache.remove(newest));
+        }
+        if IN_USE.load(Relaxed).saturating_add(total(&cache)) > LIMIT.load(Relaxed) {
+            cache.clear();
         }
         drop(cache);
         Pages::map(bytes).or_else(|| {
@@ -76,10 +98,14 @@ impl Pages {
         }
         let mut cache = CACHE.lock();
         cache.push(self);
-        while cache.len() > CACHE_BLOCKS || cache.iter().map(|pages| pages.bytes).sum::<usize>() > CACHE_BYTES {
+        while cache.len() > CACHE_BLOCKS || total(&cache) > CACHE_BYTES {
             cache.remove(0);
         }
     }
+}
+
+fn total(cache: &[Pages]) -> usize {
+    cache.iter().map(|pages| pages.bytes).sum()
 }
 
 impl Drop for Pages {
@@ -101,14 +127,23 @@ unsafe impl Send for Block {}
 unsafe impl Sync for Block {}
 
 impl Block {
-    pub(crate) fn new(bytes: usize) -> Result<Block> {
-        if bytes >= SMALLEST_CACHED {
-            let pages = std::mem::ManuallyDrop::new(Pages::take(bytes).ok_or_else(|| exhausted(bytes))?);
-            return Ok(Block { address: pages.address, bytes: pages.bytes });
-        }
-        // SAFETY: the layout's size is not zero.
-        let address = unsafe { std::alloc::alloc(Block::small_layout(bytes)) };
-        Ok(Block { address: NonNull::new(address).ok_or_else(|| exhausted(bytes))?, bytes })
+    pub(crate) fn new(wanted: usize) -> Result<Block> {
+        let is_large = wanted >= SMALLEST_CACHED;
+        // Eight classes per power of two waste at most an eighth.
+        let class = if is_large { 1 << (wanted.ilog2() - 3) } else { 1 };
+        let bytes = wanted
+            .checked_next_multiple_of(class)
+            .filter(|&bytes| bytes <= LARGEST)
+            .ok_or_else(|| exhausted(wanted))?;
+        let address = check_limit(bytes, IN_USE.fetch_add(bytes, Relaxed)).and_then(|()| {
+            let address = match is_large {
+                true => Pages::take(bytes).map(|pages| std::mem::ManuallyDrop::new(pages).address),
+                // SAFETY: the layout's size is not zero.
+                false => NonNull::new(unsafe { std::alloc::alloc(Block::small_layout(bytes)) }),
+            };
+            address.ok_or_else(|| exhausted(wanted))
+        });
+        Ok(Block { address: address.inspect_err(|_| _ = IN_USE.fetch_sub(bytes, Relaxed))?, bytes })
     }
 
     fn small_layout(bytes: usize) -> Layout {
@@ -122,6 +157,7 @@ impl Block {
 
 impl Drop for Block {
     fn drop(&mut self) {
+        IN_USE.fetch_sub(self.bytes, Relaxed);
         if self.bytes >= SMALLEST_CACHED {
             Pages { address: self.address, bytes: self.bytes }.recycle();
         } else {
@@ -154,6 +190,9 @@ pub fn zeroed<T: Element>(len: usize) -> Result<Scratch<T>> {
 /// An empty vector with room for `capacity` items. Use it wherever the caller's arguments decide the capacity.
 pub fn vec_with_capacity<T>(capacity: usize) -> Result<Vec<T>> {
     let mut items = Vec::new();
+    if capacity.saturating_mul(size_of::<T>()) >= SMALLEST_CACHED {
+        check_limit(capacity.saturating_mul(size_of::<T>()), IN_USE.load(Relaxed))?;
+    }
     items.try_reserve_exact(capacity).map_err(|_| exhausted(capacity as u128 * size_of::<T>() as u128))?;
     Ok(items)
 }
