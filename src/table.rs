@@ -5,20 +5,23 @@
 
 use std::cell::UnsafeCell;
 use std::ops::Range;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+#[cfg(not(loom))]
+use std::{sync::atomic::AtomicU64, thread::yield_now};
 
+#[cfg(loom)]
+use loom::{sync::atomic::AtomicU64, thread::yield_now};
 use once_cell::sync::OnceCell;
 use parking_lot::Mutex;
 use tenon_core::{Result, ensure, memory};
 
-const INDEX_BITS: u32 = 26;
+const INDEX_BITS: u32 = if cfg!(loom) { 2 } else { 26 };
 const KIND_SHIFT: u32 = 58;
 const ONE_GENERATION: u64 = 1 << INDEX_BITS;
 /// The generation and the index, which is all that the state of a vacant slot holds.
 const PLACE: u64 = (1 << KIND_SHIFT) - 1;
 const LOCKED: u64 = 1 << 63;
-const CHUNK: usize = 1 << 14;
+const CHUNK: usize = 1 << INDEX_BITS.div_ceil(2);
 const CHUNKS: usize = (1 << INDEX_BITS) / CHUNK;
 
 /// The kind that `key` was made with: from 1 to 31, unless it is forged.
@@ -97,7 +100,7 @@ impl<T> Table<T> {
             if state != key | LOCKED {
                 return None;
             }
-            std::thread::yield_now();
+            yield_now();
         }
         // SAFETY: we hold the lock.
         let result = body(unsafe { &mut *slot.value.get() });
@@ -125,7 +128,7 @@ impl<T> Table<T> {
     }
 }
 
-#[cfg(test)]
+#[cfg(all(test, not(loom)))]
 mod tests {
     use super::*;
 

@@ -3,6 +3,7 @@
 //! How work is split varies with the thread count, so what a kernel computes for one item must not depend on
 //! which other items share its range.
 
+mod board;
 mod shared;
 mod team;
 

@@ -4,16 +4,16 @@
 //! job the helpers spin for a moment in case another follows. The caller never waits for a helper to arrive:
 //! a job is finished by whoever is there.
 
-use std::any::Any;
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::time::{Duration, Instant};
 
 use once_cell::sync::Lazy;
 use parking_lot::Mutex;
 use tenon_core::{Result, ensure};
+
+use super::board::Board;
 
 const MAX_THREADS: usize = 1024;
 const SPIN_TIME: Duration = Duration::from_millis(1);
@@ -58,33 +58,23 @@ pub(super) fn run(tasks: usize, body: &(dyn Fn(usize) + Sync)) {
         *team = Team::start(helpers);
     }
     match &*team {
-        Some(team) => team.run(&Job { body, unclaimed: AtomicU64::new(tasks as u64), panic: Mutex::new(None) }),
+        Some(team) => team.run(tasks, body),
         None => (0..tasks).for_each(body),
     }
 }
 
 struct Team {
     pool: rayon::ThreadPool,
-    board: Arc<Board>,
+    hall: Arc<Hall>,
 }
 
-/// Where the caller posts a job and the helpers look for one.
+/// What the caller and the helpers share.
 #[derive(Default)]
-struct Board {
-    job: AtomicPtr<Job<'static>>,
+struct Hall {
+    board: Board,
     jobs_posted: AtomicUsize,
-    /// Helpers that may be looking at `job`.
-    visitors: AtomicUsize,
     /// Helpers that are spinning or on their way.
     awake: AtomicUsize,
-}
-
-struct Job<'a> {
-    body: &'a (dyn Fn(usize) + Sync),
-    /// A range of tasks, as `start << 32 | end`. The caller takes from the start and helpers from the end, so
-    /// that from one job to the next each tends to get the data that is in its cache.
-    unclaimed: AtomicU64,
-    panic: Mutex<Option<Box<dyn Any + Send>>>,
 }
 
 impl Team {
@@ -98,72 +88,32 @@ impl Team {
         WATCH_FORKS.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(note_fork)) });
 
         let builder = rayon::ThreadPoolBuilder::new().num_threads(helpers).thread_name(|_| "tenon".into());
-        Some(Team { pool: (helpers > 0).then(|| builder.build().ok())??, board: Arc::default() })
+        Some(Team { pool: (helpers > 0).then(|| builder.build().ok())??, hall: Arc::default() })
     }
 
-    fn run(&self, job: &Job<'_>) {
-        let board = &self.board;
-        board.job.store(std::ptr::from_ref(job).cast_mut().cast(), SeqCst);
-        board.jobs_posted.fetch_add(1, Release);
-        for _ in board.awake.load(Relaxed)..self.pool.current_num_threads() {
-            board.awake.fetch_add(1, Relaxed);
-            let board = Arc::clone(board);
-            self.pool.spawn(move || board.help());
-        }
-        job.work(End::Start);
-        board.job.store(std::ptr::null_mut(), SeqCst);
-        spin_until(|| board.visitors.load(SeqCst) == 0, Duration::MAX);
-        if let Some(payload) = job.panic.lock().take() {
-            resume_unwind(payload);
-        }
+    fn run(&self, tasks: usize, body: &(dyn Fn(usize) + Sync)) {
+        let invite = || {
+            self.hall.jobs_posted.fetch_add(1, Release);
+            for _ in self.hall.awake.load(Relaxed)..self.pool.current_num_threads() {
+                self.hall.awake.fetch_add(1, Relaxed);
+                let hall = Arc::clone(&self.hall);
+                self.pool.spawn(move || hall.help());
+            }
+        };
+        self.hall.board.run(tasks, body, invite, |has_emptied| _ = spin_until(has_emptied, Duration::MAX));
     }
 }
 
-impl Board {
+impl Hall {
     fn help(&self) {
         loop {
             let seen = self.jobs_posted.load(Acquire);
-            self.visitors.fetch_add(1, SeqCst);
-            // SAFETY: a caller takes its job down and waits for the visitors to leave before the job dies.
-            if let Some(job) = unsafe { self.job.load(SeqCst).as_ref() } {
-                job.work(End::Finish);
-            }
-            self.visitors.fetch_sub(1, SeqCst);
+            self.board.visit();
             if !spin_until(|| self.jobs_posted.load(Relaxed) != seen, SPIN_TIME) {
                 break;
             }
         }
         self.awake.fetch_sub(1, Relaxed);
-    }
-}
-
-#[derive(Clone, Copy)]
-enum End {
-    Start,
-    Finish,
-}
-
-impl Job<'_> {
-    fn work(&self, from: End) {
-        while let Some(task) = self.claim(from) {
-            if let Err(payload) = catch_unwind(AssertUnwindSafe(|| (self.body)(task))) {
-                *self.panic.lock() = Some(payload);
-            }
-        }
-    }
-
-    fn claim(&self, from: End) -> Option<usize> {
-        let ends = |range: u64| ((range >> 32) as usize, range as u32 as usize);
-        let shrink = |range: u64| match from {
-            _ if ends(range).0 == ends(range).1 => None,
-            End::Start => Some(range + (1 << 32)),
-            End::Finish => Some(range - 1),
-        };
-        let (start, end) = ends(self.unclaimed.fetch_update(Relaxed, Relaxed, shrink).ok()?);
-        Some(match from {
-            End::Start => start,
-            End::Finish => end - 1,
-        })
     }
 }
 
