@@ -53,13 +53,16 @@ pub unsafe extern "C" fn tn_grad(
     })
 }
 
-/// Adds to the collected gradient of every leaf that of the outputs, each weighted by its seed. `seeds` is empty, or
-/// has one for each output; one that is a single real number may have NULL. No leaf changes unless all succeeds.
+/// Adds to the collected gradient of every leaf that of the outputs, each weighted by its seed. There are no seeds, or
+/// one for each output; one that is a single real number may have NULL. No leaf changes unless all succeeds.
+///
+/// It may take long.
+/// Usual values: maybe_seeds = [], flags = 0.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_backward(
     outputs: *const tn_tensor,
     output_count: i64,
-    seeds: *const tn_tensor,
+    maybe_seeds: *const tn_tensor,
     seed_count: i64,
     flags: u32,
 ) -> tn_status {
@@ -67,13 +70,15 @@ pub unsafe extern "C" fn tn_backward(
         let outputs = decode::tensors(outputs, output_count, "outputs")?.required("outputs")?;
         autograd::backward(
             &outputs,
-            &decode::optional_tensors(seeds, seed_count, "seeds")?.unwrap_or_default(),
+            &decode::optional_tensors(maybe_seeds, seed_count, "seeds")?.unwrap_or_default(),
             graph(flags)?,
         )
     })
 }
 
 /// `tn_backward` from one real number.
+///
+/// It may take long.
 #[unsafe(no_mangle)]
 pub extern "C" fn tn_tensor_backward(tensor: tn_tensor) -> tn_status {
     barrier("backward", &mut || handle::get(tensor, "tensor")?.backward())
@@ -83,6 +88,21 @@ pub extern "C" fn tn_tensor_backward(tensor: tn_tensor) -> tn_status {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_tensor_is_leaf(tensor: tn_tensor, result: *mut bool) -> tn_status {
     barrier("tensor_is_leaf", &mut || Place::new(result, "result")?.write(handle::get(tensor, "tensor")?.is_leaf()))
+}
+
+/// Whether every leaf that a gradient of the tensor would reach is one of `leaves`. A `grad` that takes a function
+/// and makes its own leaves needs `TN_CREATE_GRAPH` only where this is false.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_tensor_depends_only_on(
+    tensor: tn_tensor,
+    leaves: *const tn_tensor,
+    count: i64,
+    result: *mut bool,
+) -> tn_status {
+    barrier("tensor_depends_only_on", &mut || {
+        let leaves = decode::tensors(leaves, count, "leaves")?.required("leaves")?;
+        Place::new(result, "result")?.write(handle::get(tensor, "tensor")?.depends_only_on(&leaves))
+    })
 }
 
 /// What backward passes have collected for a leaf since it was last cleared, or NULL.

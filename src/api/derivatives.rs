@@ -7,6 +7,9 @@ use super::prelude::*;
 
 /// The outputs of `function`, and the gradient at each input of their sum weighted by `seeds`. Outputs with one element
 /// need no seeds.
+///
+/// It may take long.
+/// Usual values: seeds = [], flags = 0.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_vjp(
     function: tn_function,
@@ -28,6 +31,9 @@ pub unsafe extern "C" fn tn_vjp(
 }
 
 /// The outputs of `function`, and the derivative of each along `directions`, of which each input has one.
+///
+/// It may take long.
+/// Usual values: flags = 0.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_jvp(
     function: tn_function,
@@ -50,6 +56,9 @@ pub unsafe extern "C" fn tn_jvp(
 
 /// The derivative of each real output with respect to each input, output by output. Each has the output's shape
 /// followed by the input's, and costs a backward pass for each element of the output.
+///
+/// It may take long.
+/// Usual values: flags = 0.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_jacobian(
     function: tn_function,
@@ -66,6 +75,9 @@ pub unsafe extern "C" fn tn_jacobian(
 }
 
 /// The second derivatives of a function that gives one number: a block for each pair of inputs, row by row.
+///
+/// It may take long.
+/// Usual values: flags = 0.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_hessian(
     function: tn_function,
@@ -82,6 +94,9 @@ pub unsafe extern "C" fn tn_hessian(
 }
 
 /// The output of a function that gives one number, and its Hessian times `directions`, for each input.
+///
+/// It may take long.
+/// Usual values: flags = 0.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_hvp(
     function: tn_function,
@@ -103,7 +118,10 @@ pub unsafe extern "C" fn tn_hvp(
 }
 
 /// Compares the gradient of `function` with finite differences, at the inputs that require one, which must be f64 or
-/// c128. A mismatch is `TN_ERR_NUMERIC` and says where. PyTorch's defaults are 1e-6, 1e-5 and 1e-3.
+/// c128. A mismatch is `TN_ERR_NUMERIC` and says where.
+///
+/// It may take long.
+/// Usual values: step = 1e-6, absolute = 1e-5, relative = 1e-3.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_gradcheck(
     function: tn_function,

@@ -17,6 +17,8 @@ pub(super) unsafe fn path<'a>(path: *const c_char) -> Result<&'a Path> {
 
 /// Reads safetensors (or the index of their shards), .npy, .npz or a PyTorch checkpoint, whatever the file's name.
 /// Nothing in the file is executed. One bare array gets the name "", and nested containers give dotted names.
+///
+/// It may take long.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_load(path: *const c_char, result: *mut tn_tensor_map) -> tn_status {
     barrier("load", &mut || Place::new(result, "result")?.create(SharedMap::new(tenon_io::load(self::path(path)?)?)))
@@ -24,6 +26,8 @@ pub unsafe extern "C" fn tn_load(path: *const c_char, result: *mut tn_tensor_map
 
 /// Like `tn_load`, but the tensors of safetensors and .npy files are read-only views of the file. While they live,
 /// the file may be replaced or deleted; cutting it short would end the process.
+///
+/// It may take long.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_load_mapped(path: *const c_char, result: *mut tn_tensor_map) -> tn_status {
     barrier("load_mapped", &mut || {
@@ -46,12 +50,16 @@ pub unsafe extern "C" fn tn_load_buffer(data: *const c_void, bytes: usize, resul
 }
 
 /// Writes .safetensors, .npy or .npz, as the extension says. A failure or a crash leaves the old file whole.
+///
+/// It may take long.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_save(path: *const c_char, map: tn_tensor_map) -> tn_status {
     barrier("save", &mut || tenon_io::save(self::path(path)?, &handle::get(map, "map")?.snapshot()))
 }
 
 /// The bytes that `tn_save` would write, as a u8 vector. `format` is "safetensors", "npy" or "npz".
+///
+/// It may take long.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_save_buffer(
     format: *const c_char,

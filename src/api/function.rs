@@ -31,6 +31,8 @@ pub unsafe extern "C" fn tn_callback_error(message: *const c_char) -> tn_status 
 /// Runs `forward` without recording, and makes `backward` its gradient. That gets the gradient of each output, then the
 /// inputs and the outputs if they are saved. It gives a gradient for each input; that of an input which needs none is
 /// ignored. To save anything else, make it one more output.
+///
+/// It may take long.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_custom(
     forward: tn_function,
@@ -52,6 +54,8 @@ pub unsafe extern "C" fn tn_custom(
 
 /// Runs `function`, but keeps only its inputs for the backward pass, which runs it again. It must do the same both
 /// times. The process-wide generator is put back for it, so dropout does.
+///
+/// It may take long.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_checkpoint(
     function: tn_function,

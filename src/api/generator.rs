@@ -20,6 +20,12 @@ pub unsafe extern "C" fn tn_generator_new(seed: u64, result: *mut tn_generator) 
     barrier("generator_new", &mut || Place::new(result, "result")?.create(Generator::new(seed)))
 }
 
+/// A handle to the generator that operators use when they are given none.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_generator_process_wide(result: *mut tn_generator) -> tn_status {
+    barrier("generator_process_wide", &mut || Place::new(result, "result")?.create(Generator::process_wide().clone()))
+}
+
 /// An independent generator in the same state as `generator`, which may be NULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_generator_clone(generator: tn_generator, result: *mut tn_generator) -> tn_status {
@@ -37,6 +43,8 @@ pub unsafe extern "C" fn tn_generator_state(generator: tn_generator, seed: *mut 
 }
 
 /// Restores a state of `generator`, which may be NULL. Position 0 seeds it afresh.
+///
+/// Usual values: position = 0.
 #[unsafe(no_mangle)]
 pub extern "C" fn tn_generator_set_state(generator: tn_generator, seed: u64, position: u64) -> tn_status {
     barrier("generator_set_state", &mut || {

@@ -12,6 +12,8 @@ unsafe fn decode_layers(layers: *const tn_layer, count: i64) -> Result<Vec<Layer
 }
 
 /// `input @ weight^T + bias`.
+///
+/// Usual values: bias = true.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_layer_linear(
     in_features: i64,
@@ -26,6 +28,8 @@ pub unsafe extern "C" fn tn_layer_linear(
 }
 
 /// A convolution over [batch, channels, length].
+///
+/// Usual values: stride = 1, padding = 0, dilation = 1, groups = 1, bias = true.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_layer_conv1d(
     in_channels: i64,
@@ -56,6 +60,8 @@ pub unsafe extern "C" fn tn_layer_conv1d(
 }
 
 /// A convolution over [batch, channels, height, width]. Each list has one value, or one for each direction.
+///
+/// Usual values: stride = [1], padding = [0], dilation = [1], groups = 1, bias = true.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_layer_conv2d(
     in_channels: i64,
@@ -95,6 +101,8 @@ pub unsafe extern "C" fn tn_layer_conv2d(
 
 /// A table of `count` vectors, looked up by integers. The one at `padding_index`, unless that is NULL, starts as zeros
 /// and is not trained.
+///
+/// Usual values: padding_index = None.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_layer_embedding(
     count: i64,
@@ -109,7 +117,9 @@ pub unsafe extern "C" fn tn_layer_embedding(
     })
 }
 
-/// Normalizes over the last dimensions, which have the shape `sizes`. The usual `eps` is 1e-5.
+/// Normalizes over the last dimensions, which have the shape `sizes`.
+///
+/// Usual values: eps = 1e-5.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_layer_layer_norm(
     sizes: *const i64,
@@ -124,7 +134,9 @@ pub unsafe extern "C" fn tn_layer_layer_norm(
     })
 }
 
-/// Normalizes each channel of an input of any rank, and keeps running statistics. Usual values are 1e-5 and 0.1.
+/// Normalizes each channel of an input of any rank, and keeps running statistics.
+///
+/// Usual values: eps = 1e-5, momentum = 0.1.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_layer_batch_norm(
     channels: i64,
@@ -139,6 +151,8 @@ pub unsafe extern "C" fn tn_layer_batch_norm(
 }
 
 /// In training, zeroes each element with probability `p` and scales up the others.
+///
+/// Usual values: p = 0.5.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_layer_dropout(p: f64, result: *mut tn_layer) -> tn_status {
     barrier("layer_dropout", &mut || Place::new(result, "result")?.create(Layer::dropout(p)?))
@@ -161,6 +175,8 @@ pub unsafe extern "C" fn tn_layer_flatten(result: *mut tn_layer) -> tn_status {
 }
 
 /// The largest element of each square window.
+///
+/// Usual values: padding = 0.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_layer_max_pool2d(
     kernel_size: i64,
@@ -174,6 +190,8 @@ pub unsafe extern "C" fn tn_layer_max_pool2d(
 }
 
 /// One step of an LSTM: from an input, h and c to the next h and c. A state that is left out is zeros.
+///
+/// Usual values: bias = true.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_layer_lstm_cell(
     input_size: i64,
@@ -193,6 +211,8 @@ pub unsafe extern "C" fn tn_layer_lstm_cell(
 }
 
 /// From a batch of sequences, h and c to the outputs and the last h and c. A state that is left out is zeros.
+///
+/// Usual values: layers = 1, bias = true, batch_first = false, dropout = 0.0, bidirectional = false.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_layer_lstm(
     input_size: i64,
@@ -221,6 +241,8 @@ pub unsafe extern "C" fn tn_layer_lstm(
 }
 
 /// From a batch of sequences and h to the outputs and the last h. A state that is left out is zeros.
+///
+/// Usual values: layers = 1, bias = true, batch_first = false, dropout = 0.0, bidirectional = false.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_layer_gru(
     input_size: i64,
@@ -250,6 +272,8 @@ pub unsafe extern "C" fn tn_layer_gru(
 
 /// Takes a query, a key, a value, an attention mask and a key padding mask, and gives the output. The key is by default
 /// the query, and the value the key. In a bool mask true keeps a position out; a float one is added to the scores.
+///
+/// Usual values: dropout = 0.0, bias = true, batch_first = false, causal = false.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_layer_multihead_attention(
     width: i64,
@@ -301,6 +325,8 @@ pub unsafe extern "C" fn tn_layer_named(
 }
 
 /// The first output for one input.
+///
+/// It may take long.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_layer_forward(layer: tn_layer, input: tn_tensor, result: *mut tn_tensor) -> tn_status {
     barrier("layer_forward", &mut || {
@@ -309,6 +335,8 @@ pub unsafe extern "C" fn tn_layer_forward(layer: tn_layer, input: tn_tensor, res
 }
 
 /// All the outputs, for a layer that takes or gives several tensors. Inputs after the first may be NULL or left out.
+///
+/// It may take long.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_layer_apply(
     layer: tn_layer,
@@ -345,6 +373,9 @@ pub unsafe extern "C" fn tn_layer_parameters(layer: tn_layer, result: *mut tn_te
 }
 
 /// Adds copies of the parameters and running statistics to `map`, with `prefix` before their names.
+///
+/// It may take long.
+/// Usual values: prefix = "".
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_layer_save(layer: tn_layer, map: tn_tensor_map, prefix: *const c_char) -> tn_status {
     barrier("layer_save", &mut || {
@@ -355,6 +386,9 @@ pub unsafe extern "C" fn tn_layer_save(layer: tn_layer, map: tn_tensor_map, pref
 
 /// Takes the values of the tensors of `map` whose names begin with `prefix`. One that is missing, unexpected or
 /// misshapen is named, and then nothing is loaded.
+///
+/// It may take long.
+/// Usual values: prefix = "".
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_layer_load(layer: tn_layer, map: tn_tensor_map, prefix: *const c_char) -> tn_status {
     barrier("layer_load", &mut || {

@@ -5,6 +5,8 @@ use tenon_nn::Optimizer;
 use super::prelude::*;
 
 /// Stochastic gradient descent.
+///
+/// Usual values: momentum = 0.0, weight_decay = 0.0, nesterov = false.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_optimizer_sgd(
     parameters: tn_tensor_map,
@@ -20,7 +22,9 @@ pub unsafe extern "C" fn tn_optimizer_sgd(
     })
 }
 
-/// Adam, with the weight decay added to the gradient. PyTorch's defaults are 0.001, 0.9, 0.999, 1e-8 and 0.
+/// Adam, with the weight decay added to the gradient.
+///
+/// Usual values: rate = 1e-3, beta1 = 0.9, beta2 = 0.999, eps = 1e-8, weight_decay = 0.0.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_optimizer_adam(
     parameters: tn_tensor_map,
@@ -37,7 +41,9 @@ pub unsafe extern "C" fn tn_optimizer_adam(
     })
 }
 
-/// Adam, with the weight decay applied to the parameters. PyTorch's default decay is 0.01.
+/// Adam, with the weight decay applied to the parameters.
+///
+/// Usual values: rate = 1e-3, beta1 = 0.9, beta2 = 0.999, eps = 1e-8, weight_decay = 0.01.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_optimizer_adamw(
     parameters: tn_tensor_map,
@@ -54,7 +60,9 @@ pub unsafe extern "C" fn tn_optimizer_adamw(
     })
 }
 
-/// RMSprop. PyTorch's defaults are 0.01, 0.99, 1e-8, 0 and 0.
+/// RMSprop.
+///
+/// Usual values: rate = 0.01, alpha = 0.99, eps = 1e-8, weight_decay = 0.0, momentum = 0.0.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_optimizer_rmsprop(
     parameters: tn_tensor_map,
@@ -72,6 +80,8 @@ pub unsafe extern "C" fn tn_optimizer_rmsprop(
 }
 
 /// Updates the parameters in place, and advances the schedule.
+///
+/// It may take long.
 #[unsafe(no_mangle)]
 pub extern "C" fn tn_optimizer_step(optimizer: tn_optimizer) -> tn_status {
     barrier("optimizer_step", &mut || handle::get(optimizer, "optimizer")?.step())
@@ -110,12 +120,17 @@ pub extern "C" fn tn_optimizer_set_step_decay(optimizer: tn_optimizer, period: i
 }
 
 /// Lowers the rate to `floor` along half a cosine over `steps` steps, and leaves it there.
+///
+/// Usual values: floor = 0.0.
 #[unsafe(no_mangle)]
 pub extern "C" fn tn_optimizer_set_cosine_decay(optimizer: tn_optimizer, steps: i64, floor: f64) -> tn_status {
     barrier("optimizer_set_cosine_decay", &mut || handle::get(optimizer, "optimizer")?.set_cosine_decay(steps, floor))
 }
 
 /// Adds copies of the step counts, the base rate and the moments to `map`, with `prefix` before their names.
+///
+/// It may take long.
+/// Usual values: prefix = "".
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_optimizer_save(
     optimizer: tn_optimizer,
@@ -129,6 +144,9 @@ pub unsafe extern "C" fn tn_optimizer_save(
 }
 
 /// Restores what `tn_optimizer_save` saved, or else nothing. The method and the schedule are this optimizer's own.
+///
+/// It may take long.
+/// Usual values: prefix = "".
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_optimizer_load(
     optimizer: tn_optimizer,
@@ -154,6 +172,8 @@ pub extern "C" fn tn_optimizer_release(optimizer: tn_optimizer) -> tn_status {
 }
 
 /// Scales the gradients of `parameters` so that their joint 2-norm is at most `limit`, and writes what it was.
+///
+/// It may take long.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_clip_grad_norm(parameters: tn_tensor_map, limit: f64, result: *mut f64) -> tn_status {
     barrier("clip_grad_norm", &mut || {
@@ -163,6 +183,8 @@ pub unsafe extern "C" fn tn_clip_grad_norm(parameters: tn_tensor_map, limit: f64
 }
 
 /// Clamps each element of the gradients of `parameters` to [-limit, limit].
+///
+/// It may take long.
 #[unsafe(no_mangle)]
 pub extern "C" fn tn_clip_grad_value(parameters: tn_tensor_map, limit: f64) -> tn_status {
     barrier("clip_grad_value", &mut || {

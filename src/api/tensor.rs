@@ -20,6 +20,14 @@ pub unsafe extern "C" fn tn_tensor_from_data(
     })
 }
 
+/// A tensor of rank 0 that has no more say in type promotion than a plain number has.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_tensor_from_scalar(value: *const tn_scalar, result: *mut tn_tensor) -> tn_status {
+    barrier("tensor_from_scalar", &mut || {
+        Place::new(result, "result")?.create(Tensor::number(decode::scalar(value, "value")?.required("value")?)?)
+    })
+}
+
 /// A tensor over the caller's memory, which must be aligned. `strides` count elements, and are NULL for row-major.
 /// `deleter`, unless it is NULL, is called once with `context`, on any thread, when the last view goes; it is never
 /// called if this fails.

@@ -15,6 +15,8 @@ unsafe fn decode_report(report: *const c_char) -> Result<Report> {
 
 /// Starts a trace that writes a "tree", a "profile", "chrome" JSON or "nothing" to a new file, or to standard error if
 /// the path is NULL. With `stop_at_nan`, the first operator or backward step to give a NaN or an infinity fails.
+///
+/// Usual values: stop_at_nan = false, maybe_path = None.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_trace_start(
     report: *const c_char,
@@ -52,6 +54,12 @@ pub unsafe extern "C" fn tn_trace_start_callback(
 #[unsafe(no_mangle)]
 pub extern "C" fn tn_trace_stop() -> tn_status {
     barrier("trace_stop", &mut || trace::stop())
+}
+
+/// Whether a trace is running. Where none is, a caller may spare itself the opening of contexts.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_trace_is_running(result: *mut bool) -> tn_status {
+    barrier("trace_is_running", &mut || Place::new(result, "result")?.write(trace::is_running()))
 }
 
 /// Opens a named context on this thread, inside those that are open. They nest up to 256 deep.

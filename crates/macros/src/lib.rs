@@ -14,6 +14,7 @@ use syn::parse_macro_input;
 /// | `inplace`, `out` | it also has that form |
 /// | `view` | the result shares the input's storage, and the in-place form changes the input's shape |
 /// | `pointwise`, `cumulative`, `permuting` | how dimension names pass through |
+/// | `impure` | it draws random numbers or writes to an argument, which its signature does not show |
 /// | `returns(values, indices)` | the names of the results |
 /// | `spelled` | the full symbols carry the overload's name |
 /// | `omit(t, out_tt)` | shortened symbols to leave to another overload |

@@ -44,7 +44,8 @@ impl Library {
             if let syn::Item::Fn(function) = &item
                 && let Some(arguments) = arguments_of("op", &function.attrs)
             {
-                let operator = Operator { family: family.to_owned(), ..Operator::parse(arguments, function)? };
+                let mut operator = Operator::parse(arguments, function)?;
+                operator.family = family.to_owned();
                 self.operators.extend(operator.exported.then_some(operator));
             } else if let syn::Item::Enum(choices) = &item
                 && let Some(arguments) = arguments_of("mode", &choices.attrs)

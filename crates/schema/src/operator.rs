@@ -56,6 +56,9 @@ pub struct Operator {
     pub naming: Naming,
     /// Whether the result shares its input's storage. The in-place form then changes the input's shape.
     pub view: bool,
+    /// Whether it draws random numbers, leaves its result unset, or writes to an argument, without its parameters
+    /// and results showing so.
+    impure: bool,
     /// Whether the full symbols carry the overload's name, to tell them from another overload's.
     pub spelled: bool,
     /// The letters of shortened symbols that belong to another overload: `tl`, `out_ttl`.
@@ -84,6 +87,7 @@ impl Operator {
             forms: vec![Form::Plain],
             naming: Naming::default(),
             view: false,
+            impure: false,
             spelled: false,
             omitted: Vec::new(),
         };
@@ -110,6 +114,7 @@ impl Operator {
             "cumulative" => self.naming = Naming::Cumulative,
             "permuting" => self.naming = Naming::Permuting,
             "view" => self.view = true,
+            "impure" => self.impure = true,
             "spelled" => self.spelled = true,
             "omit" => self.omitted = list()?.iter().map(Ident::to_string).collect(),
             "returns" => {
@@ -145,6 +150,12 @@ impl Operator {
     /// Whether the first parameter is a tensor, which Rust and C++ then also accept as the receiver.
     pub fn is_method(&self) -> bool {
         self.parameters.first().is_some_and(|first| first.kind == Kind::Tensor && !first.optional)
+    }
+
+    /// Whether the plain form's results depend on its arguments alone, and it changes nothing.
+    pub fn is_pure(&self) -> bool {
+        let has_effect = |parameter: &Parameter| parameter.rebound || parameter.kind == Kind::Generator;
+        !(self.impure || self.returns.is_empty() || self.parameters.iter().any(has_effect))
     }
 
     /// The parameters of `form`, in C's order. An out= form takes its dtype from its destination, not from options.

@@ -92,7 +92,7 @@ pub enum Literal {
 }
 
 impl Literal {
-    fn parse(expression: &Expr) -> Result<Literal> {
+    pub fn parse(expression: &Expr) -> Result<Literal> {
         let unsupported = || Error::new_spanned(expression, "a default is a literal, a list of integers or a variant");
         Ok(match expression {
             Expr::Lit(literal) => match &literal.lit {

@@ -43,6 +43,30 @@ pub fn grad(
     })
 }
 
+impl Tensor {
+    /// Whether every leaf that a gradient of this tensor would reach is one of `leaves`. If so, nothing could
+    /// differentiate that gradient further, and a function that hides its leaves need not record it.
+    pub fn depends_only_on(&self, leaves: &[Tensor]) -> bool {
+        let mut seen: HashSet<u64> = leaves
+            .iter()
+            .filter(|leaf| leaf.is_leaf())
+            .filter_map(Tensor::edge)
+            .map(|edge| edge.node.sequence)
+            .collect();
+        let start = self.edge();
+        let mut pending: Vec<&Edge> = start.iter().collect();
+        while let Some(Edge { node, .. }) = pending.pop() {
+            if seen.insert(node.sequence) {
+                if node.is_leaf() {
+                    return false;
+                }
+                pending.extend(node.edges.iter().flatten());
+            }
+        }
+        true
+    }
+}
+
 impl Graph {
     /// Runs `body` under the modes of a backward pass.
     pub(super) fn within<R>(self, body: impl FnOnce() -> R) -> R {

@@ -19,7 +19,7 @@ impl Tensor {
     }
 
     /// A tensor of rank 0 that type promotion treats as a plain number.
-    pub(crate) fn number(value: impl Into<Scalar>) -> Result<Tensor> {
+    pub fn number(value: impl Into<Scalar>) -> Result<Tensor> {
         Tensor::holding(value.into())
     }
 

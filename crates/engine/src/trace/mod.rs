@@ -35,6 +35,11 @@ pub(crate) fn may_be_on() -> bool {
     MAY_BE_ON.load(Relaxed)
 }
 
+/// Whether a trace is running.
+pub fn is_running() -> bool {
+    may_be_on() && with_tracer(|tracer| Ok(tracer.is_some())).unwrap_or(true)
+}
+
 /// A sink that writes to a new file, or else to standard error.
 pub fn file_sink(path: Option<&std::path::Path>) -> Result<Sink> {
     let refused = |error| error!(Io, "cannot write the trace: {error}");

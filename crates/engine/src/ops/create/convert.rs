@@ -117,7 +117,7 @@ pub fn copy(call: Call, input: &Tensor, src: &Tensor, #[default(false)] non_bloc
 }
 
 /// Overwrites `dst` with `input`, which is broadcast and converted, and returns `dst`.
-#[op(name = "_copy_from")]
+#[op(name = "_copy_from", impure)]
 pub fn copy_into(input: &Tensor, dst: &Tensor, #[default(false)] non_blocking: bool) -> Result<Tensor> {
     dst.copy_with_(input, non_blocking)?;
     Ok(dst.clone())

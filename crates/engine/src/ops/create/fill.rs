@@ -4,14 +4,14 @@ use crate::dispatch::{converted, write};
 use crate::ops::prelude::*;
 
 /// A tensor whose elements are unspecified.
-#[op(name = "empty.memory_format", out)]
+#[op(name = "empty.memory_format", out, impure)]
 pub fn empty(size: &[i64], options: Options, #[default(None)] memory_format: Option<MemoryFormat>) -> Result<Tensor> {
     let layout = memory_format.unwrap_or(MemoryFormat::Contiguous).layout(size)?;
     options.finish(Tensor::allocate(layout, options.dtype.unwrap_or(DType::F32), options.device)?)
 }
 
 /// A tensor like `input` whose elements are unspecified.
-#[op]
+#[op(impure)]
 pub fn empty_like(
     input: &Tensor,
     options: Options,
@@ -132,7 +132,7 @@ pub fn fill_diagonal_(input: &Tensor, fill_value: Scalar, #[default(false)] wrap
 }
 
 /// A tensor with the given strides, none of them negative, whose elements are unspecified.
-#[op]
+#[op(impure)]
 pub fn empty_strided(size: &[i64], stride: &[i64], options: Options) -> Result<Tensor> {
     ensure!(size.len() == stride.len(), Shape, "the shape {size:?} and the strides {stride:?} differ in rank");
     ensure!(stride.iter().all(|&stride| stride >= 0), Argument, "one of the strides {stride:?} is negative");

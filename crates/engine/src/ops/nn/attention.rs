@@ -170,7 +170,7 @@ impl Operands {
 /// `softmax(query × keyᵀ * scale + attn_mask) × value` for `[.., heads, length, depth]`; `scale` is by default
 /// `1 / sqrt(depth)`. A bool mask is true where a query may look. `enable_gqa` lets consecutive query heads share a
 /// key head. The scores are held whole only for dropout, a mask's gradient and second derivatives.
-#[op]
+#[op(impure)]
 pub fn scaled_dot_product_attention(
     call: Call,
     query: &Tensor,

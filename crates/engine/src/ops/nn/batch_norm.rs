@@ -108,7 +108,7 @@ impl<'a> Arguments<'a> {
 
 /// Standardizes each channel of `[samples, channels, ..]`, then multiplies by `weight` and adds `bias`. Inference
 /// uses the running statistics. Training uses the batch's, and moves the running ones toward them by `momentum`.
-#[op]
+#[op(impure)]
 pub fn batch_norm(
     call: Call,
     input: &Tensor,
@@ -129,7 +129,7 @@ pub fn batch_norm(
 }
 
 /// `batch_norm`, with the batch's means and reciprocal standard deviations, which are empty in inference.
-#[op(out, returns(output, save_mean, save_invstd))]
+#[op(out, returns(output, save_mean, save_invstd), impure)]
 pub fn native_batch_norm(
     call: Call,
     input: &Tensor,
@@ -150,7 +150,7 @@ pub fn native_batch_norm(
 }
 
 /// `native_batch_norm` with running statistics, which training updates.
-#[op(name = "_native_batch_norm_legit", out, returns(output, save_mean, save_invstd))]
+#[op(name = "_native_batch_norm_legit", out, returns(output, save_mean, save_invstd), impure)]
 pub fn native_batch_norm_legit(
     call: Call,
     input: &Tensor,
@@ -196,7 +196,7 @@ pub fn native_batch_norm_legit_no_training(
 
 /// Standardizes each channel of each sample in `[samples, channels, ..]` by itself, and moves the running statistics
 /// toward the samples' average. Without `use_input_stats` it is `batch_norm` in inference.
-#[op]
+#[op(impure)]
 pub fn instance_norm(
     call: Call,
     input: &Tensor,

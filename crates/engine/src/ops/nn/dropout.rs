@@ -62,31 +62,31 @@ fn drop_to_saturation(call: Call, input: &Tensor, p: f64, train: bool, unit: Uni
 }
 
 /// In training, zeroes each element with probability `p` and divides the others by `1 - p`. Otherwise `input` itself.
-#[op(inplace, pointwise)]
+#[op(inplace, pointwise, impure)]
 pub fn dropout(call: Call, input: &Tensor, p: f64, train: bool) -> Result<Tensor> {
     drop_to_zero(call, input, p, train, Unit::Element)
 }
 
 /// `dropout` of whole channels of `[samples, channels, ..]`.
-#[op(inplace, pointwise)]
+#[op(inplace, pointwise, impure)]
 pub fn feature_dropout(call: Call, input: &Tensor, p: f64, train: bool) -> Result<Tensor> {
     drop_to_zero(call, input, p, train, Unit::Channel)
 }
 
 /// The `dropout` for SELU networks, which keeps a mean of 0 and a variance of 1.
-#[op(inplace, pointwise)]
+#[op(inplace, pointwise, impure)]
 pub fn alpha_dropout(call: Call, input: &Tensor, p: f64, train: bool) -> Result<Tensor> {
     drop_to_saturation(call, input, p, train, Unit::Element)
 }
 
 /// `alpha_dropout` of whole channels of `[samples, channels, ..]`.
-#[op(inplace, pointwise)]
+#[op(inplace, pointwise, impure)]
 pub fn feature_alpha_dropout(call: Call, input: &Tensor, p: f64, train: bool) -> Result<Tensor> {
     drop_to_saturation(call, input, p, train, Unit::Channel)
 }
 
 /// `dropout` into a new tensor, with a bool mask of the elements that it kept. An absent `train` is true.
-#[op(returns(output, mask))]
+#[op(returns(output, mask), impure)]
 pub fn native_dropout(call: Call, input: &Tensor, p: f64, train: Option<bool>) -> Result<(Tensor, Tensor)> {
     check_probability(p)?;
     if train == Some(false) {

@@ -5,7 +5,7 @@ use crate::ops::prelude::*;
 
 /// ONNX's `Dropout`. If the bool `training_mode` is set it zeroes a share `ratio` (by default 0.5) of the elements and
 /// scales up the rest, which `mask` marks. With a `seed`, it draws from that stream and not the process-wide one.
-#[op(returns(output, mask))]
+#[op(returns(output, mask), impure)]
 pub fn onnx_dropout(
     data: &Tensor,
     #[default(None)] ratio: Option<&Tensor>,

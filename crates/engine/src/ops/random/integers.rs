@@ -40,7 +40,7 @@ fn integer_draws(dtype: DType, low: i64, high: i64, generator: Option<&Generator
 }
 
 /// Uniform random integers from 0 up to `high`, which is left out; i64 by default.
-#[op(out)]
+#[op(out, impure)]
 pub fn randint(call: Call, high: i64, size: &[i64], options: Options) -> Result<Tensor> {
     call.randint_from_using(0, high, size, None, options)
 }
@@ -58,7 +58,7 @@ pub fn randint_using(
 }
 
 /// Uniform random integers from `low` up to `high`, which is left out; i64 by default.
-#[op(name = "randint.low", out)]
+#[op(name = "randint.low", out, impure)]
 pub fn randint_from(call: Call, low: i64, high: i64, size: &[i64], options: Options) -> Result<Tensor> {
     call.randint_from_using(low, high, size, None, options)
 }
@@ -77,7 +77,7 @@ pub fn randint_from_using(
 }
 
 /// A tensor like `input` of random integers from 0 up to `high`, which is left out.
-#[op]
+#[op(impure)]
 pub fn randint_like(
     call: Call,
     input: &Tensor,
@@ -102,7 +102,7 @@ pub fn randint_like_using(
 }
 
 /// A tensor like `input` of random integers from 0 up to `high`, a tensor of rank 0.
-#[op(name = "randint_like.Tensor")]
+#[op(name = "randint_like.Tensor", impure)]
 pub fn randint_like_tensor(
     call: Call,
     input: &Tensor,
@@ -128,7 +128,7 @@ pub fn randint_like_tensor_using(
 }
 
 /// A tensor like `input` of random integers from `low` up to `high`, which is left out.
-#[op(name = "randint_like.low_dtype")]
+#[op(name = "randint_like.low_dtype", impure)]
 pub fn randint_like_from(
     call: Call,
     input: &Tensor,
@@ -156,7 +156,7 @@ pub fn randint_like_from_using(
 }
 
 /// The integers from 0 up to `n` in a random order; i64 by default.
-#[op(out)]
+#[op(out, impure)]
 pub fn randperm(call: Call, n: i64, options: Options) -> Result<Tensor> {
     call.randperm_using(n, None, options)
 }

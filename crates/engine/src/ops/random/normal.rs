@@ -14,7 +14,7 @@ fn normal_draws(dtype: DType, mean: f64, std: f64, generator: Option<&Generator>
 }
 
 /// Normal random numbers with mean 0 and variance 1; f32 by default.
-#[op(out)]
+#[op(out, impure)]
 pub fn randn(call: Call, size: &[i64], options: Options) -> Result<Tensor> {
     call.randn_using(size, None, options)
 }
@@ -26,7 +26,7 @@ pub fn randn_using(call: Call, size: &[i64], generator: Option<&Generator>, opti
 }
 
 /// `randn` in a tensor like `input`.
-#[op]
+#[op(impure)]
 pub fn randn_like(
     call: Call,
     input: &Tensor,

@@ -13,7 +13,7 @@ fn uniform_draws(dtype: DType, low: f64, high: f64, generator: Option<&Generator
 }
 
 /// Uniform random numbers from 0 up to 1, which is left out; f32 by default.
-#[op(out)]
+#[op(out, impure)]
 pub fn rand(call: Call, size: &[i64], options: Options) -> Result<Tensor> {
     call.rand_using(size, None, options)
 }
@@ -25,7 +25,7 @@ pub fn rand_using(call: Call, size: &[i64], generator: Option<&Generator>, optio
 }
 
 /// `rand` in a tensor like `input`.
-#[op]
+#[op(impure)]
 pub fn rand_like(
     call: Call,
     input: &Tensor,

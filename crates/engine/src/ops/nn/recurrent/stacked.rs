@@ -93,7 +93,7 @@ fn step_without_cell_state(cell: Cell, input: &Tensor, hx: &Tensor, weights: &We
 /// Layers of `h = tanh(x·w_ihᵀ + b_ih + h·w_hhᵀ + b_hh)` over `[time, batch, features]`, starting from `hx`,
 /// `[layers × directions, batch, units]`. `params` holds w_ih, w_hh and any b_ih and b_hh for each layer and direction
 /// in turn. Gives the top layer's hidden states, and every layer's last one.
-#[op(name = "rnn_tanh.input", returns(output, h_n))]
+#[op(name = "rnn_tanh.input", returns(output, h_n), impure)]
 pub fn rnn_tanh(
     input: &Tensor,
     hx: &Tensor,
@@ -110,7 +110,7 @@ pub fn rnn_tanh(
 }
 
 /// `rnn_tanh` with ReLU in place of tanh.
-#[op(name = "rnn_relu.input", returns(output, h_n))]
+#[op(name = "rnn_relu.input", returns(output, h_n), impure)]
 pub fn rnn_relu(
     input: &Tensor,
     hx: &Tensor,
@@ -128,7 +128,7 @@ pub fn rnn_relu(
 
 /// Layers of gated recurrent units, with the arguments of `rnn_tanh`. Each weight and bias holds the rows of the
 /// reset gate, the update gate and the candidate.
-#[op(name = "gru.input", returns(output, h_n))]
+#[op(name = "gru.input", returns(output, h_n), impure)]
 pub fn gru(
     input: &Tensor,
     hx: &Tensor,
@@ -147,7 +147,7 @@ pub fn gru(
 /// LSTM layers, with the arguments of `rnn_tanh`; `hx` and the last two results are the hidden and cell states. Each
 /// weight and bias holds the rows of the input gate, the forget gate, the candidate and the output gate. If the two
 /// states differ in size, each layer and direction ends with one more weight, which projects its hidden state.
-#[op(name = "lstm.input", returns(output, h_n, c_n))]
+#[op(name = "lstm.input", returns(output, h_n, c_n), impure)]
 pub fn lstm(
     input: &Tensor,
     hx: &[Tensor],
