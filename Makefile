@@ -5,7 +5,8 @@ export TENON_PEER ?= $(CURDIR)/.cache/peer
 export TENON_CACHE ?= $(CURDIR)/.cache
 export PATH := $(PATH):$(HOME)/.cargo/bin
 PYTHON := PYTHONPATH=$(CURDIR)/ffi-tests $(TENON_PEER)/bin/python
-GENERATED := include bindings/operators.json
+GENERATED := include bindings/operators.json bindings/cpp/tenon/cpp/generated bindings/haskell/generated \
+	bindings/ocaml/lib/generated docs/reference.html
 PREFIX ?= /usr/local
 
 .NOTPARALLEL:
@@ -39,7 +40,7 @@ lint:
 	$(PYTHON) -m mypy
 	shellcheck .ci/run scripts/*
 	rm -rf target/generated && cargo run --locked --quiet -p tenon-codegen target/generated
-	@for path in $(GENERATED); do diff -r -q $$path target/generated/$$path || { echo "Run make generate."; exit 1; }; done
+	@for path in $(GENERATED) abi.lock; do diff -r -q $$path target/generated/$$path || { echo "Run make generate."; exit 1; }; done
 
 test-rust:
 	cargo test --locked --workspace
@@ -57,7 +58,6 @@ bench: library
 	$(PYTHON) -m benches $(ARGS)
 
 generate:
-	rm -rf $(GENERATED)
 	cargo run --quiet -p tenon-codegen .
 
 install: library

@@ -6,6 +6,7 @@ use quote::ToTokens;
 use tenon_schema::{documentation, spelling};
 
 use crate::Result;
+use crate::signature::{Object, Signature};
 
 pub struct Api {
     pub topics: Vec<Topic>,
@@ -23,6 +24,7 @@ pub struct Topic {
 
 pub struct Function {
     pub name: String,
+    pub documentation: String,
     /// The name and the Rust type of each.
     pub parameters: Vec<(String, String)>,
     pub returns: String,
@@ -38,6 +40,16 @@ impl Api {
 
     pub fn functions(&self) -> impl Iterator<Item = &Function> {
         self.topics.iter().flat_map(|topic| &topic.functions)
+    }
+
+    /// The functions that bindings generate for `owner`. Those with raw pointers, and those that manage handles and messages, are
+    /// for each written runtime.
+    pub fn members(&self, owner: Option<Object>) -> Vec<Signature> {
+        let is_plumbing =
+            |name: &str| ["_scope_", "_retain", "_release", "_error"].iter().any(|part| name.contains(part));
+        let topics = self.topics.iter().filter(|topic| topic.name != "list");
+        let functions = topics.flat_map(|topic| &topic.functions).filter(|function| !is_plumbing(&function.name));
+        functions.filter_map(Function::signature).filter(|signature| signature.member().0 == owner).collect()
     }
 }
 
@@ -62,7 +74,7 @@ impl Topic {
 }
 
 impl Function {
-    fn parse(item: &syn::ItemFn) -> Function {
+    pub fn parse(item: &syn::ItemFn) -> Function {
         let parameter = |input: &syn::FnArg| {
             let syn::FnArg::Typed(syn::PatType { pat, ty, .. }) = input else { unreachable!("C has no methods") };
             (pat.to_token_stream().to_string(), spelling(ty))
@@ -70,6 +82,7 @@ impl Function {
         let syn::ReturnType::Type(_, returns) = &item.sig.output else { panic!("{} returns nothing", item.sig.ident) };
         Function {
             name: item.sig.ident.to_string(),
+            documentation: documentation(&item.attrs),
             parameters: item.sig.inputs.iter().map(parameter).collect(),
             returns: spelling(returns),
         }

@@ -9,11 +9,15 @@ use crate::Result;
 use crate::api::Api;
 use crate::output::{NOTICE, Output};
 
-pub fn write(library: &Library, api: &Api, output: &Output) -> Result<()> {
+/// Gives all the declarations that it wrote.
+pub fn write(library: &Library, api: &Api, output: &Output) -> Result<String> {
+    let mut written = String::new();
     let mut headers = vec!["tenon/literals.h".to_owned()];
     output.write("include/tenon/literals.h", &format!("// {NOTICE}\n{}", include_str!("../templates/literals.h")))?;
     let mut add = |name: String, source: &Path, summary: &str, types: &[String]| {
-        output.write(&format!("include/{name}"), &declarations(&name, source, summary, types)?)?;
+        let text = declarations(&name, source, summary, types)?;
+        output.write(&format!("include/{name}"), &text)?;
+        written += &text;
         headers.push(name);
         Result::Ok(())
     };
@@ -27,7 +31,8 @@ pub fn write(library: &Library, api: &Api, output: &Output) -> Result<()> {
     }
     let includes: String = headers.iter().map(|header| format!("#include \"{header}\"\n")).collect();
     let text = include_str!("../templates/tenon.h").replace("@INCLUDES@\n", &includes);
-    output.write("include/tenon.h", &format!("// {NOTICE}\n{text}"))
+    output.write("include/tenon.h", &format!("// {NOTICE}\n{text}"))?;
+    Ok(written)
 }
 
 fn declarations(name: &str, source: &Path, summary: &str, types: &[String]) -> Result<String> {

@@ -34,6 +34,7 @@ fn operator(library: &Library, operator: &Operator) -> Value {
         "rust": operator.function.to_string(),
         "doc": operator.documentation,
         "view": operator.view,
+        "pure": operator.is_pure(),
         "parameters": operator.parameters.iter().map(|declared| parameter(library, declared)).collect::<Value>(),
         "returns": returns.collect::<Value>(),
         "symbols": symbols.collect::<Value>(),

@@ -1,0 +1,99 @@
+//! Reading a signature from a C function's parameters, by the conventions that `src/api/mod.rs` states.
+
+use syn::parse::Parser;
+use syn::punctuated::Punctuated;
+use tenon_schema::Literal;
+
+use crate::api::Function;
+use crate::signature::{Argument, Duration, Object, Outcome, Signature, Type};
+
+const USUAL: &str = "Usual values: ";
+const LONG: &str = "It may take long.";
+
+impl Function {
+    /// `None` if the function takes something that only written code can pass.
+    pub fn signature(&self) -> Option<Signature> {
+        let (mut arguments, mut results) = (Vec::new(), Vec::new());
+        let mut rest = &self.parameters[..];
+        while let [(name, ty), following @ ..] = rest {
+            let next = following.first().filter(|(_, ty)| ty == "i64").map_or("", |(name, _)| name);
+            let (optional, is_list) =
+                (name.starts_with("maybe_"), next.ends_with("count") || next.ends_with("_length"));
+            if name == "grads" && ty == "*muttn_tensor" {
+                // An array as long as another argument.
+                return None;
+            } else if let Some(written) = ty.strip_prefix("*mut") {
+                results.push(outcome(written, optional, next == "capacity")?);
+                rest = &rest[if next == "capacity" { 3 } else { 1 }..];
+            } else {
+                let is_list = is_list && ty.starts_with("*const");
+                let kind = if is_list { list_type(ty, optional)? } else { value_type(ty)? };
+                let optional = !is_list && (optional || ty == "*consti64");
+                let default = self.usual_value(name).or((kind == Type::Options).then_some(Literal::Absent));
+                let name = name.trim_start_matches("maybe_").to_owned();
+                arguments.push(Argument { name, ty: kind, optional, default, mode: None });
+                rest = &rest[1 + usize::from(is_list)..];
+            }
+        }
+        let prose = self.documentation.lines().filter(|line| !line.starts_with(USUAL) && *line != LONG);
+        Some(Signature {
+            symbol: self.name.clone(),
+            documentation: crate::text::joined(prose, "\n").trim_end().replace("NULL", "absent"),
+            arguments,
+            results,
+            returned: if self.returns == "tn_status" {
+                None
+            } else {
+                Some(value_type(&self.returns).filter(|ty| *ty != Type::Flags)?)
+            },
+            duration: if self.documentation.contains(LONG) { Duration::Long } else { Duration::Brief },
+        })
+    }
+
+    fn usual_value(&self, name: &str) -> Option<Literal> {
+        let line = self.documentation.lines().find_map(|line| line.strip_prefix(USUAL))?;
+        let parser = Punctuated::<syn::MetaNameValue, syn::Token![,]>::parse_terminated;
+        let values = parser.parse_str(line.trim_end_matches('.')).expect("usual values are `name = literal` pairs");
+        let value = &values.iter().find(|pair| pair.path.is_ident(name))?.value;
+        Some(Literal::parse(value).expect("a usual value is a literal"))
+    }
+}
+
+fn object(ty: &str) -> Option<Object> {
+    Object::ALL.into_iter().find(|object| ty.strip_prefix("tn_") == Some(object.0))
+}
+
+fn value_type(ty: &str) -> Option<Type> {
+    Some(match ty {
+        "i64" | "*consti64" => Type::Int,
+        "u64" => Type::Natural,
+        "u32" => Type::Flags,
+        "f64" => Type::Float,
+        "bool" => Type::Bool,
+        "*constc_char" => Type::Text,
+        "tn_scalar" | "*consttn_scalar" => Type::Scalar,
+        "*consttn_options" => Type::Options,
+        "tn_dtype" => Type::DType,
+        "tn_device" => Type::Device,
+        _ => Type::Handle(object(ty)?),
+    })
+}
+
+fn list_type(ty: &str, has_gaps: bool) -> Option<Type> {
+    Some(match ty.strip_prefix("*const")? {
+        "i64" => Type::Ints,
+        "*constc_char" => Type::Texts,
+        "tn_tensor" if has_gaps => Type::MaybeTensors,
+        element => Type::Handles(object(element)?),
+    })
+}
+
+fn outcome(written: &str, optional: bool, is_array: bool) -> Option<Outcome> {
+    Some(match written {
+        "c_char" => Outcome::Characters,
+        "tn_tensor_list" => Outcome::Tensors,
+        "tn_tensor" if optional => Outcome::MaybeTensor,
+        _ if is_array => Outcome::Array(value_type(written)?),
+        _ => Outcome::Value(value_type(written)?),
+    })
+}
