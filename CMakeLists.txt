@@ -16,7 +16,7 @@ add_custom_target(tenon-cargo ALL
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
   USES_TERMINAL VERBATIM)
 
-set(TENON_INCLUDE_DIRS ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/bindings/mpi)
+set(TENON_INCLUDE_DIRS ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/bindings/cpp ${PROJECT_SOURCE_DIR}/bindings/mpi)
 set(TENON_SCOPE GLOBAL)
 include(cmake/tenon-targets.cmake)
 add_dependencies(tenon::tenon tenon-cargo)

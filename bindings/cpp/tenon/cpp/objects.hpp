@@ -1,0 +1,176 @@
+// The classes behind handles, and through them every generated function.
+
+#ifndef TENON_CPP_OBJECTS_HPP
+#define TENON_CPP_OBJECTS_HPP
+
+#include <memory>
+#include <tuple>
+#include <utility>
+
+#include "arguments.hpp"
+
+namespace tenon {
+
+/// A value that refers to an object. A copy refers to the same one, which goes with its last reference.
+template <typename Self, typename C, tn_status (*Retain)(C, C *), tn_status (*Release)(C)> class Handle {
+public:
+    using CHandle = C;
+
+    Handle() = default;
+    Handle(const Handle &other) {
+        if (other.handle_ != nullptr) {
+            detail::check(Retain(other.handle_, &handle_));
+            tn_scope_detach(handle_);
+        }
+    }
+    Handle(Handle &&other) noexcept : handle_(other.release()) {}
+    Handle &operator=(Handle other) noexcept {
+        std::swap(handle_, other.handle_);
+        return *this;
+    }
+    ~Handle() {
+        if (handle_ != nullptr) Release(handle_);
+    }
+
+    /// Takes over a handle from C. No scope will release it.
+    static Self adopt(C handle) noexcept {
+        tn_scope_detach(handle);
+        return Self(Adopted{handle});
+    }
+
+    /// The handle, lent to C.
+    [[nodiscard]] C handle() const noexcept { return handle_; }
+    /// The handle, given to C.
+    [[nodiscard]] C release() noexcept { return std::exchange(handle_, nullptr); }
+    /// False after default construction or a move.
+    [[nodiscard]] bool defined() const noexcept { return handle_ != nullptr; }
+
+    /// @private
+    struct Adopted {
+        C handle;
+    };
+    explicit Handle(Adopted adopted) noexcept : handle_(adopted.handle) {}
+
+private:
+    C handle_ = nullptr;
+};
+
+class Function;
+class Index;
+class Tensor;
+
+/// Tensors by name, in the order in which they were added.
+class TensorMap : public Handle<TensorMap, tn_tensor_map, tn_tensor_map_retain, tn_tensor_map_release> {
+public:
+    using Handle::Handle;
+#include "generated/tensor_map.inc"
+};
+
+/// A stream of random numbers.
+class Generator : public Handle<Generator, tn_generator, tn_generator_retain, tn_generator_release> {
+public:
+    using Handle::Handle;
+#include "generated/generator.inc"
+};
+
+/// An n-dimensional array. As with a pointer, `const` is about the reference and not about the elements.
+class Tensor : public Handle<Tensor, tn_tensor, tn_tensor_retain, tn_tensor_release> {
+public:
+    using Handle::Handle;
+
+    [[nodiscard]] int64_t rank() const { return static_cast<int64_t>(shape().size()); }
+    /// The value of a tensor with one element.
+    template <typename T> [[nodiscard]] T item() const { return item().template to<T>(); }
+    /// The elements in row-major order, converted to `T`.
+    template <typename T> [[nodiscard]] std::vector<T> to_vector() const;
+    /// The address of the first element, which must be a `T`. It is valid while any view of the storage lives.
+    template <typename T> [[nodiscard]] T *data() const;
+
+    /// `x[0]`, `x[mask]`, `x[{Slice(1, 3), ellipsis, new_axis}]`. It is a view unless an index is a tensor.
+    Tensor operator[](const Index &index) const;
+    Tensor operator[](std::initializer_list<Index> indices) const;
+    /// Writes `value` to the elements that `indices` select.
+    void assign(std::initializer_list<Index> indices, const Tensor &value) const;
+    void assign(std::initializer_list<Index> indices, Scalar value) const;
+
+#include "generated/tensor.inc"
+};
+
+/// A part of a model, with its parameters.
+class Layer : public Handle<Layer, tn_layer, tn_layer_retain, tn_layer_release> {
+public:
+    using Handle::Handle;
+
+    Tensor operator()(const Tensor &input) const { return forward(input); }
+
+#include "generated/layer.inc"
+};
+
+/// What updates parameters from their gradients.
+class Optimizer : public Handle<Optimizer, tn_optimizer, tn_optimizer_retain, tn_optimizer_release> {
+public:
+    using Handle::Handle;
+#include "generated/optimizer.inc"
+};
+
+using Tensors = std::vector<Tensor>;
+
+/// A callable from `const Tensors &` to `Tensors`, a `Tensor` or nothing. What it throws becomes a `CallbackError`.
+class Function : public Handle<Function, tn_function, tn_function_retain, tn_function_release> {
+public:
+    using Handle::Handle;
+
+    template <typename Body, std::enable_if_t<std::is_invocable_v<Body &, const Tensors &>, int> = 0> Function(Body body) {
+        auto context = std::make_unique<Body>(std::move(body));
+        tn_function function = nullptr;
+        detail::check(tn_function_new(run<Body>, context.get(), [](void *own) { delete static_cast<Body *>(own); }, &function));
+        *this = adopt(function);
+        std::ignore = context.release();
+    }
+
+private:
+    template <typename Body>
+    static tn_status run(void *context, const tn_tensor *handles, int64_t count, tn_tensor_list *result) noexcept try {
+        Tensors inputs;
+        for (int64_t i = 0; i < count; i++) inputs.push_back(Tensor::adopt(handles[i]));
+        Body &body = *static_cast<Body *>(context);
+        if constexpr (std::is_void_v<decltype(body(inputs))>) {
+            body(inputs);
+            return TN_OK;
+        } else {
+            const Tensors outputs{body(inputs)};
+            return tn_tensor_list_new(detail::c(List<Tensor>(outputs)), static_cast<int64_t>(outputs.size()), result);
+        }
+    } catch (const std::exception &error) {
+        return tn_callback_error(error.what());
+    } catch (...) {
+        return tn_callback_error("it threw something that is no std::exception");
+    }
+};
+
+namespace detail {
+
+inline std::optional<Tensor> maybe(tn_tensor handle) {
+    return handle != nullptr ? std::optional(Tensor::adopt(handle)) : std::nullopt;
+}
+
+inline Tensors tensors(tn_tensor_list list) {
+    const std::unique_ptr<tn_tensor_list_s, decltype(&tn_tensor_list_release)> owner(list, tn_tensor_list_release);
+    int64_t size = 0;
+    check(tn_tensor_list_size(list, &size));
+    Tensors items;
+    for (int64_t i = 0; i < size; i++) {
+        tn_tensor item = nullptr;
+        check(tn_tensor_list_get(list, i, &item));
+        items.push_back(Tensor::adopt(item));
+    }
+    return items;
+}
+
+}  // namespace detail
+
+#include "generated/definitions.inc"
+
+}  // namespace tenon
+
+#endif  // TENON_CPP_OBJECTS_HPP

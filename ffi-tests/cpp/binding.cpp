@@ -1,0 +1,148 @@
+// The C++ binding, as a user would write with it.
+
+#include <atomic>
+#include <cstdio>
+#include <fstream>
+#include <iostream>
+#include <sstream>
+#include <tenon.hpp>
+#include <thread>
+
+using namespace tenon;
+using Ints = std::vector<int64_t>;
+using Reals = std::vector<double>;
+
+static std::atomic<int> failures;
+
+static void expect(bool holds, const char *text, int line) {
+    if (!holds) std::cerr << "line " << line << ": " << text << "\n", failures++;
+}
+#define EXPECT(...) expect((__VA_ARGS__), #__VA_ARGS__, __LINE__)
+
+template <typename Kind, typename Body> bool throws(const std::string &part, Body body) try {
+    body();
+    return false;
+} catch (const Kind &error) {
+    return std::string(error.what()).find(part) != std::string::npos;
+}
+
+static Ints ints(const Tensor &x) { return x.to_vector<int64_t>(); }
+static Reals reals(const Tensor &x) { return x.to_vector<double>(); }
+
+static void arithmetic() {
+    auto x = tenon::ones({3, 7});
+    std::ostringstream text;
+    text << tenon::matmul(x + x, x.t()).sum();
+    EXPECT(text.str().find("126.") != std::string::npos);
+
+    const Tensor y = tensor({1.0f, 2.0f, 4.0f});
+    EXPECT(reals(8 / y - 1) == Reals{7, 3, 1} && (1 - y * 0.5).dtype() == DType::F32);
+    EXPECT((y > 1).to_vector<bool>() == std::vector{false, true, true} && ints(-tensor({7}) % 3) == Ints{2});
+    Tensor same = y;
+    same += 1;
+    EXPECT(reals(y.mul_(2)) == Reals{4, 6, 10});
+    EXPECT((tensor({INT64_MAX}) - 1).item<int64_t>() == INT64_MAX - 1);
+    EXPECT(full({}, std::complex(1.0, 2.0)).item<std::complex<double>>() == std::complex(1.0, 2.0));
+    const Tensor out = empty({0});
+    add_out(out, y, y, 2);
+    EXPECT(reals(out) == Reals{12, 18, 30});
+    std::array<float, 2> host{1, 2};
+    EXPECT(from_blob(host.data(), {2}).neg_().data<float>() == host.data() && host[1] == -2);
+}
+
+static void overloads() {
+    const Tensor x = arange(6, DType::F64).reshape({2, 3});
+    EXPECT(ints(x.sum(0)) == Ints{3, 5, 7} && x.sum({0, 1}, true).shape() == Ints{1, 1});
+    EXPECT(x.sum(DType::I32).dtype() == DType::I32 && x.sum(std::nullopt, true).rank() == 2);
+    EXPECT(reals(x.var(1)) == Reals{1, 1} && reals(x.var(0, false)) == Reals{2.25, 2.25, 2.25});
+    EXPECT(x.var().item<double>() == 3.5 && x.var(false).rank() == 0 && reals(x.var(1, 2)) == Reals{2, 2});
+    const auto [values, indices] = x.max(1);
+    EXPECT(ints(values) == Ints{2, 5} && ints(indices) == Ints{2, 2} && x.max().item<int>() == 5);
+    EXPECT(ints(x.argsort(1, true)[0]) == Ints{2, 1, 0} && x.unsqueeze(0).squeeze(0).rank() == 2);
+    EXPECT(x.tensor_split(3, 1).size() == 3 && x.tensor_split({1}, 1)[1].size(1) == 2);
+    EXPECT(ints(x.clamp(std::nullopt, 1)[0]) == Ints{0, 1, 1} && ints(x.clamp(x[1])[0]) == Ints{3, 4, 5});
+    EXPECT(ints(div(x, 2, "floor")[1]) == Ints{1, 2, 2} && cat({x, x}, 1).shape() == Ints{2, 6});
+    const Tensor image = ones({1, 1, 4, 4}), kernel = ones({1, 1, 3, 3});
+    EXPECT(conv2d(image, kernel).size(3) == 2 && conv2d(image, kernel, std::nullopt, 1, "same").size(3) == 4);
+    EXPECT(ints(conv2d(image, kernel, std::optional(ones({1})), {2, 1}, {0})) == Ints{10, 10});
+    EXPECT(mse_loss(x, x + 1, LossReduction::Sum).item<int>() == 6);
+    EXPECT(equal(randn({4}, Generator(7)), randn({4}, Generator(7))) && !equal(randn({4}), randn({4})));
+}
+
+static void indexing() {
+    const Tensor x = arange(24).reshape({2, 3, 4});
+    EXPECT(x[1][-1][0].item<int>() == 20 && ints(x[{0, Slice(1), 2}]) == Ints{6, 10});
+    EXPECT(x[{ellipsis, new_axis, Slice(1, 3)}].shape() == Ints{2, 3, 1, 2});
+    EXPECT(ints(x[{0, 0, Slice({}, {}, -2)}]) == Ints{3, 1} && ints(x[x > 21]) == Ints{22, 23});
+    EXPECT(ints(x[{Slice(), tensor<int64_t>({2, 0}), 1}]) == Ints{9, 1, 21, 13});
+    EXPECT(ints(x[{x[{ellipsis, 0}] == 16, tensor<int64_t>({3})}]) == Ints{19});
+    x.assign({0, Slice(), 0}, -1);
+    x.assign({x > 1}, 0);
+    EXPECT(x.sum().item<int>() == -2);
+    EXPECT(throws<IndexError>("too many", [&] { x[{0, 0, 0, 0}]; }));
+}
+
+static void gradients() {
+    const Tensor x = full({2}, 3.0, Options(DType::F64).requires_grad());
+    EXPECT(reals(*grad({(x * x).sum()}, {x})[0]) == Reals{6, 6});
+    {
+        const NoGrad off;
+        EXPECT(!(x * 2).requires_grad());
+        const EnableGrad on;
+        EXPECT((x * 2).requires_grad());
+    }
+    const auto square = [](const Tensors &in) { return in[0] * in[0]; };
+    const auto tenfold = [](const Tensors &in) { return Tensors{in[0] * in[1] * 10}; };
+    x.add_hook([](const Tensors &in) { return in[0] + 1; });
+    custom(square, tenfold, true, false, {x})[0].sum().backward();
+    EXPECT(reals(*x.grad()) == Reals{31, 31});
+    EXPECT(reals(jacobian(square, {x.detach()})[0]) == Reals{6, 0, 0, 6});
+    const auto failing = [](const Tensors &) -> Tensor { throw std::logic_error("no way"); };
+    EXPECT(throws<CallbackError>("no way", [&] { checkpoint(failing, {x}); }));
+}
+
+static void files_and_traces(const std::string &folder) {
+    const Layer layer = Layer::sequential({Layer::linear(3, 2), Layer::activation("relu")}), twin = Layer::linear(3, 2);
+    const TensorMap state;
+    layer.save(state);
+    save(folder + "/state.safetensors", state);
+    twin.load(load(folder + "/state.safetensors"), "0.");
+    EXPECT(equal(twin.parameters().get("weight"), state.get(state.name(0))));
+    {
+        const Trace trace("tree", false, folder + "/trace.txt");
+        const TraceContext context("block");
+        layer(ones({1, 3}));
+    }
+    std::ostringstream text;
+    text << std::ifstream(folder + "/trace.txt").rdbuf();
+    EXPECT(text.str().find("block") < text.str().find("relu"));
+    EXPECT(throws<IoError>("missing", [&] { load(folder + "/missing"); }));
+}
+
+static void ownership() {
+    tn_scope_begin();
+    const Tensor made = ones({2}), copied = made;
+    tn_scope_end();
+    EXPECT((made + copied).sum().item<int>() == 4);
+    EXPECT(throws<ArgumentError>("NULL", [] { Tensor().sum(); }));
+
+    std::vector<std::thread> threads;
+    for (int64_t size = 2; size < 10; size++) {
+        threads.emplace_back([size] {
+            const std::string own = "f32[" + std::to_string(size) + ",1]";
+            for (int i = 0; i < 500; i++) EXPECT(throws<ShapeError>(own, [&] { mm(ones({size, 1}), ones({20, 20})); }));
+        });
+    }
+    for (auto &thread : threads) thread.join();
+}
+
+int main(int /*count*/, char **arguments) {
+    arithmetic();
+    overloads();
+    indexing();
+    gradients();
+    files_and_traces(arguments[1]);
+    ownership();
+    EXPECT(live_handles() == 0 && live_bytes() == 0);
+    return failures != 0;
+}
