@@ -1,0 +1,84 @@
+// A Haskell thread moves between the system's threads, so all that is thread-local happens within one foreign call.
+
+#include "runtime.h"
+
+#include <HsFFI.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef tn_status (*stub)(const word *, word *);
+
+tn_status owned(tn_status status, const word *results, int count) {
+    for (int i = 0; i < count && status == TN_OK; i++) tn_scope_detach(results[i].pointer);
+    return status;
+}
+
+// A pure operator gives the same result wherever it is forced, so it always records.
+static tn_status run_recording(stub run, const word *arguments, word *results) {
+    bool is_recording = false, was_enabled = false, was_inference = false;
+    tn_is_grad_enabled(&is_recording);
+    if (is_recording) return run(arguments, results);
+    tn_set_grad_enabled(true, &was_enabled);
+    tn_set_inference_mode(false, &was_inference);
+    const tn_status status = run(arguments, results);
+    tn_set_grad_enabled(was_enabled, &was_enabled);
+    tn_set_inference_mode(was_inference, &was_inference);
+    return status;
+}
+
+// After a failure the first result is a copy of the message, to be freed.
+tn_status tenon_hs_invoke(stub run, const word *arguments, word *results, tn_context context, bool is_pure) {
+    if (tn_abi_version() < TN_ABI_VERSION) {
+        char message[120];
+        snprintf(message, sizeof message, "this program needs version %u of Tenon's ABI, but the library has version %u",
+                 (unsigned)TN_ABI_VERSION, tn_abi_version());
+        results[0].pointer = strdup(message);
+        return TN_ERR_ARGUMENT;
+    }
+    if (context != NULL) tn_context_swap(context);
+    const tn_status status = is_pure ? run_recording(run, arguments, results) : run(arguments, results);
+    if (context != NULL) tn_context_swap(context);
+    if (status != TN_OK) results[0].pointer = strdup(tn_last_error_message());
+    return status;
+}
+
+#define RELEASER(kind) \
+    void tenon_hs_release_##kind(void *handle) { tn_##kind##_release(handle); }
+
+RELEASER(tensor)
+RELEASER(tensor_map)
+RELEASER(generator)
+RELEASER(layer)
+RELEASER(optimizer)
+RELEASER(function)
+RELEASER(context)
+
+// The stubs that cannot be generated.
+
+static void free_callback(void *callback) { hs_free_fun_ptr((HsFunPtr)callback); }
+
+STUB(tn_function_new) {
+    return owned(tn_function_new((tn_callback)a[0].pointer, a[0].pointer, free_callback, (void *)r), r, 1);
+}
+
+STUB(tn_context_new) { return owned(tn_context_new((void *)r), r, 1); }
+
+STUB(tn_tensor_from_data) {
+    return owned(tn_tensor_from_data(a[0].pointer, (tn_dtype)a[1].integer, a[2].pointer, a[3].integer, (void *)r), r, 1);
+}
+
+STUB(tn_tensor_copy_to) { return tn_tensor_copy_to(a[0].pointer, a[1].pointer, (size_t)a[2].integer); }
+
+STUB(tn_load_buffer) { return owned(tn_load_buffer(a[0].pointer, (size_t)a[1].integer, (void *)r), r, 1); }
+
+STUB(tn_tensor_list_new) { return tn_tensor_list_new(a[0].pointer, a[1].integer, a[2].pointer); }
+
+STUB(tn_tensor_list_get) { return owned(tn_tensor_list_get(a[0].pointer, a[1].integer, (void *)r), r, 1); }
+
+// The outputs, as many seeds, the inputs, the flags, and room for the gradients.
+STUB(tn_grad) {
+    const tn_status status = tn_grad(a[0].pointer, a[2].pointer, a[1].integer, a[4].pointer, a[5].integer,
+                                     (uint32_t)a[6].integer, a[7].pointer);
+    return owned(status, a[7].pointer, (int)a[5].integer);
+}

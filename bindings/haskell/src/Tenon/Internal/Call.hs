@@ -1,0 +1,104 @@
+{-# LANGUAGE RankNTypes #-}
+
+-- | The one foreign call, and the context that it runs in.
+module Tenon.Internal.Call
+  ( Stub, Arguments (..), Results (..), call, compute, callPurely, withOwnContext, adopt, keeping
+  ) where
+
+import Control.Concurrent (ThreadId, myThreadId)
+import Control.Exception (bracket_, mask_, throwIO)
+import Control.Monad (when)
+import Data.IORef (IORef, atomicModifyIORef', newIORef, readIORef)
+import qualified Data.Map.Strict as Map
+import Data.Proxy (Proxy (..))
+import Foreign
+import Foreign.ForeignPtr.Unsafe (unsafeForeignPtrToPtr)
+import qualified GHC.Foreign
+import System.IO (utf8)
+import System.IO.Unsafe (unsafePerformIO)
+import Tenon.Internal.Collect (collectIfDue)
+import Tenon.Internal.Types
+
+type Stub = FunPtr (Ptr Int -> Ptr Int -> IO Int32)
+
+-- | Writes words at a pointer, and keeps what they point to alive while it goes on from the next free word.
+newtype Arguments = Arguments (forall r. Ptr Int -> (Ptr Int -> IO r) -> IO r)
+
+instance Semigroup Arguments where
+  Arguments first <> Arguments second = Arguments (\at next -> first at (`second` next))
+
+instance Monoid Arguments where
+  mempty = Arguments (\at next -> next at)
+
+-- | Reads results from a pointer on. It runs with asynchronous exceptions masked, so no handle is lost.
+newtype Results a = Results (Ptr Int -> IO a)
+
+-- It is a safe call, so other threads run and collect meanwhile, and Tenon may call back.
+foreign import ccall safe "tenon_hs_invoke" invoke :: Stub -> Ptr Int -> Ptr Int -> Ptr () -> Bool -> IO Int32
+
+foreign import ccall "&hs_tn_context_new" contextNew :: Stub
+
+-- | The threads that have changed a mode or opened a trace context. All others share the default.
+contexts :: IORef (Map.Map ThreadId Context)
+contexts = unsafePerformIO (newIORef Map.empty)
+{-# NOINLINE contexts #-}
+
+ownContext :: IO (Maybe Context)
+ownContext = do
+  known <- readIORef contexts
+  if Map.null known then pure Nothing else (`Map.lookup` known) <$> myThreadId
+
+-- | Gives this thread a context of its own while an action runs, unless it has one.
+withOwnContext :: IO a -> IO a
+withOwnContext action = ownContext >>= maybe fresh (const action)
+  where
+    change f = atomicModifyIORef' contexts (\known -> (f known, ()))
+    fresh = do
+      thread <- myThreadId
+      context <- call contextNew mempty (Results (\at -> peek (castPtr at) >>= adopt))
+      bracket_ (change (Map.insert thread context)) (change (Map.delete thread)) action
+
+adopt :: Handle h => Ptr () -> IO h
+adopt = by Proxy
+  where
+    by :: Handle h => Proxy h -> Ptr () -> IO h
+    by proxy handle = wrap <$> newForeignPtr (releaser proxy) handle
+{-# INLINE adopt #-}
+
+keeping :: Handle h => h -> (Ptr () -> IO r) -> IO r
+keeping handle use = use (unsafeForeignPtrToPtr (unwrap handle)) <* touchForeignPtr (unwrap handle)
+{-# INLINE keeping #-}
+
+run :: Bool -> Stub -> Arguments -> Results a -> IO a
+run isPure stub (Arguments write) (Results readResults) =
+  allocaArray (resultWords + argumentWords) $ \results -> do
+    let arguments = results `advancePtr` resultWords
+    -- Writing the arguments forces them, which may take other calls.
+    write arguments $ \_ -> do
+      collectIfDue
+      context <- ownContext
+      mask_ $ do
+        status <- maybe ($ nullPtr) keeping context (\own -> invoke stub arguments results own isPure)
+        when (status /= 0) (peek (castPtr results) >>= raise status)
+        readResults results
+  where
+    resultWords = 4
+    argumentWords = 28
+
+raise :: Int32 -> Ptr a -> IO ()
+raise status message = do
+  text <- if message == nullPtr then pure "out of memory" else GHC.Foreign.peekCString utf8 (castPtr message)
+  free message
+  throwIO (TenonError (toEnum (min (fromEnum InternalError) (fromIntegral status - 1))) text)
+
+-- | A call in this thread's gradient mode.
+call :: Stub -> Arguments -> Results a -> IO a
+call = run False
+
+-- | A call that records for gradients whatever the mode is.
+callPurely :: Stub -> Arguments -> Results a -> IO a
+callPurely = run True
+
+compute :: Stub -> Arguments -> Results a -> a
+compute stub arguments results = unsafePerformIO (callPurely stub arguments results)
+{-# NOINLINE compute #-}

@@ -1,0 +1,176 @@
+{-# LANGUAGE FlexibleInstances #-}
+{-# LANGUAGE MultiParamTypeClasses #-}
+{-# LANGUAGE RankNTypes #-}
+{-# LANGUAGE TypeFamilies #-}
+
+-- | The types that every module shares.
+module Tenon.Internal.Types where
+
+import Control.Exception (Exception (..))
+import Data.Complex (Complex (..))
+import Data.Int (Int32)
+import Foreign.ForeignPtr (FinalizerPtr, ForeignPtr)
+
+-- | A handle, which the collector releases.
+class Handle h where
+  wrap :: ForeignPtr () -> h
+  unwrap :: h -> ForeignPtr ()
+  releaser :: proxy h -> FinalizerPtr ()
+
+-- | An n-dimensional array.
+newtype Tensor = Tensor (ForeignPtr ())
+
+instance Handle Tensor where
+  wrap = Tensor
+  unwrap (Tensor pointer) = pointer
+  releaser _ = releaseTensor
+
+foreign import ccall "&tenon_hs_release_tensor" releaseTensor :: FinalizerPtr ()
+
+-- | Tensors by name, in the order in which they were added.
+newtype TensorMap = TensorMap (ForeignPtr ())
+
+instance Handle TensorMap where
+  wrap = TensorMap
+  unwrap (TensorMap pointer) = pointer
+  releaser _ = releaseTensorMap
+
+foreign import ccall "&tenon_hs_release_tensor_map" releaseTensorMap :: FinalizerPtr ()
+
+-- | A stream of random numbers.
+newtype Generator = Generator (ForeignPtr ())
+
+instance Handle Generator where
+  wrap = Generator
+  unwrap (Generator pointer) = pointer
+  releaser _ = releaseGenerator
+
+foreign import ccall "&tenon_hs_release_generator" releaseGenerator :: FinalizerPtr ()
+
+-- | A part of a model, with its parameters.
+newtype Layer = Layer (ForeignPtr ())
+
+instance Handle Layer where
+  wrap = Layer
+  unwrap (Layer pointer) = pointer
+  releaser _ = releaseLayer
+
+foreign import ccall "&tenon_hs_release_layer" releaseLayer :: FinalizerPtr ()
+
+-- | What updates parameters from their gradients.
+newtype Optimizer = Optimizer (ForeignPtr ())
+
+instance Handle Optimizer where
+  wrap = Optimizer
+  unwrap (Optimizer pointer) = pointer
+  releaser _ = releaseOptimizer
+
+foreign import ccall "&tenon_hs_release_optimizer" releaseOptimizer :: FinalizerPtr ()
+
+-- | A function from tensors to tensors that Tenon can call.
+newtype Function = Function (ForeignPtr ())
+
+instance Handle Function where
+  wrap = Function
+  unwrap (Function pointer) = pointer
+  releaser _ = releaseFunction
+
+foreign import ccall "&tenon_hs_release_function" releaseFunction :: FinalizerPtr ()
+
+-- | A Haskell thread's gradient mode and trace contexts.
+newtype Context = Context (ForeignPtr ())
+
+instance Handle Context where
+  wrap = Context
+  unwrap (Context pointer) = pointer
+  releaser _ = releaseContext
+
+foreign import ccall "&tenon_hs_release_context" releaseContext :: FinalizerPtr ()
+
+-- | The type of a tensor's elements.
+data DType = U8 | U16 | U32 | U64 | I8 | I16 | I32 | I64 | F16 | BF16 | F32 | F64 | C64 | C128 | Boolean
+  deriving (Eq, Ord, Show, Enum, Bounded)
+
+-- | Where a tensor lives.
+newtype Device = Device Int32
+  deriving (Eq, Ord, Show)
+
+cpu :: Device
+cpu = Device 0
+
+data MemoryFormat = Contiguous | Preserve | ChannelsLast | ChannelsLast3d
+  deriving (Eq, Show, Enum)
+
+-- | What a backward pass does with the graph: frees it, keeps it, or keeps it and records the pass too.
+data Graph = FreeGraph | RetainGraph | CreateGraph
+  deriving (Eq, Show, Enum)
+
+-- | How a new tensor is made. Start from 'defaultOptions' or 'ofDType'.
+data Options = Options {optionDType :: Maybe DType, optionDevice :: Device, optionRequiresGrad :: Bool}
+  deriving (Eq, Show)
+
+defaultOptions :: Options
+defaultOptions = Options Nothing cpu False
+
+ofDType :: DType -> Options
+ofDType dtype = defaultOptions {optionDType = Just dtype}
+
+-- | One number. A literal makes one.
+data Scalar = BoolScalar Bool | IntScalar Integer | RealScalar Double | ComplexScalar (Complex Double)
+  deriving (Eq, Show)
+
+asInteger :: Scalar -> Maybe Integer
+asInteger (BoolScalar truth) = Just (toInteger (fromEnum truth))
+asInteger (IntScalar n) = Just n
+asInteger _ = Nothing
+
+asComplex :: Scalar -> Complex Double
+asComplex (RealScalar x) = x :+ 0
+asComplex (ComplexScalar z) = z
+asComplex whole = maybe 0 fromInteger (asInteger whole)
+
+inexact :: (forall a. Fractional a => a -> a -> a) -> Scalar -> Scalar -> Scalar
+inexact f a b = case (a, b, asComplex a, asComplex b) of
+  (ComplexScalar _, _, x, y) -> ComplexScalar (f x y)
+  (_, ComplexScalar _, x, y) -> ComplexScalar (f x y)
+  (_, _, x :+ _, y :+ _) -> RealScalar (f x y)
+
+arithmetic :: (forall a. Num a => a -> a -> a) -> Scalar -> Scalar -> Scalar
+arithmetic f a b = maybe (inexact f a b) IntScalar (f <$> asInteger a <*> asInteger b)
+
+instance Num Scalar where
+  (+) = arithmetic (+)
+  (*) = arithmetic (*)
+  negate a = arithmetic (const . negate) a a
+  abs a = arithmetic (const . abs) a a
+  signum a = arithmetic (const . signum) a a
+  fromInteger = IntScalar
+
+instance Fractional Scalar where
+  (/) = inexact (/)
+  fromRational = RealScalar . fromRational
+
+-- | @t@ is @a@ or @Maybe a@. The incoherence lets a literal, whose type is not yet known, count as an @a@.
+class Optional a t where
+  optional :: t -> Maybe a
+
+instance {-# INCOHERENT #-} a ~ t => Optional a t where
+  optional = Just
+
+instance a ~ b => Optional a (Maybe b) where
+  optional = id
+
+-- | The kinds of failure, in the order of the C statuses.
+data ErrorKind
+  = ArgumentError | HandleError | ShapeError | DTypeError | IndexError | NumericError | AutogradError | MemoryError
+  | IOFailure | FormatError | DeviceError | LimitError | CallbackError | InternalError
+  deriving (Eq, Show, Enum, Bounded)
+
+-- | Any failure. The message names the operator, the argument and the values.
+data TenonError = TenonError {errorKind :: ErrorKind, errorMessage :: String}
+  deriving (Eq)
+
+instance Show TenonError where
+  show = errorMessage
+
+instance Exception TenonError

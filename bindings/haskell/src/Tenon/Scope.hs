@@ -1,0 +1,30 @@
+-- | Changes to a Haskell thread's state that last as long as an action does.
+module Tenon.Scope (noGrad, enableGrad, inferenceMode, withTraceContext, withTrace) where
+
+import Control.Exception (bracket, bracket_)
+import Tenon.Internal.Call (withOwnContext)
+import Tenon.Library
+
+withMode :: (Bool -> IO Bool) -> Bool -> IO a -> IO a
+withMode set mode action = withOwnContext (bracket (set mode) set (const action))
+
+-- | Operators in 'IO' record nothing for gradients. Pure ones are not affected, since they run wherever they are
+-- forced: cut them off with @detach@.
+noGrad :: IO a -> IO a
+noGrad = withMode setGradEnabled False
+
+-- | Undoes an enclosing 'noGrad'.
+enableGrad :: IO a -> IO a
+enableGrad = withMode setGradEnabled True
+
+-- | Like 'noGrad', and 'enableGrad' does not undo it.
+inferenceMode :: IO a -> IO a
+inferenceMode = withMode setInferenceMode True
+
+-- | Shows under a name, in a trace, the operators that run meanwhile on this thread.
+withTraceContext :: String -> IO a -> IO a
+withTraceContext name = withOwnContext . bracket_ (tracePush name) tracePop
+
+-- | Traces an action. It takes what 'traceStartWith' takes.
+withTrace :: String -> Bool -> Maybe FilePath -> IO a -> IO a
+withTrace report stopAtNaN path = bracket_ (traceStartWith report stopAtNaN path) traceStop
