@@ -1,0 +1,20 @@
+(** Gradients of tensors of any dtype. {!Raw} has the rest: [backward], [custom], [checkpoint], [jvp] and so on. *)
+
+open Types
+
+val gradients : ?seeds:tensor list -> ?graph:graph -> tensor list -> tensor list -> tensor option list
+(** [gradients outputs inputs] is the gradient of the outputs, each weighted by its seed, at each input; [None] where no
+    output depends on it. Outputs that are single real numbers need no seeds. *)
+
+val value_and_grads : (tensor list -> tensor) -> tensor list -> tensor * tensor list
+(** [value_and_grads f xs] is [f xs], which must be one real number, and its gradient at each of [xs]. Calls nest, which
+    gives higher derivatives. *)
+
+val no_grad : (unit -> 'a) -> 'a
+(** Runs a function without recording anything for gradients. *)
+
+val enable_grad : (unit -> 'a) -> 'a
+(** Undoes an enclosing {!no_grad}. *)
+
+val inference_mode : (unit -> 'a) -> 'a
+(** Like {!no_grad}, and {!enable_grad} does not undo it. *)

@@ -1,0 +1,14 @@
+include Types
+module Nx = Nx
+module Raw = Raw
+module Autograd = Autograd
+module Trace = Trace
+module Tensor = Raw.Tensor
+module Tensor_map = Raw.Tensor_map
+module Generator = Raw.Generator
+module Layer = Raw.Layer
+module Optimizer = Raw.Optimizer
+
+external load_string : string -> tensor_map = "ml_tenon_load_string"
+
+let pp = Element.pp

@@ -1,0 +1,24 @@
+(** Tensors, linear algebra, FFT, neural-network operators, autograd and tracing. [docs/ocaml.md] is the quick start. *)
+
+include module type of struct
+  include Types
+end
+
+module Nx = Nx
+(** NumPy's style, with the dtype in the type. *)
+
+module Raw = Raw
+(** Every operator and function, with PyTorch's meaning. *)
+
+module Autograd = Autograd
+module Trace = Trace
+module Tensor = Raw.Tensor
+module Tensor_map = Raw.Tensor_map
+module Generator = Raw.Generator
+module Layer = Raw.Layer
+module Optimizer = Raw.Optimizer
+
+val load_string : string -> tensor_map
+(** What [Raw.load] gives for a file with these bytes. *)
+
+val pp : Format.formatter -> tensor -> unit
