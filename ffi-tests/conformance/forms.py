@@ -43,7 +43,7 @@ def check_symbol(replay, symbol, random):
         for index, (parameter, value) in enumerate(zip(operator.parameters, replay.sample.values, strict=True))
     ]
     if symbol.name in NOTES["refusing symbols"]:
-        return check_refuses(symbol, [values[index] for index in taken])
+        return check_refuses(symbol, [torch.empty(0)] * outs + [values[index] for index in taken])
     try:
         expected = to_torch(replay.ours(as_handles(values)))
     except TenonError as error:

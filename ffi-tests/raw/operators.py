@@ -126,6 +126,7 @@ class Operator:
         self.family: str = entry["family"]
         self.rust: str = entry["rust"]
         self.is_view: bool = entry["view"]
+        self.is_pure: bool = entry["pure"]
         for fields in entry["parameters"]:
             if fields["kind"] in VARIANTS and fields.get("default"):
                 fields["default"] = VARIANTS[fields["kind"]][fields["default"]]

@@ -2,9 +2,10 @@
 
 import torch
 
-from ..notes import borrow, differs, given, samples
+from ..notes import borrow, differs, given, never_succeeds, samples
 
 borrow(r"clip\..*", "clamp")
+never_succeeds(*(f"tn_{name}_{form}" for name in ("clamp", "clip") for form in ("t", "_t", "out_tt")))
 borrow(r"divide\..*", "div")
 borrow(r"conj\.default", "conj_physical")
 
