@@ -1,0 +1,31 @@
+"""One step of training with Adam: forward, backward and update."""
+
+from collections.abc import Callable
+from functools import partial
+
+import torch
+from raw import Handle
+from raw.objects import Optimizer
+
+from .. import networks
+from ..contest import Contest, assert_agree, case
+
+
+@torch.inference_mode(False)
+def training_step(build: Callable[[], networks.Network]) -> Contest:
+    network = build()
+    batch = network.batch()
+    their_optimizer = torch.optim.Adam(network.theirs.parameters())
+    theirs = torch.inference_mode(False)(partial(network.their_step, their_optimizer, *batch))
+    our_optimizer = Optimizer.of("adam", network.ours.parameters(), 1e-3, 0.9, 0.999, 1e-8, 0)
+    ours = partial(network.our_step, our_optimizer, *map(Handle.of, batch))
+    return Contest(ours, theirs, lambda: assert_agree(ours().torch(), theirs()))
+
+
+NETWORKS = {
+    "CNN, 32 images of 32x32": lambda: networks.cnn(torch.float32, 32, 32, 32),
+    "LSTM, 2 layers of 128, 32x50 tokens": lambda: networks.lstm(torch.float32, 128, 50, 32),
+    "transformer of 128, 16x96 tokens": lambda: networks.transformer(torch.float32, 128, 96, 16),
+}
+for name, build in NETWORKS.items():
+    case("training step", name, partial(training_step, build))
