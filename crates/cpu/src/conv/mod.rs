@@ -80,6 +80,9 @@ impl Convolution {
         let geometry = &self.geometry;
         if winograd::suits(geometry) {
             return match self.unknown {
+                Unknown::Weights if geometry.batch * geometry.sweep.position_count() < winograd::FEWEST_TERMS => {
+                    Ok(false)
+                }
                 Unknown::Weights => winograd::weights(geometry, first, second, result),
                 side => winograd::convolve(geometry, side == Unknown::Image, first, second, bias, result),
             };

@@ -107,7 +107,7 @@ fn planes_of_several_blocks_match_the_definition() {
 
 #[test]
 fn winograd_is_within_its_bound() {
-    let cases = [([7, 7], [1, 1], 1, 1, 72, 16), ([5, 9], [0, 3], 2, 2, 19, 27), ([9, 62], [2, 0], 3, 1, 8, 12)];
+    let cases = [([7, 7], [1, 1], 11, 1, 72, 16), ([5, 9], [0, 3], 12, 2, 19, 27), ([9, 62], [2, 0], 3, 1, 8, 12)];
     for (image, before, batch, groups, channels, filters) in cases {
         let sweep = Window::new(&[3, 3], &[1], &[1], &before, &[1]).unwrap().over(&image).unwrap();
         assert_eq!(check(Geometry { sweep, batch, groups, channels, filters }, &mut Draws(3), 1e-5), 3);

@@ -31,6 +31,9 @@ const MOST_TILES: usize = 100;
 const MOST_CHANNELS: usize = 24 << 10;
 /// The channels of 16 filters that are transformed at a time.
 const DEPTH: usize = 4 * LANES;
+/// A weight's gradient with fewer terms is often exactly zero behind a ReLU. Shared rounding would leave noise there,
+/// which Adam scales up to a whole step.
+pub(super) const FEWEST_TERMS: usize = 512;
 
 pub(super) fn suits(geometry: &Geometry) -> bool {
     let Geometry { sweep, channels, filters, .. } = *geometry;
