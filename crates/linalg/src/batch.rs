@@ -61,6 +61,7 @@ pub(crate) fn divide(team: Team, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]
     let outputs = &*outputs;
     assert!(outputs.iter().all(|output| output.is_contiguous() && output.numel() % count == 0));
     team.0(count, cost, &|indices| {
+        crate::dense::prepare_thread()?;
         let lengths: Dims = outputs.iter().map(|output| (output.numel() / count * indices.len()) as i64).collect();
         let part = |(output, length): (&Output<'_>, _)| {
             let start = output.numel() / count * indices.start * output.dtype().size();

@@ -35,6 +35,7 @@ impl Team {
         let width = columns.div_ceil(columns.div_ceil(STRIP_COLUMNS).next_multiple_of(2)).next_multiple_of(4);
         let strips = Mutex::new(matrix.chunks_mut(width * stride).zip((0..columns).step_by(width)));
         self.0(columns.div_ceil(width), width.saturating_mul(work), &|mut turns| {
+            crate::dense::prepare_thread()?;
             turns.try_for_each(|_| {
                 let next = strips.lock().expect("taking a strip cannot panic").next();
                 let (strip, first) = next.expect("there is a turn for each strip");

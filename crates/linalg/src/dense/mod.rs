@@ -117,6 +117,23 @@ pub fn subtract_product<T: Number>(c: MatMut<'_, T>, a: MatRef<'_, T>, b: MatRef
     faer::linalg::matmul::matmul_with_conj(c, Accum::Add, a, Conj::No, b, Conj::No, -T::ONE, Par::Seq);
 }
 
+/// Has faer take the buffer that it keeps for this thread's products, if there is room. It would abort if there were none.
+pub fn prepare_thread() -> Result<()> {
+    const ROOM: usize = 16 << 20;
+    const ORDER: usize = 48;
+    thread_local!(static IS_PREPARED: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
+    if !IS_PREPARED.get() {
+        let mut room = Vec::<u8>::new();
+        tenon_core::ensure!(room.try_reserve_exact(ROOM).is_ok(), Memory, "cannot allocate {ROOM} bytes");
+        drop(std::hint::black_box(room));
+        let (zeros, mut product) = (vec![0.0f32; ORDER * ORDER], vec![0.0; ORDER * ORDER]);
+        let zeros = view(&zeros, ORDER, ORDER, ORDER);
+        multiply(view_mut(&mut product, ORDER, ORDER, ORDER), zeros, Conj::No, zeros);
+        IS_PREPARED.set(true);
+    }
+    Ok(())
+}
+
 /// The scratch space of one of faer's routines.
 pub struct Stack(Scratch<u8>);
 
