@@ -37,8 +37,7 @@ pub fn write(library: &Library, api: &Api, output: &Output) -> Result<String> {
 
 fn declarations(name: &str, source: &Path, summary: &str, types: &[String]) -> Result<String> {
     let summary: String = summary.lines().map(|line| format!("\n// {line}").trim_end().to_owned()).collect();
-    let mut config = Config::default();
-    config.language = Language::C;
+    let mut config = Config { language: Language::C, ..Config::default() };
     config.header = Some(format!("// {NOTICE}\n//{summary}"));
     config.include_guard = Some(name.replace(['/', '.'], "_").to_uppercase());
     config.no_includes = true;

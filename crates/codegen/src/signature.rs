@@ -25,6 +25,7 @@ impl Object {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(clippy::enum_variant_names, reason = "a dtype is one of the types")]
 pub enum Type {
     Handle(Object),
     Handles(Object),

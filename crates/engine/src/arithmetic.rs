@@ -23,6 +23,7 @@ macro_rules! binary {
             type Output = Result<Tensor>;
 
             #[inline]
+            #[allow(clippy::needless_borrow, reason = "one body serves a tensor and a reference to one")]
             fn $method(self, $b: $B) -> Result<Tensor> {
                 let $a = self;
                 $body

@@ -112,8 +112,11 @@ impl Kernel for Pad {
         };
         let mut constant = [0u64; 2];
         if let Border::Constant(value) = self.border {
-            // SAFETY: the array is as large and as aligned as any element.
-            with_dtype!(input.dtype(), T in all => Ok(unsafe { constant.as_mut_ptr().cast::<T>().write(value.to()) }))?;
+            with_dtype!(input.dtype(), T in all => {
+                // SAFETY: the array is as large and as aligned as any element.
+                unsafe { constant.as_mut_ptr().cast::<T>().write(value.to()) };
+                Ok(())
+            })?;
         }
         // SAFETY: as above, and any bits are an element.
         with_width!(input.dtype(), T => self.copy_rows(input, output, axis, unsafe { constant.as_ptr().cast::<T>().read() }))

@@ -31,10 +31,12 @@ pub static FLOORED_REMAINDER: Function = function! {
     integers => |a, b| toward_divisor(a.checked_rem(b).unwrap_or(0), b),
 };
 
+#[allow(clippy::useless_conversion, reason = "the other widths need it")]
 pub static GCD: Function = function! {
     integers => |a, b| gcd(a.abs_diff(0).into(), b.abs_diff(0).into()) as T,
 };
 
+#[allow(clippy::useless_conversion, reason = "the other widths need it")]
 pub static LCM: Function = function! {
     signed => |a, b| (lcm(a.unsigned_abs().into(), b.unsigned_abs().into()) as T).wrapping_abs(),
     unsigned => |a, b| lcm(a.into(), b.into()) as T,

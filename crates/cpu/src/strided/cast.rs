@@ -14,8 +14,9 @@ macro_rules! cast_loop {
     (|$to:ident: $To:ty, $from:ident: $From:ty| $body:expr) => {
         (|to, from, len| {
             // SAFETY: the contract of `CastLoop`.
-            let ($to, $from) =
-                unsafe { (from_raw_parts_mut(to.cast::<$To>(), len), from_raw_parts(from.cast::<$From>(), len)) };
+            let $to = unsafe { from_raw_parts_mut(to.cast::<$To>(), len) };
+            // SAFETY: as above.
+            let $from = unsafe { from_raw_parts(from.cast::<$From>(), len) };
             $body
         }) as CastLoop
     };

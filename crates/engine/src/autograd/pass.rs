@@ -107,7 +107,7 @@ pub(super) fn starts(outputs: &[Tensor], seeds: &[Option<Tensor>]) -> Result<Vec
                     Argument,
                     "output {index}, {output:?}, is not one real number and needs a seed"
                 );
-                ops::ones_like(output)?
+                crate::context::with_modes(|modes| modes.in_traced_call = true, || ops::ones_like(output))?
             }
         };
         starts.extend(output.edge().map(|edge| (edge, seed)));

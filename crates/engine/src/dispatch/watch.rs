@@ -76,7 +76,7 @@ impl Watch {
 
 impl Named {
     #[cold]
-    fn give(self: Box<Self>, results: &dyn Results) -> Result<()> {
+    fn give(&self, results: &dyn Results) -> Result<()> {
         let fitting = results.tensors().into_iter().filter(|result| result.rank() == self.names.len());
         fitting.into_iter().try_for_each(|result| result.rename(self.names.clone()))
     }

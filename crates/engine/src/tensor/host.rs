@@ -74,10 +74,10 @@ pub fn byte_count(tensor: &Tensor) -> usize {
 pub fn with_bytes<R>(tensor: &Tensor, read: impl FnOnce(&[u8]) -> R) -> Result<R> {
     let packed = if tensor.is_contiguous() { tensor.clone() } else { crate::dispatch::packed(tensor, tensor.dtype())? };
     let _locks = StorageLocks::acquire(std::iter::once(packed.storage()), None);
-    // SAFETY: the elements are contiguous and locked.
     Ok(read(if packed.numel() == 0 {
         &[]
     } else {
+        // SAFETY: the elements are contiguous and locked.
         unsafe { std::slice::from_raw_parts(packed.data(), byte_count(&packed)) }
     }))
 }

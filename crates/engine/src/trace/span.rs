@@ -59,8 +59,8 @@ impl Span {
     }
 
     #[cold]
-    pub fn finish(self: Box<Self>, results: &[Tensor]) -> Result<()> {
-        let Span { mut event, needs_values, first_input, quiet } = *self;
+    pub fn finish(self, results: &[Tensor]) -> Result<()> {
+        let Span { mut event, needs_values, first_input, quiet } = self;
         event.duration = event.start.elapsed();
         // These leave their elements unspecified.
         let needs_values = needs_values && !event.name.starts_with("empty") && event.name != "resize_";

@@ -51,7 +51,7 @@ pub fn corrcoef(input: &Tensor) -> Result<Tensor> {
     ensure!(input.dtype() != DType::Bool, DType, "{input:?} must hold numbers");
     let covariances = input.to_dtype(input.dtype().widened())?.cov()?;
     if covariances.rank() == 0 {
-        return (&covariances / &covariances)?.to_dtype(input.dtype().to_inexact());
+        return covariances.div(&covariances)?.to_dtype(input.dtype().to_inexact());
     }
     let deviations = covariances.diagonal()?.real()?.sqrt()?;
     let ratios = (covariances / deviations.unsqueeze(1) / deviations)?;
