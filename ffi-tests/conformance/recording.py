@@ -2,7 +2,9 @@
 
 import collections
 import contextlib
+import functools
 import hashlib
+import multiprocessing
 import os
 import pickle
 import random
@@ -43,11 +45,11 @@ class Frozen(NamedTuple):
 
 
 class Recorder(TorchDispatchMode):
-    def __init__(self):
+    def __init__(self, ignored):
         super().__init__()
         self.calls = collections.defaultdict(dict)
         self.only_failures = False
-        self.ignored = set()
+        self.ignored = ignored
 
     def __torch_dispatch__(self, func, types, args=(), kwargs=None):
         kwargs = kwargs or {}
@@ -105,21 +107,32 @@ def record_inner_calls(recorder, info):
                         result.backward(torch.randn_like(result), retain_graph=True)
 
 
-def record(folder):
+def record_entry(how, ignored, index):
+    recorder = Recorder(ignored)
+    how(recorder, related_entries()[index])
+    return dict(recorder.calls)
+
+
+@functools.cache
+def related_entries():
     from torch.testing._internal.common_methods_invocations import op_db
 
+    return [info for info in op_db if not info.name.startswith(UNRELATED)]
+
+
+def record(folder):
     warnings.simplefilter("ignore")
-    recorder = Recorder()
-    related = [info for info in op_db if not info.name.startswith(UNRELATED)]
-    for info in related:
-        record_whole_calls(recorder, info)
-    recorder.ignored = set(recorder.calls)
-    for info in related:
-        record_inner_calls(recorder, info)
+    torch.set_num_threads(1)
+    by_overload, indices = collections.defaultdict(dict), range(len(related_entries()))
+    with multiprocessing.get_context("fork").Pool() as pool:
+        for how in (record_whole_calls, record_inner_calls):
+            for recorded in pool.imap(functools.partial(record_entry, how, set(by_overload)), indices):
+                for name, calls in recorded.items():
+                    by_overload[name] |= calls
     partial = folder.with_suffix(".partial")
     shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir(parents=True)
-    for name, calls in recorder.calls.items():
+    for name, calls in by_overload.items():
         (partial / name).write_bytes(pickle.dumps(list(calls.items())))
     partial.rename(folder)
 

@@ -1,5 +1,9 @@
 """Finds the samples of an operator, and what gives their right answers."""
 
+import gc
+import importlib
+import pkgutil
+import warnings
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,6 +13,7 @@ from raw import DTYPES, Named
 from raw.operators import FORMATS, REQUIRED
 from raw.tensors import BY_CODE
 
+from . import families
 from .notes import noted
 from .recording import cache_folder, recorded_calls
 
@@ -179,3 +184,13 @@ def samples_of(operator, most=None):
     made = [sample for source in noted("samples", operator) for sample in source(operator)]
     written = [Sample(operator.bind(*args, **kwargs), oracle_of(operator), True) for args, kwargs in made]
     return list(recorded(operator, most)), written
+
+
+def prepare():
+    """Makes the recordings and reads the families' notes, once for all the processes that are forked afterwards."""
+    warnings.simplefilter("ignore")
+    torch.set_num_threads(1)
+    cache_folder()
+    for module in pkgutil.iter_modules(families.__path__):
+        importlib.import_module(f"{families.__name__}.{module.name}")
+    gc.freeze()

@@ -33,7 +33,7 @@ def int64s(values: Sequence[int]) -> Any:
 
 
 def handles(tensors: Sequence["Handle | None"]) -> Any:
-    return (ctypes.c_void_p * len(tensors))(*(tensor and tensor._as_parameter_ for tensor in tensors))
+    return (ctypes.c_void_p * len(tensors))(*(tensor._as_parameter_ if tensor else ctypes.c_void_p() for tensor in tensors))
 
 
 class Handle:
@@ -115,7 +115,7 @@ class Handle:
         return tensor
 
 
-@ctypes.CFUNCTYPE(None, ctypes.c_void_p)
+@ctypes.CFUNCTYPE(None, ctypes.c_void_p)  # type: ignore[untyped-decorator]
 def give_back(context: int, lent: dict[int, object] = Handle.lent) -> None:
     del lent[context]
 

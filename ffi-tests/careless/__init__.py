@@ -1,0 +1,1 @@
+"""Calls every symbol with careless arguments. See docs/testing.md."""
