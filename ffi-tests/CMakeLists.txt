@@ -15,6 +15,21 @@ tenon_test(handles c/handles.c)
 tenon_test(autograd c/autograd.c)
 tenon_test(hosts c/hosts.c)
 
+# It replaces malloc, so AddressSanitizer cannot.
+add_executable(memory c/memory.c)
+target_link_libraries(memory tenon::tenon m)
+add_test(NAME memory COMMAND memory)
+
+find_program(VALGRIND valgrind)
+if(VALGRIND)
+  foreach(test handles autograd hosts)
+    # The argument shortens the chain of a million nodes.
+    add_test(NAME ${test}-valgrind COMMAND ${VALGRIND} --quiet --error-exitcode=1 --fair-sched=yes --leak-check=full
+      --show-leak-kinds=definite --errors-for-leak-kinds=definite $<TARGET_FILE:${test}> 1000)
+    set_tests_properties(${test}-valgrind PROPERTIES LABELS long)
+  endforeach()
+endif()
+
 add_executable(unloading c/unloading.c)
 target_compile_definitions(unloading PRIVATE _POSIX_C_SOURCE=200809L)
 target_include_directories(unloading PRIVATE ${PROJECT_SOURCE_DIR}/include)
