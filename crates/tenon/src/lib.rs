@@ -94,3 +94,7 @@ pub mod runtime {
         tenon_core::Storage::live_bytes()
     }
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../README.md")]
+struct Readme;
