@@ -3,8 +3,6 @@ import subprocess
 import pytest
 from raw.library import GENERATED, PATH, ROOT, api
 
-pytest_plugins = ["toolchains"]
-
 
 @pytest.fixture(scope="session")
 def compile_c(tmp_path_factory):

@@ -99,11 +99,11 @@ case("idiv_s (copy i) 2l", ints(np.trunc(i / 2)))
 case("mod_ i j", np.fmod(i, j))
 case("mod_s x 0.5", np.fmod(x, 0.5))
 
-for name in "sqrt exp exp2 log log2 sin cos tan sinh cosh tanh".split():
+for name in ["sqrt", "exp", "exp2", "log", "log2", "sin", "cos", "tan", "sinh", "cosh", "tanh"]:
     case(f"{name} u", getattr(np, name)(u))
-for name in "sin cos tan sinh tanh".split():
+for name in ["sin", "cos", "tan", "sinh", "tanh"]:
     case(f"a{name} u", getattr(np, f"arc{name}")(u))
-for name in "abs sign square ceil floor".split():
+for name in ["abs", "sign", "square", "ceil", "floor"]:
     case(f"{name} x", getattr(np, name)(x))
 case("acosh (add_s u 1.)", np.arccosh(u + 1))
 case("neg i", -i)
@@ -120,7 +120,7 @@ case("clip ~min:(-1l) ~max:5l i", np.clip(i, -1, 5))
 case("softmax x", scipy.special.softmax(x, -1))
 case("softmax ~axes:[|0;2|] cube", scipy.special.softmax(cube, (0, 2)))
 
-for name in "and or xor".split():
+for name in ["and", "or", "xor"]:
     case(f"bitwise_{name} i j", getattr(np, f"bitwise_{name}")(i, j))
     case(f"logical_{name} i (sub_s j 2l)", ints(getattr(np, f"logical_{name}")(i, j - 2)))
 case("bitwise_not i", ~i)
@@ -128,14 +128,15 @@ case("invert i", ~i)
 case("logical_not i", ints(i == 0))
 case("lshift i 2", i << 2)
 case("rshift i 1", i >> 1)
-for name in "less less_equal greater greater_equal equal not_equal cmplt:less cmpeq:equal cmpne:not_equal".split():
+COMPARISONS = ["less", "less_equal", "greater", "greater_equal", "equal", "not_equal"]
+for name in [*COMPARISONS, "cmplt:less", "cmpeq:equal", "cmpne:not_equal"]:
     case(f"{name.split(':')[0]} i (scalar int32 4l)", np.uint8(getattr(np, name.split(":")[-1])(i, 4)))
-for name in "isnan isinf isfinite".split():
+for name in ["isnan", "isinf", "isfinite"]:
     case(f"{name} odd", np.uint8(getattr(np, name)(odd)))
 case("where mask x y", np.where(mask, x, y))
 
 # Reductions.
-for name in "sum prod mean max min var std".split():
+for name in ["sum", "prod", "mean", "max", "min", "var", "std"]:
     case(f"{name} cube", getattr(np, name)(cube))
     case(f"{name} ~axes:[|0;-1|] ~keepdims:true cube", getattr(np, name)(cube, (0, -1), keepdims=True))
     case(f"{name} ~axes:[||] x", getattr(np, name)(x, ()))
@@ -174,7 +175,7 @@ case("repeat ~axis:0 2 i", np.repeat(i, 2, 0))
 case("concatenate [x; v]", np.concatenate([x, v], None))
 case("concatenate ~axis:1 [x; y]", np.concatenate([x, y], 1))
 case("stack ~axis:1 [x; y]", np.stack([x, y], 1))
-for name in "vstack hstack dstack".split():
+for name in ["vstack", "hstack", "dstack"]:
     case(f"{name} [v; w]", getattr(np, name)([v, w]))
 case("List.nth (split ~axis:1 2 x) 1", x[:, 2:])
 case("List.nth (array_split ~axis:1 (`Count 3) x) 1", np.array_split(x, 3, 1)[1])
@@ -210,7 +211,7 @@ case("matmul cube matrix", cube @ matrix)
 case("dot x (transpose ~axes:[|0;2;1|] cube)", np.dot(x, cube.transpose(0, 2, 1)))
 case("dot v w", v @ w)
 case("vdot z z", np.vdot(z, z))
-for name in "inner outer kron".split():
+for name in ["inner", "outer", "kron"]:
     case(f"{name} x y", getattr(np, name)(x, y))
 case("vecdot ~axis:0 x y", (x * y).sum(0))
 case("cross v w", np.cross(v, w))
@@ -274,7 +275,8 @@ case(
 case("avg_pool1d ~kernel_size:2 ~ceil_mode:true line", torched(F.avg_pool1d, line, kernel_size=2, ceil_mode=True))
 for include in True, False:
     case(
-        f"avg_pool2d ~kernel_size:(3,3) ~stride:(1,1) ~padding_spec:`Same ~count_include_pad:{str(include).lower()} image",
+        f"avg_pool2d ~kernel_size:(3,3) ~stride:(1,1) ~padding_spec:`Same "
+        f"~count_include_pad:{str(include).lower()} image",
         torched(F.avg_pool2d, image, kernel_size=3, stride=1, padding=1, count_include_pad=include),
     )
 padded = np.pad(line, [(0, 0), (0, 0), (1, 0)], constant_values=-np.inf).reshape(1, 2, 4, 2)

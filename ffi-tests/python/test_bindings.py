@@ -4,51 +4,39 @@ import shutil
 
 import pytest
 from raw.library import ROOT
-from toolchains import run
+from toolchains import build, cabal, dune, native, ocaml_variables, run
+
+EXAMPLES = {
+    "cpp": lambda folder: native(folder / "circle.cpp", folder),
+    "haskell": lambda folder: cabal(folder, "exe:circle"),
+    "ocaml": lambda folder: dune(folder, "circle"),
+}
 
 
-def assert_learned(output):
-    assert float(output.removeprefix("accuracy ")) > 0.97
+def test_cpp(tmp_path):
+    flags = ["-Wpedantic", "-fsanitize=address,undefined", "-fno-sanitize-recover"]
+    run(native(ROOT / "ffi-tests/cpp/binding.cpp", tmp_path, flags), tmp_path)
 
 
-@pytest.mark.parametrize("flags", [["-Wpedantic", "-O1"], ["-fsanitize=address,undefined", "-fno-sanitize-recover"]])
-def test_cpp(native, tmp_path, flags):
-    native(ROOT / "ffi-tests/cpp/binding.cpp", tmp_path, cwd=tmp_path, flags=flags)
+def test_haskell(tmp_path):
+    assert ", 0 failures" in run(cabal(tmp_path, "tenon:test:binding"))
 
 
-def test_cpp_example(native, tmp_path):
-    assert_learned(native(ROOT / "examples/cpp/circle.cpp", cwd=tmp_path))
+def test_ocaml(tmp_path):
+    run(build(ROOT / "ffi-tests/ocaml/binding.ml", tmp_path))
 
 
-def test_haskell(cabal, tmp_path):
-    assert ", 0 failures" in cabal(tmp_path, "run", "tenon:test:binding")
-
-
-def test_haskell_example(cabal, tmp_path):
-    assert_learned(cabal(shutil.copytree(ROOT / "examples/haskell", tmp_path / "circle"), "run", "exe:circle"))
-
-
-def test_ocaml(dune, tmp_path):
-    shutil.copy(ROOT / "ffi-tests/ocaml/binding.ml", tmp_path)
-    dune(tmp_path, "binding")
-
-
-def test_ocaml_example(dune, tmp_path):
-    assert_learned(dune(shutil.copytree(ROOT / "examples/ocaml", tmp_path / "circle"), "circle"))
-
-
-def test_the_ocaml_toplevel_prints_tensors(ocaml_path):
+def test_the_ocaml_toplevel_prints_tensors():
     phrases = '#use "topfind";;\n#require "tenon.top";;\nTenon.Nx.(ones float32 [|2|]);;\n'
-    assert "[1., 1.]" in run("ocaml", "-noinit", stdin=phrases, **ocaml_path)
+    assert "[1., 1.]" in run("ocaml", "-noinit", stdin=phrases, **ocaml_variables())
 
 
-@pytest.mark.parametrize(
-    ("test", "tool"), [(test_cpp_example, "native"), (test_haskell_example, "cabal"), (test_ocaml_example, "dune")]
-)
-def test_a_binding_refuses_an_older_library(test, tool, request, tmp_path, monkeypatch):
+@pytest.mark.parametrize("language", EXAMPLES)
+def test_the_example_learns_and_refuses_an_older_library(language, tmp_path):
+    program = EXAMPLES[language](shutil.copytree(ROOT / "examples" / language, tmp_path / "circle"))
+    assert float(run(program).removeprefix("accuracy ")) > 0.97
+
     (tmp_path / "old.c").write_text("unsigned tn_abi_version(void) { return 0; }")
     run("cc", "-shared", "-fPIC", tmp_path / "old.c", "-o", tmp_path / "old.so")
-    toolchain = request.getfixturevalue(tool)
-    monkeypatch.setenv("LD_PRELOAD", str(tmp_path / "old.so"))
     with pytest.raises(AssertionError, match="needs version 1 of Tenon's ABI, but the library has version 0"):
-        test(toolchain, tmp_path)
+        run(program, LD_PRELOAD=str(tmp_path / "old.so"))

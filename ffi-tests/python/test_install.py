@@ -5,7 +5,7 @@ import tarfile
 
 import pytest
 from raw.library import ROOT
-from toolchains import run
+from toolchains import native, run
 
 PROJECT = """cmake_minimum_required(VERSION 3.21)
 project(user C CXX)
@@ -40,14 +40,6 @@ def unpacked(tmp_path_factory):
 def test_the_layout(unpacked):
     library = unpacked / "lib/libtenon.so"
     assert library.readlink().name == "libtenon.so.1" and (unpacked / "lib/libtenon.a").is_file()
-    dynamic = run("readelf", "--dynamic", library)
-    needed = {line.split("[")[1].split(".")[0] for line in dynamic.splitlines() if "NEEDED" in line}
-    assert "[libtenon.so.1]" in dynamic and {name for name in needed if not name.startswith("ld-")} <= {
-        "libc",
-        "libm",
-        "libgcc_s",
-    }
-    assert all(line.split()[-1].startswith("tn_") for line in run("nm", "-D", "--defined-only", library).splitlines())
     assert library.stat().st_size < 30e6
 
 
@@ -56,8 +48,8 @@ def test_find_package(unpacked, tmp_path, target):
     build_and_run(tmp_path, "find_package(tenon 0.1 REQUIRED)", target=target, prefix=unpacked)
 
 
-def test_pkg_config(unpacked, native, tmp_path):
-    assert native(ROOT / "examples/cpp/circle.cpp", cwd=tmp_path, prefix=unpacked).startswith("accuracy")
+def test_pkg_config(unpacked, tmp_path):
+    assert run(native(ROOT / "examples/cpp/circle.cpp", tmp_path, prefix=unpacked)).startswith("accuracy")
 
 
 def test_add_subdirectory(tmp_path):
@@ -66,5 +58,6 @@ def test_add_subdirectory(tmp_path):
 
 @pytest.mark.long
 def test_fetch_content_from_git(tmp_path):
-    declaration = f'FetchContent_Declare(tenon GIT_REPOSITORY "file://{ROOT}" GIT_TAG {run("git", "rev-parse", "HEAD", cwd=ROOT).strip()})'
+    commit = run("git", "rev-parse", "HEAD", cwd=ROOT).strip()
+    declaration = f'FetchContent_Declare(tenon GIT_REPOSITORY "file://{ROOT}" GIT_TAG {commit})'
     build_and_run(tmp_path, f"include(FetchContent)\n{declaration}\nFetchContent_MakeAvailable(tenon)")

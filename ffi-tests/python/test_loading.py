@@ -125,7 +125,7 @@ def test_checkpoints_of_tensors(through_torch):
     assert_same(through_torch(torch.ones(2).as_subclass(Tagged)), {"": torch.ones(2)})
     assert_same(through_torch(one_of_each()), one_of_each())
     z = torch.randn(3, dtype=torch.complex64)
-    assert_same(through_torch({"conj": z.conj(), "neg": z.conj().imag}), {"conj": z.conj(), "neg": -z.imag})
+    assert_same(through_torch({"conj": z.conj(), "neg": z.clone().conj().imag}), {"conj": z.conj(), "neg": -z.imag})
 
 
 def test_nested_checkpoints_flatten_and_nothing_is_executed(through_torch, tmp_path):

@@ -6,16 +6,17 @@ import numpy as np
 import pytest
 from nx_cases import CASES, INPUTS
 from raw.library import ROOT
+from toolchains import build, run
 
 DTYPES = {"float64": "Float64", "int32": "Int32", "uint8": "UInt8", "complex128": "Complex64"}
 # These run no operator of their own.
 UNTRACED = {"raw", "of_raw", "dtype", "shape", "dims", "ndim", "numel", "strides", "stride", "pp", "data", "item"}
-UNTRACED |= {"set_item", "to_array", "to_bigarray", "grad", "grads", "value_and_grad", "value_and_grads"}
+UNTRACED |= {"set_item", "to_array", "of_bigarray", "to_bigarray", "grad", "grads", "value_and_grad", "value_and_grads"}
 FUNCTIONS = re.findall(r"^val (\w+)", (ROOT / "bindings/ocaml/lib/nx.mli").read_text(), re.MULTILINE)
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory, dune):
+def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("nx")
     np.savez(folder / "inputs.npz", **INPUTS)
     read = 'let {0} = Nx.of_raw {1} (Tensor_map.get ~name:"{0}" inputs)'
@@ -28,7 +29,7 @@ def folder(tmp_path_factory, dune):
         'Raw.save ~path:"outputs.npz" outputs',
     ]
     (folder / "main.ml").write_text("\n".join(lines))
-    dune(folder, "main")
+    run(build(folder / "main.ml", folder), cwd=folder)
     return folder
 
 

@@ -237,11 +237,13 @@ def test_clipping_counts_a_shared_parameter_once():
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.complex64])
 def test_a_strided_half_or_complex_parameter_is_trained(dtype):
     value, grad = torch.randn(2, 3, 4).to(dtype).mT
-    ours, theirs = with_grad(value, grad), value.clone().requires_grad_()
-    theirs.grad = grad
+    # Tenon steps a half type in f32 and rounds once, where PyTorch rounds every term.
+    wide = torch.promote_types(dtype, torch.float32)
+    ours, theirs = with_grad(value, grad), value.to(wide, copy=True).requires_grad_()
+    theirs.grad = grad.to(wide)
     Optimizer.of("adam", TensorMap.of({"x": ours}), 0.25, 0.9, 0.999, 1e-8, 0).step()
     optim.Adam([theirs], 0.25).step()
-    torch.testing.assert_close(ours.torch(), theirs.detach())
+    torch.testing.assert_close(ours.torch(), theirs.detach().to(dtype))
 
 
 @pytest.mark.parametrize(

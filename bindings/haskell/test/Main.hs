@@ -8,6 +8,7 @@ import Data.Int (Int64)
 import Data.List (isInfixOf)
 import qualified Data.Vector.Storable as Vector
 import Data.Word (Word64)
+import GHC.IO.Encoding (setLocaleEncoding, utf8)
 import System.Directory (getTemporaryDirectory, removeFile)
 import System.IO (hClose, openTempFile)
 import System.Timeout (timeout)
@@ -41,7 +42,7 @@ withTemporary :: String -> (FilePath -> IO a) -> IO a
 withTemporary name = bracket (getTemporaryDirectory >>= (`openTempFile` name) >>= \(path, h) -> path <$ hClose h) removeFile
 
 main :: IO ()
-main = hspec $ do
+main = hspec . beforeAll_ (setLocaleEncoding utf8) $ do
   describe "pure operators" $ do
     it "are numbers, whose literals keep the dtype" $ do
       (8 / vector [1, 2, 4] - 1) `holds` [7, 3, 1]
@@ -110,7 +111,7 @@ main = hspec $ do
       (T.saveBuffer "npz" state >>= T.loadBytes . T.toVector >>= Map.size) `shouldReturn` 2
     it "name contexts" $ withTemporary "trace.txt" $ \path -> do
       _ <- T.withTrace "tree" False (Just path) (T.withTraceContext "block" (randn_l [2] >>= evaluate . tanh))
-      readFile path >>= (`shouldSatisfy` \text -> "block" `isInfixOf` text && "  tanh" `isInfixOf` text)
+      readFile path >>= (`shouldSatisfy` \text -> "block" `isInfixOf` text && " tanh(f32[2])" `isInfixOf` text)
 
   describe "failures" $ do
     it "reach the thread that caused them" $
