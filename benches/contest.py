@@ -9,6 +9,7 @@ import torch
 from raw import OPERATORS, api, to_torch
 from raw.library import check
 from raw.operators import as_handles
+from torch.utils._pytree import tree_leaves
 
 
 @dataclass
@@ -19,6 +20,8 @@ class Contest:
     theirs: Callable[[], object]
     # Raises unless the two give the same results.
     verify: Callable[[], None]
+    # What must be read and written at least, where that is known.
+    bytes: int = 0
 
 
 @dataclass
@@ -29,6 +32,19 @@ class Case:
 
 
 CASES: list[Case] = []
+# In the report's order, each with whether its cases' arithmetic or memory traffic can be counted.
+GROUPS = {
+    "small calls": False,
+    "memory-bound": True,
+    "float matmul": True,
+    "integer matmul": False,
+    "convolution": True,
+    "linalg and FFT": False,
+    "whole models": True,
+    "training step": True,
+    "recurrent": False,
+    "gradients": True,
+}
 
 
 def case(group: str, name: str, prepare: Callable[[], Contest]) -> None:
@@ -73,7 +89,8 @@ def operator(key: str, *args: Any, observe: Callable[[Any], Any] = lambda result
     def verify() -> None:
         assert_agree(observe(to_torch(declared(*values))), observe(theirs(*args, **keywords)))
 
-    return Contest(ours, lambda: theirs(*args, **keywords), verify)
+    moved = [leaf for leaf in tree_leaves((args, theirs(*args, **keywords))) if isinstance(leaf, torch.Tensor)]
+    return Contest(ours, lambda: theirs(*args, **keywords), verify, sum(tensor.nbytes for tensor in moved))
 
 
 # With the dtype, these are one argument in Tenon.

@@ -47,7 +47,10 @@ def cnn(dtype: torch.dtype, width: int, size: int, batch: int) -> Network:
         *(nn.Flatten(), nn.Linear(features, CLASSES)),
     ).to(dtype)
     relu, pool = Layer.of("activation", "relu"), Layer.of("max_pool2d", 2, 2, 0)
-    conv = lambda inputs, outputs, bias: Layer.of("conv2d", inputs, outputs, [3], [1], [1], [1], 1, bias, dtype)
+
+    def conv(inputs: int, outputs: int, bias: bool) -> Layer:
+        return Layer.of("conv2d", inputs, outputs, [3], [1], [1], [1], 1, bias, dtype)
+
     layers = [conv(3, width, False), Layer.of("batch_norm", width, 1e-5, 0.1, dtype), relu, pool]
     layers += [conv(width, 2 * width, True), relu, pool]
     ours = Layer.of("sequential", [*layers, Layer.of("flatten"), Layer.of("linear", features, CLASSES, True, dtype)])
@@ -89,7 +92,7 @@ def transformer(dtype: torch.dtype, width: int, size: int, batch: int) -> Networ
         "head": nn.Linear(width, CLASSES),
     }
     norm = lambda: Layer.of("layer_norm", [width], 1e-5, dtype)
-    linear = lambda inputs, outputs: Layer.of("linear", inputs, outputs, True, dtype)
+    linear: Callable[[int, int], Layer] = lambda inputs, outputs: Layer.of("linear", inputs, outputs, True, dtype)
     mlp = [norm(), linear(width, 4 * width), Layer.of("activation", "gelu"), linear(4 * width, width)]
     b = {
         "embed": Layer.of("embedding", CLASSES, width, None, dtype),

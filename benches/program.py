@@ -131,7 +131,7 @@ def program(model: Callable[[], torch.Tensor]) -> Contest:
     constants = {number: Handle.of(tensor) for number, tensor in recorder.constants.items()}
     slots = [constants[n]._as_parameter_ if n in constants else ctypes.c_void_p() for n in range(len(recorder.tensors))]
     our_steps = [our_step(step, slots) for step in steps]
-    their_slots = dict(recorder.constants)
+    their_slots: dict[int, torch.Tensor] = dict(recorder.constants)
     their_steps = [their_step(step, their_slots) for step in steps]
 
     def ours(keep_alive: object = constants) -> Handle:
@@ -142,6 +142,7 @@ def program(model: Callable[[], torch.Tensor]) -> Contest:
     def theirs() -> torch.Tensor:
         for step in their_steps:
             step()
-        return their_slots.pop(answer)
+        result: torch.Tensor = their_slots.pop(answer)
+        return result
 
     return Contest(ours, theirs, lambda: assert_agree([ours().torch(), theirs()], [expected, expected]))

@@ -38,7 +38,7 @@ def convolution(layer: Layer, backward: bool) -> Contest:
 
 for name, layer in LAYERS.items():
     case("convolution", f"conv {name}", partial(convolution, layer, False))
-    case("convolution backward", f"conv backward {name}", partial(convolution, layer, True))
+    case("gradients", f"conv backward {name}", partial(convolution, layer, True))
 
 
 def transposed() -> Contest:
@@ -52,5 +52,5 @@ def pooling(key: str, shape: tuple[int, ...], *settings: list[int]) -> Contest:
 
 case("convolution", "conv transposed 4x4/2 128>64 at 32", transposed)
 for key in ("max_pool2d", "max_pool2d_with_indices", "avg_pool2d"):
-    case("pooling", f"{key} 3x3/2 64 at 112", partial(pooling, key, (1, 64, 112, 112), [3, 3], [2, 2], [1, 1]))
-case("pooling", "adaptive_avg_pool2d 512 at 7", partial(pooling, "adaptive_avg_pool2d", (1, 512, 7, 7), [1, 1]))
+    case("convolution", f"{key} 3x3/2 64 at 112", partial(pooling, key, (1, 64, 112, 112), [3, 3], [2, 2], [1, 1]))
+case("convolution", "adaptive_avg_pool2d 512 at 7", partial(pooling, "adaptive_avg_pool2d", (1, 512, 7, 7), [1, 1]))

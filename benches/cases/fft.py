@@ -15,7 +15,7 @@ def spectrogram() -> Contest:
     return operator("stft.center", torch.randn(480_000), 400, 160, 400, torch.hann_window(400), return_complex=True)
 
 
-for label, arguments in {
+TRANSFORMS: dict[str, tuple[str, torch.dtype, *tuple[int, ...]]] = {
     "one of 1024, c64": ("fft", torch.complex64, 1024),
     "long 2^20, c64": ("fft", torch.complex64, 2**20),
     "long 2^20, real f64": ("rfft", torch.float64, 2**20),
@@ -29,7 +29,8 @@ for label, arguments in {
     "batched 8192 of 32, c64": ("fft", torch.complex64, 8192, 32),
     "2-d 512x512, c64": ("fft2", torch.complex64, 512, 512),
     "2-d 1024x1024, real f32": ("rfft2", torch.float32, 1024, 1024),
-}.items():
-    case("fft", label, partial(transform, *arguments))
+}
+for label, arguments in TRANSFORMS.items():
+    case("linalg and FFT", f"fft {label}", partial(transform, *arguments))
 
-case("fft", "stft of 30 s of speech", spectrogram)
+case("linalg and FFT", "stft of 30 s of speech", spectrogram)

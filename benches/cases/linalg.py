@@ -1,5 +1,6 @@
 """Factorizations of one large matrix and of many small ones, norms and distances."""
 
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -12,7 +13,7 @@ from ..contest import Contest, case, operator
 def general(*shape: int, dtype: torch.dtype) -> torch.Tensor:
     """Random matrices, kept far enough from singular that two libraries agree on their inverses."""
     a = torch.randn(shape, dtype=dtype)
-    return a / shape[-1] ** 0.5 + 3 * torch.eye(shape[-1], dtype=dtype)[torch.randperm(shape[-1])]
+    return a / math.sqrt(shape[-1]) + 3 * torch.eye(shape[-1], dtype=dtype)[torch.randperm(shape[-1])]
 
 
 def positive_definite(a: torch.Tensor) -> list[torch.Tensor]:
@@ -55,17 +56,25 @@ def factorization(name: str, shape: tuple[int, ...], dtype: torch.dtype) -> Cont
 for name in OPERATORS:
     for label, dtype in (("f32", torch.float32), ("f64", torch.float64)):
         for n in (256, 512):
-            case("factorizations", f"{name} {label} {n}", partial(factorization, name, (n, n), dtype))
+            case("linalg and FFT", f"{name} {label} {n}", partial(factorization, name, (n, n), dtype))
     for n, label, dtype in ((2, "f32", torch.float32), (3, "f32", torch.float32), (8, "f64", torch.float64)):
-        case("small matrices", f"{name} {label} 4096x{n}x{n}", partial(factorization, name, (4096, n, n), dtype))
+        case("linalg and FFT", f"{name} {label} 4096x{n}x{n}", partial(factorization, name, (4096, n, n), dtype))
 
 case(
-    "factorizations",
+    "linalg and FFT",
     "lstsq f64 1024x256",
     lambda: operator("linalg_lstsq", *with_sides(torch.randn(1024, 256, dtype=torch.float64)), observe=lambda r: r[0]),
 )
-case("norms", "vector_norm 4096x768 rows", lambda: operator("linalg_vector_norm", torch.randn(4096, 768), 2, [1]))
-case("norms", "vector_norm 4096x768 columns", lambda: operator("linalg_vector_norm", torch.randn(4096, 768), 2, [0]))
-case("norms", "cdist 1024x1024x64", lambda: operator("cdist", torch.randn(1024, 64), torch.randn(1024, 64)))
-case("norms", "cdist p=1 512x512x64", lambda: operator("cdist", torch.randn(512, 64), torch.randn(512, 64), 1.0))
-case("norms", "pdist 512x64", lambda: operator("pdist", torch.randn(512, 64)))
+case(
+    "memory-bound", "vector_norm 4096x768 rows", lambda: operator("linalg_vector_norm", torch.randn(4096, 768), 2, [1])
+)
+case(
+    "memory-bound",
+    "vector_norm 4096x768 columns",
+    lambda: operator("linalg_vector_norm", torch.randn(4096, 768), 2, [0]),
+)
+case("linalg and FFT", "cdist 1024x1024x64", lambda: operator("cdist", torch.randn(1024, 64), torch.randn(1024, 64)))
+case(
+    "linalg and FFT", "cdist p=1 512x512x64", lambda: operator("cdist", torch.randn(512, 64), torch.randn(512, 64), 1.0)
+)
+case("linalg and FFT", "pdist 512x64", lambda: operator("pdist", torch.randn(512, 64)))

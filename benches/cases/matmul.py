@@ -19,16 +19,20 @@ def weight_gradient(rows: int, inputs: int, outputs: int) -> Contest:
 
 for dtype, sides in ("f32", (128, 512, 1024, 2048)), ("f64", (128, 512, 1024, 2048)), ("c64", (512,)), ("i32", (256,)):
     for n in sides:
-        case("matmul", f"square {dtype} {n}", partial(product, "mm", dtype, (n, n), (n, n)))
+        case(
+            "integer matmul" if dtype == "i32" else "float matmul",
+            f"square {dtype} {n}",
+            partial(product, "mm", dtype, (n, n), (n, n)),
+        )
 
 for m, k, n in (8, 768, 3072), (32, 384, 1536), (128, 768, 768), (128, 768, 3072), (128, 3072, 768), (1024, 768, 3072):
-    case("matmul", f"linear {m}x{k} to {n}", partial(product, "linear", "f32", (m, k), (n, k), (n,)))
+    case("float matmul", f"linear {m}x{k} to {n}", partial(product, "linear", "f32", (m, k), (n, k), (n,)))
 
-case("matmul", "weight gradient 768x512x768", partial(weight_gradient, 512, 768, 768))
+case("float matmul", "weight gradient 768x512x768", partial(weight_gradient, 512, 768, 768))
 
 for k, n in (768, 768), (4096, 4096):
-    case("matmul", f"one row, linear {k} to {n}", partial(product, "linear", "f32", (1, k), (n, k)))
-    case("matmul", f"one row, mm {k}x{n}", partial(product, "mm", "f32", (1, k), (k, n)))
+    case("float matmul", f"one row, linear {k} to {n}", partial(product, "linear", "f32", (1, k), (n, k)))
+    case("float matmul", f"one row, mm {k}x{n}", partial(product, "mm", "f32", (1, k), (k, n)))
 
 for count, n in (10_000, 3), (10_000, 4), (4000, 8), (1000, 16), (100, 64):
-    case("matmul", f"batch of {count} {n}x{n}", partial(product, "bmm", "f32", (count, n, n), (count, n, n)))
+    case("float matmul", f"batch of {count} {n}x{n}", partial(product, "bmm", "f32", (count, n, n), (count, n, n)))

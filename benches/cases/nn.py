@@ -1,4 +1,4 @@
-"""Norms, cross-entropy, attention, and a sentence encoder with its real weights."""
+"""Norms, cross-entropy and attention."""
 
 from collections.abc import Callable
 from functools import partial
@@ -9,15 +9,7 @@ import torch.nn.functional as F
 from raw import Handle, grad, ops, to_torch
 from torch import randn
 
-from .. import minilm
 from ..contest import Contest, assert_agree, case, operator
-from ..program import program
-
-
-def sentence_encoder(sentences: int, length: int) -> Contest:
-    weights, ids = minilm.load(), torch.randint(1000, 30000, (sentences, length))
-    is_token = torch.arange(length) < torch.linspace(length, length / 2, sentences)[:, None]
-    return program(lambda: minilm.embeddings(weights, ids, is_token))
 
 
 def there_and_back(ours: Callable[..., Any], theirs: Callable[..., torch.Tensor], *shapes: tuple[int, ...]) -> Contest:
@@ -56,10 +48,7 @@ def cross_entropy_and_gradient() -> Contest:
     )
 
 
-case("whole models", "all-MiniLM-L6-v2, 1 x 16 tokens", partial(sentence_encoder, 1, 16))
-case("whole models", "all-MiniLM-L6-v2, 8 x 64 tokens", partial(sentence_encoder, 8, 64))
-
-fused = partial(case, "norms and losses")
+fused = partial(case, "memory-bound")
 fused("batch_norm inference 16x64x56x56", partial(batch_norm, torch.contiguous_format, False))
 fused("batch_norm training 16x64x56x56", partial(batch_norm, torch.contiguous_format, True))
 fused("batch_norm training, channels last", partial(batch_norm, torch.channels_last, True))
@@ -85,17 +74,17 @@ fused(
     ),
 )
 
-case("attention", "12 heads, 128 tokens, depth 32", partial(attention, 12, 128, 32, False))
-case("attention", "12 heads, 512 tokens, depth 64", partial(attention, 12, 512, 64, False))
-case("attention", "12 heads, 1024 tokens, depth 64, causal", partial(attention, 12, 1024, 64, True))
-case("attention", "1 head, 8192 tokens, depth 64", partial(attention, 1, 8192, 64, False))
+case("float matmul", "attention, 12 heads, 128 tokens, depth 32", partial(attention, 12, 128, 32, False))
+case("float matmul", "attention, 12 heads, 512 tokens, depth 64", partial(attention, 12, 512, 64, False))
+case("float matmul", "attention, 12 heads, 1024 tokens, depth 64, causal", partial(attention, 12, 1024, 64, True))
+case("float matmul", "attention, 1 head, 8192 tokens, depth 64", partial(attention, 1, 8192, 64, False))
 case(
-    "attention",
-    "1 query, 32 heads over 8, 2048 keys",
+    "float matmul",
+    "attention, 1 query, 32 heads over 8, 2048 keys",
     lambda: operator("scaled_dot_product_attention", randn(1, 32, 1, 128), *randn(2, 1, 8, 2048, 128), enable_gqa=True),
 )
 case(
-    "attention",
-    "12 heads, 512 tokens, depth 64, and gradient",
+    "gradients",
+    "attention, 12 heads, 512 tokens, depth 64, and gradient",
     lambda: there_and_back(ops.scaled_dot_product_attention, F.scaled_dot_product_attention, *[(1, 12, 512, 64)] * 3),
 )

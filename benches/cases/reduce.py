@@ -12,7 +12,7 @@ def on_random(key: str, shape: tuple[int, ...], *args: object) -> Contest:
 
 
 def add(name: str, key: str, shape: tuple[int, ...], *args: object) -> None:
-    case("reductions", f"{name} {'x'.join(map(str, shape))}", partial(on_random, key, shape, *args))
+    case("memory-bound", f"{name} {'x'.join(map(str, shape))}", partial(on_random, key, shape, *args))
 
 
 SQUARE = (1024, 1024)

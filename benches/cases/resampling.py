@@ -21,10 +21,10 @@ def warp() -> Contest:
     return operator("grid_sampler_2d", torch.rand(4, 16, 128, 128), 2 * torch.rand(4, 128, 128, 2) - 1, 0, 0, False)
 
 
-case("resampling", "nearest 64x128² to 256²", lambda: resize("nearest", (1, 64, 128, 128), 256))
-case("resampling", "bilinear 64x128² to 256²", lambda: resize("bilinear", (1, 64, 128, 128), 256))
-case("resampling", "bilinear 64x128² to 256², channels last", lambda: resize("bilinear", (1, 64, 128, 128), 256, True))
-case("resampling", "bilinear 8x3x512² to 224²", lambda: resize("bilinear", (8, 3, 512, 512), 224))
-case("resampling", "bicubic 3x256² to 600²", lambda: resize("bicubic", (1, 3, 256, 256), 600))
-case("resampling", "bilinear u8 photo 1080p to 360p", shrink_photo)
-case("resampling", "grid_sampler 4x16x128²", warp)
+case("convolution", "nearest 64x128² to 256²", lambda: resize("nearest", (1, 64, 128, 128), 256))
+case("convolution", "bilinear 64x128² to 256²", lambda: resize("bilinear", (1, 64, 128, 128), 256))
+case("convolution", "bilinear 64x128² to 256², channels last", lambda: resize("bilinear", (1, 64, 128, 128), 256, True))
+case("convolution", "bilinear 8x3x512² to 224²", lambda: resize("bilinear", (8, 3, 512, 512), 224))
+case("convolution", "bicubic 3x256² to 600²", lambda: resize("bicubic", (1, 3, 256, 256), 600))
+case("convolution", "bilinear u8 photo 1080p to 360p", shrink_photo)
+case("convolution", "grid_sampler 4x16x128²", warp)
