@@ -10,7 +10,7 @@ GENERATED := include bindings/operators.json bindings/cpp/tenon/cpp/generated bi
 PREFIX ?= /usr/local
 
 .NOTPARALLEL:
-.PHONY: library build demo test lint test-rust test-c test-python conformance bench generate install dist
+.PHONY: library build demo test test-long lint test-rust test-c test-python conformance careless fuzz bench generate install dist
 
 build/CMakeCache.txt:
 	cmake -S . -B build -DCMAKE_BUILD_TYPE=Release -DTENON_CARGO_TARGET_DIR=$(CURDIR)/target
@@ -30,7 +30,14 @@ demo:
 
 test:
 	@scripts/setup test
-	@$(MAKE) --no-print-directory lint test-rust test-c test-python conformance
+	@$(MAKE) --no-print-directory lint test-rust test-c test-python conformance careless
+
+test-long: build
+	@scripts/setup long
+	ctest --test-dir build --output-on-failure --parallel 2 --label-regex long
+	$(PYTHON) -m pytest -m long
+	$(PYTHON) -m careless --rounds 20 --seed 1
+	scripts/test-aarch64
 
 lint:
 	cargo fmt --all --check
@@ -39,14 +46,17 @@ lint:
 	$(PYTHON) -m ruff check
 	$(PYTHON) -m mypy
 	shellcheck .ci/run scripts/*
+	hlint bindings/haskell/src bindings/haskell/test examples/haskell benches/loops ffi-tests/released
+	clang-tidy --quiet ffi-tests/cpp/binding.cpp examples/cpp/*.cpp -- -std=c++17 -Iinclude -Ibindings/cpp
 	rm -rf target/generated && cargo run --locked --quiet -p tenon-codegen target/generated
 	@for path in $(GENERATED) abi.lock; do diff -r -q $$path target/generated/$$path || { echo "Run make generate."; exit 1; }; done
 
 test-rust:
 	cargo test --locked --workspace
+	for isa in avx2 scalar; do TENON_ISA=$$isa cargo test --locked --workspace --lib --quiet || exit; done
 
 test-c: build
-	ctest --test-dir build --output-on-failure --parallel 2
+	ctest --test-dir build --output-on-failure --parallel 2 --label-exclude long
 
 test-python: library
 	$(PYTHON) -m pytest $(ARGS)
@@ -54,8 +64,15 @@ test-python: library
 conformance: library
 	$(PYTHON) -m conformance $(ARGS)
 
+careless: library
+	$(PYTHON) -m careless $(ARGS)
+
+fuzz:
+	scripts/fuzz $(ARGS)
+
 bench: library
-	$(PYTHON) -m benches $(ARGS)
+	$(PYTHON) -m benches $(or $(ARGS),--chart docs/performance.png)
+	$(if $(ARGS),,$(PYTHON) -m benches.footprint)
 
 generate:
 	cargo run --quiet -p tenon-codegen .
