@@ -20,17 +20,17 @@ const STRIP_COLUMNS: usize = 128;
 
 impl Team {
     /// Runs `body` on strips of the `columns` columns of `matrix`, which are `stride` apart and take `work`
-    /// multiplications each. It is given a strip and its width. The strips depend on the sizes alone.
+    /// multiplications each. It is given a strip and its columns. The strips depend on the sizes alone.
     pub(crate) fn strips<T: Send>(
         self,
         matrix: &mut [T],
         stride: usize,
         columns: usize,
         work: usize,
-        body: &(dyn Fn(&mut [T], usize) -> Result<()> + Sync),
+        body: &(dyn Fn(&mut [T], Range<usize>) -> Result<()> + Sync),
     ) -> Result<()> {
         if columns < 8 || columns.saturating_mul(work) < 2 * STRIP_WORK {
-            return if columns == 0 { Ok(()) } else { body(matrix, columns) };
+            return if columns == 0 { Ok(()) } else { body(matrix, 0..columns) };
         }
         let width = columns.div_ceil(columns.div_ceil(STRIP_COLUMNS).next_multiple_of(2)).next_multiple_of(4);
         let strips = Mutex::new(matrix.chunks_mut(width * stride).zip((0..columns).step_by(width)));
@@ -39,7 +39,7 @@ impl Team {
             turns.try_for_each(|_| {
                 let next = strips.lock().expect("taking a strip cannot panic").next();
                 let (strip, first) = next.expect("there is a turn for each strip");
-                body(strip, width.min(columns - first))
+                body(strip, first..columns.min(first + width))
             })
         })
     }

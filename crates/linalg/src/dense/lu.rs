@@ -101,6 +101,7 @@ fn factor_blocked<T: Number>(
     factor_blocked(team, left, stride, m, half, early)?;
     let (top, bottom) = view(left, m, half, stride).split_at_row(half);
     team.strips(right, stride, n - half, half * (m - half / 2), &|strip, columns| {
+        let columns = columns.len();
         exchange_rows(strip, stride, columns, early);
         let (mut solved, rest) = view_mut(strip, m, columns, stride).split_at_row_mut(half);
         Triangle::factors(top)[0].solve_blocked(solved.as_mut());
@@ -114,7 +115,7 @@ fn factor_blocked<T: Number>(
         if late.is_empty() { 0 } else { half },
         16 * late.len(),
         &|strip, columns| {
-            exchange_rows(strip, stride, columns, late);
+            exchange_rows(strip, stride, columns.len(), late);
             Ok(())
         },
     )?;

@@ -140,6 +140,7 @@ impl<T: Number> Block<T> {
         let (v, t) = (view(&self.v, rows, width, rows), view(&self.t, width, width, width));
         let (t, conj) = if adjoint { (t.transpose(), Conj::Yes) } else { (t, Conj::No) };
         team.strips(c, stride, columns, 2 * rows * width, &|c, columns| {
+            let columns = columns.len();
             let mut work = memory::scratch(2 * width * columns)?;
             let (mut projected, mut weights) = view_mut(&mut work, width, 2 * columns, width).split_at_col_mut(columns);
             multiply(projected.as_mut(), v.transpose(), Conj::Yes, view(c, rows, columns, stride));

@@ -62,7 +62,7 @@ impl<'a, T: Number> Triangle<'a, T> {
     fn solve_in_strips(self, team: Team, x: &mut [T], columns: usize) -> Result<()> {
         let n = self.matrix.nrows();
         team.strips(x, n, columns, n * n / 2, &|x, columns| {
-            self.solve_blocked(view_mut(x, n, columns, n));
+            self.solve_blocked(view_mut(x, n, columns.len(), n));
             Ok(())
         })
     }

@@ -55,7 +55,7 @@ impl Routine for Eigh {
         for index in share.indices.clone() {
             load_hermitian(&mut a, &matrices, index, n);
             let (scale, values) = (normalize(share, index, &mut a)?, take(&mut values, n));
-            if !hermitian::decompose(&a, values, take(&mut vectors, length))? {
+            if !hermitian::decompose(share.team, &mut a, values, take(&mut vectors, length))? {
                 return Err(unconverged(share, index));
             }
             values.iter_mut().for_each(|value| *value = scale.undo(*value));

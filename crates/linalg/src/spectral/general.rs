@@ -11,7 +11,7 @@ use faer::{ColMut, Par};
 use tenon_core::Result;
 use tenon_core::memory::{self, Scratch};
 
-use super::{probe, schur};
+use super::schur;
 use crate::dense::vector::{Scale, dot, norm, subtract_multiple};
 use crate::dense::{Stack, view, view_mut};
 use crate::number::{Number, Real};
@@ -178,7 +178,7 @@ fn is_consistent<T: Number>(a: &[T], values: &[T::Complex], vectors: &[T::Comple
     mixture.fill(T::Complex::ZERO);
     residual.fill(T::Complex::ZERO);
     for (j, vector) in vectors.chunks_exact(n).enumerate() {
-        let weight = probe::element::<T::Complex>(j);
+        let weight = probe::<T::Complex>(j);
         subtract_multiple(mixture, weight, vector);
         subtract_multiple(residual, weight * values[j], vector);
     }
@@ -189,4 +189,12 @@ fn is_consistent<T: Number>(a: &[T], values: &[T::Complex], vectors: &[T::Comple
         && trace.modulus() <= bound * T::Part::of(4.0)
         && square_trace.modulus() <= bound * T::Part::of(4.0) * size
         && norm(residual) <= bound.min(rounding * T::Part::of(4.0) * a.chunks_exact(n).fold(T::Part::ZERO, widest))
+}
+
+/// An element near ±1 of a vector whose signs follow no pattern that a matrix would share.
+fn probe<T: Number>(index: usize) -> T {
+    let bits = (index as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    let bits = (bits ^ bits >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+    let magnitude = 0.75 + f64::from((bits >> 32) as u16) / 131_072.0;
+    T::from_real(T::Part::of(if bits >> 63 == 0 { magnitude } else { -magnitude }))
 }

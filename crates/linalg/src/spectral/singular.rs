@@ -1,13 +1,11 @@
 //! The singular value decomposition of a matrix with no more columns than rows.
 
-use faer::linalg::svd::{self, ComputeSvdVectors, SvdParams};
-use faer::reborrow::ReborrowMut;
-use faer::{Auto, ColMut, MatMut, MatRef, Par};
-use tenon_core::{Result, memory};
+use faer::traits::num_traits::Float;
+use tenon_core::{Element, Result, memory};
 
-use super::{LEAF, probe};
+use super::{Band, arrange, ascending, divide, reduction, round, values};
 use crate::Team;
-use crate::dense::{Stack, qr, set_identity, view, view_mut};
+use crate::dense::{qr, set_identity};
 use crate::number::Number;
 
 /// Finds the descending singular values of `a`, which has `m` rows and is destroyed, and as many columns of `U` and
@@ -21,57 +19,51 @@ pub fn decompose<T: Number>(
     v: &mut [T],
 ) -> Result<bool> {
     let (n, columns) = (values.len(), u.len() / m);
-    let v = (columns > 0).then(|| view_mut(v, n, n, n));
     if 2 * m < 3 * n {
-        return decompose_squarish(view(a, m, n, m), values, v.map(|v| (view_mut(u, m, columns, m), v)));
+        return decompose_squarish(team, a, m, values, u, v);
     }
-    // faer would begin a tall matrix with its own QR, which drops small columns.
+    // A tall matrix is first made square by QR, which is mostly products.
     let (mut taus, mut r) = (memory::scratch(n)?, memory::scratch(n * n)?);
     qr::factor(team, a, m, n, &mut taus)?;
     qr::copy_r(&mut r, n, a, m, n);
-    set_identity(u, m);
-    let converged = decompose_squarish(view(&r, n, n, n), values, v.map(|v| (view_mut(u, n, n, m), v)))?;
+    let mut square = memory::scratch(n * n.min(columns))?;
+    let converged = decompose_squarish(team, &r, n, values, &mut square, v)?;
     if columns > 0 {
+        set_identity(u, m);
+        u.chunks_exact_mut(m).zip(square.chunks_exact(n)).for_each(|(column, top)| column[..n].copy_from_slice(top));
         qr::apply_q(team, u, columns, a, m, &taus)?;
     }
     Ok(converged)
 }
 
-/// `U` and `V`, if they are wanted.
-type Vectors<'a, T> = Option<(MatMut<'a, T>, MatMut<'a, T>)>;
-
-/// Dividing and conquering goes wrong on some matrices with repeated singular values. QR iteration does not.
 fn decompose_squarish<T: Number>(
-    a: MatRef<'_, T>,
+    team: Team,
+    a: &[T],
+    m: usize,
     values: &mut [T::Part],
-    mut vectors: Vectors<'_, T>,
+    u: &mut [T],
+    v: &mut [T],
 ) -> Result<bool> {
     let n = values.len();
-    if let Some((u, v)) = &mut vectors
-        && n > LEAF
-        && attempt(a, values, Some((u.rb_mut(), v.rb_mut())), LEAF)?
-        && values.iter().rev().is_sorted()
-        && probe::is_decomposition(a, u.as_ref().subcols(0, n), values, v.as_ref())?
-    {
-        return Ok(true);
+    let (mut band, sides) = reduction::bidiagonal(team, a, m, n)?;
+    if u.is_empty() {
+        let converged = values::singular_values(&mut band, T::Part::epsilon().cast())?;
+        round(values, &band.diagonal, &descending(&band)?);
+        return Ok(converged);
     }
-    attempt(a, values, vectors, usize::MAX)
+    let Some(bases) = divide::singular_vectors(team, &mut band)? else { return Ok(false) };
+    let order = descending(&band)?;
+    round(values, &band.diagonal, &order);
+    set_identity(u, m);
+    for ((vectors, rows), (basis, side)) in [(u, m), (v, n)].into_iter().zip(bases.into_iter().zip(sides)) {
+        arrange(vectors, rows, &basis.elements, &order);
+        qr::apply_q(team, vectors, vectors.len() / rows, &side.factors, rows, &side.taus)?;
+    }
+    Ok(true)
 }
 
-/// Divides and conquers down to the order `leaf`, where QR iteration takes over.
-fn attempt<T: Number>(a: MatRef<'_, T>, values: &mut [T::Part], vectors: Vectors<'_, T>, leaf: usize) -> Result<bool> {
-    let ((m, n), (u, v)) = (a.shape(), vectors.unzip());
-    let wanted = match &u {
-        None => ComputeSvdVectors::No,
-        Some(u) if u.ncols() == n => ComputeSvdVectors::Thin,
-        Some(_) => ComputeSvdVectors::Full,
-    };
-    let mut parameters = <SvdParams as Auto<T>>::auto();
-    parameters.recursion_threshold = leaf;
-    let mut diagonal = memory::scratch::<T>(n)?;
-    let mut stack = Stack::new(svd::svd_scratch::<T>(m, n, wanted, wanted, Par::Seq, parameters.into()))?;
-    let found = ColMut::from_slice_mut(&mut diagonal).as_diagonal_mut();
-    let outcome = svd::svd(a, found, u, v, Par::Seq, stack.get(), parameters.into());
-    values.iter_mut().zip(&*diagonal).for_each(|(value, x)| *value = x.re());
-    Ok(outcome.is_ok())
+fn descending(band: &Band) -> Result<Vec<usize>> {
+    let mut order = ascending(&band.diagonal)?;
+    order.reverse();
+    Ok(order)
 }
