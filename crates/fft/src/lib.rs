@@ -4,12 +4,14 @@
 
 mod cache;
 mod lines;
+mod long;
+mod mirror;
 mod plan;
 mod real;
 
 use num_complex::Complex;
 use rustfft::{FftDirection, FftNum};
-use tenon_core::{DType, Element, Input, Inputs, Kernel, Output, Result};
+use tenon_core::{DType, Element, Input, Inputs, Kernel, Output, Result, memory};
 
 use crate::lines::Lines;
 use crate::plan::{Plan, Request};
@@ -51,24 +53,46 @@ impl Fourier {
         let (to, scale) = (output.size(self.axis), self.scale.cast::<T>());
         let (from_real, to_real) = (!input.dtype().is_complex(), !output.dtype().is_complex());
         let direction = if self.forward { FftDirection::Forward } else { FftDirection::Inverse };
-        let plan = Plan::<T>::get(Request { length: from.max(to), direction, is_real: from_real || to_real })?;
+        let request = Request { length: from.max(to), direction, is_real: from_real || to_real, rows: None };
         let lines = Lines { outer, inner, from, to };
+        if !request.is_real {
+            return complex(request, lines, input.slice(), output.slice_mut(), scale);
+        }
+        let plan = Plan::<T>::get(request)?;
         let workspace = plan.workspace(lines.group());
         if from_real {
             lines.map(input.slice(), output.slice_mut(), workspace, &|signals, spectra, workspace| {
                 real::forward(&plan, signals, spectra, workspace, scale)
             })
-        } else if to_real {
+        } else {
             lines.map(input.slice(), output.slice_mut(), workspace, &|spectra, signals, workspace| {
                 real::inverse(&plan, spectra, signals, workspace, scale)
             })
-        } else {
-            lines.map(input.slice(), output.slice_mut(), workspace, &|from, to, workspace| {
-                plan.complex.process_immutable_with_scratch(from, to, workspace);
-                if scale != T::one() {
-                    tenon_cpu::vectorized!(to.iter_mut().for_each(|value| *value = value.scale(scale)));
-                }
-            })
         }
     }
+}
+
+fn complex<T: Real>(request: Request, lines: Lines, from: &[Complex<T>], to: &mut [Complex<T>], scale: T) -> Result<()>
+where
+    Complex<T>: Element,
+{
+    if let Some(rows) = long::rows(request.length).filter(|_| lines.inner == 1) {
+        let (plan, length) = (Plan::get(Request { rows: Some(rows), ..request })?, request.length / rows);
+        let mut halfway = memory::scratch(request.length)?;
+        let (second, columns) =
+            (Request { length, ..request }, Lines { outer: 1, inner: rows, from: length, to: length });
+        return from.chunks_exact(request.length).zip(to.chunks_exact_mut(request.length)).try_for_each(
+            |(from, to)| {
+                long::first_round(&plan, from, &mut halfway)?;
+                complex(second, columns, &halfway, to, scale)
+            },
+        );
+    }
+    let plan = Plan::<T>::get(request)?;
+    lines.map(from, to, plan.workspace(lines.group()), &|from, to, workspace| {
+        plan.complex.process_immutable_with_scratch(from, to, workspace);
+        if scale != T::one() {
+            tenon_cpu::vectorized!(to.iter_mut().for_each(|value| *value = value.scale(scale)));
+        }
+    })
 }

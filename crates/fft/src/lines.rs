@@ -1,14 +1,16 @@
 //! Bringing the lines along an axis to a transform, a group at a time.
 
 use tenon_core::{Element, Result, memory};
+use tenon_cpu::isa::prefetch;
 use tenon_cpu::parallel::{self, SharedPointer};
+use tenon_cpu::vectorized;
 
 /// Short lines are grouped up to about this many points, which stay in the first-level cache.
 const GROUP_POINTS: usize = 1024;
 /// Lines that lie side by side are gathered at least this many together, to use whole cache lines.
-const NEIGHBOURS: usize = 16;
+pub const NEIGHBOURS: usize = 16;
 /// The cost of a point, in simple element operations.
-const POINT_COST: usize = 8;
+pub const POINT_COST: usize = 8;
 
 /// Fills some contiguous lines from as many others, given a workspace.
 pub type Transform<'a, S, D, W> = dyn Fn(&[S], &mut [D], &mut [W]) + Sync + 'a;
@@ -78,25 +80,44 @@ impl Lines {
 }
 
 /// Copies a matrix of `rows` by `columns` to its transpose, in squares that use up the cache lines that they touch.
+/// Whichever has more rows is taken to be far away: its rows are too short for the processor to fetch them ahead.
 ///
 /// # Safety
 /// Both matrices must be valid with their strides between rows, and must not overlap.
-unsafe fn transpose<T: Copy>(
+pub unsafe fn transpose<T: Copy>(
     from: *const T,
     from_stride: usize,
     to: *mut T,
     to_stride: usize,
     [rows, columns]: [usize; 2],
 ) {
-    const SIDE: usize = 8;
-    for first_row in (0..rows).step_by(SIDE) {
-        for first_column in (0..columns).step_by(SIDE) {
-            for column in first_column..columns.min(first_column + SIDE) {
-                for row in first_row..rows.min(first_row + SIDE) {
-                    // SAFETY: the indices are within both matrices.
-                    unsafe { to.add(column * to_stride + row).write(from.add(row * from_stride + column).read()) };
+    const SIDE: usize = 4;
+    const AHEAD: usize = 4 * SIDE;
+    let is_tall = rows >= columns;
+    let (far, far_stride, long, short) =
+        if is_tall { (from, from_stride, rows, columns) } else { (to.cast_const(), to_stride, columns, rows) };
+    // SAFETY: the indices are within both matrices.
+    vectorized!(unsafe {
+        for along in (0..long).step_by(SIDE) {
+            for row in along + AHEAD..long.min(along + AHEAD + SIDE) {
+                let row = far.wrapping_add(row * far_stride);
+                (0..short).step_by(64 / size_of::<T>()).for_each(|at| prefetch(row.wrapping_add(at)));
+                prefetch(row.wrapping_add(short - 1));
+            }
+            for across in (0..short).step_by(SIDE) {
+                let (top, left) = if is_tall { (along, across) } else { (across, along) };
+                let (from, to) = (from.add(top * from_stride + left), to.add(left * to_stride + top));
+                if top + SIDE <= rows && left + SIDE <= columns {
+                    let [a, b, c, d] = [0, 1, 2, 3].map(|row| from.add(row * from_stride).cast::<[T; SIDE]>().read());
+                    (0..SIDE).for_each(|k| to.add(k * to_stride).cast::<[T; SIDE]>().write([a[k], b[k], c[k], d[k]]));
+                    continue;
+                }
+                for row in 0..SIDE.min(rows - top) {
+                    for column in 0..SIDE.min(columns - left) {
+                        to.add(column * to_stride + row).write(from.add(row * from_stride + column).read());
+                    }
                 }
             }
         }
-    }
+    });
 }

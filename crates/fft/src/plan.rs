@@ -24,6 +24,8 @@ pub struct Request {
     pub length: usize,
     pub direction: FftDirection,
     pub is_real: bool,
+    /// For a [long](crate::long) transform, the length of its first round.
+    pub rows: Option<usize>,
 }
 
 impl Request {
@@ -47,7 +49,8 @@ impl Request {
 pub struct Plan<T> {
     pub request: Request,
     pub complex: Arc<dyn Fft<T>>,
-    /// For a paired transform of length `n`, `∓i·exp(∓2πik/n)` for each `k` up to `n / 4`.
+    /// For a paired transform of length `n`, `∓i·exp(∓2πik/n)` for each `k` up to `n / 4`. For a long one,
+    /// `exp(∓2πijk/n)` for each column `j` and row `k`.
     pub twiddles: Vec<Complex<T>>,
 }
 
@@ -66,11 +69,18 @@ impl<T: Real> Plan<T> {
         // rustfft aborts if it cannot allocate, so first see that there is room for its tables and their drafts.
         std::hint::black_box(memory::vec_with_capacity::<Complex<T>>(2 * request.footprint())?);
         let Request { length, direction, .. } = request;
-        let (points, count) = if request.is_paired() { (length / 2, length / 4 + 1) } else { (length, 0) };
+        let (points, count) = match request.rows {
+            Some(rows) => (rows, length),
+            None if request.is_paired() => (length / 2, length / 4 + 1),
+            None => (length, 0),
+        };
+        let sign = if direction == FftDirection::Forward { -1.0 } else { 1.0 };
+        let turn = |k: usize| Complex::cis(sign * TAU * k as f64 / length as f64);
         let mut twiddles = memory::vec_with_capacity(count)?;
         twiddles.extend((0..count).map(|k| {
-            let (sine, cosine) = (TAU * k as f64 / length as f64).sin_cos();
-            Complex::new((-sine).cast(), if direction == FftDirection::Forward { -cosine } else { cosine }.cast())
+            let twiddle =
+                request.rows.map_or_else(|| turn(k) * Complex::new(0.0, sign), |rows| turn(k / rows * (k % rows)));
+            Complex::new(twiddle.re.cast(), twiddle.im.cast())
         }));
         // A planner keeps all that it has made, so each plan has its own.
         Ok(Plan { request, complex: FftPlanner::new().plan_fft(points, direction), twiddles })

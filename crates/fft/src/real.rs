@@ -6,6 +6,7 @@ use num_complex::Complex;
 use tenon_cpu::vectorized;
 
 use crate::Real;
+use crate::mirror::recombine;
 use crate::plan::Plan;
 
 /// Each spectrum has the signal's length, or is cut after the Nyquist frequency.
@@ -22,11 +23,11 @@ pub fn forward<T: Real>(plan: &Plan<T>, signals: &[T], spectra: &mut [Complex<T>
         plan.complex.process_with_scratch(staged, space);
     }
     let bins = spectra.len() / lines;
-    vectorized!(for (staged, spectrum) in staged.chunks_exact(points).zip(spectra.chunks_exact_mut(bins)) {
+    vectorized!(|isa| for (staged, spectrum) in staged.chunks_exact(points).zip(spectra.chunks_exact_mut(bins)) {
         let (lower, upper) = spectrum.split_at_mut(length / 2 + 1);
         let first = staged[0];
         if plan.request.is_paired() {
-            recombine(&staged[1..], &mut lower[1..points], &plan.twiddles[1..], scale / (T::one() + T::one()));
+            recombine(&staged[1..], &mut lower[1..points], &plan.twiddles[1..], scale / (T::one() + T::one()), isa);
             lower[0] = Complex::from((first.re + first.im) * scale);
             lower[points] = Complex::from((first.re - first.im) * scale);
         } else {
@@ -41,11 +42,13 @@ pub fn forward<T: Real>(plan: &Plan<T>, signals: &[T], spectra: &mut [Complex<T>
 pub fn inverse<T: Real>(plan: &Plan<T>, spectra: &[Complex<T>], signals: &mut [T], space: &mut [Complex<T>], scale: T) {
     let (length, points) = (plan.request.length, plan.complex.len());
     let (staged, space) = space.split_at_mut(signals.len() / length * points);
-    vectorized!(for (staged, spectrum) in staged.chunks_exact_mut(points).zip(spectra.chunks_exact(length / 2 + 1)) {
+    vectorized!(|isa| for (staged, spectrum) in
+        staged.chunks_exact_mut(points).zip(spectra.chunks_exact(length / 2 + 1))
+    {
         if plan.request.is_paired() {
             let (first, last) = (spectrum[0].re, spectrum[points].re);
             staged[0] = Complex::new(first + last, first - last).scale(scale);
-            recombine(&spectrum[1..points], &mut staged[1..], &plan.twiddles[1..], scale);
+            recombine(&spectrum[1..points], &mut staged[1..], &plan.twiddles[1..], scale, isa);
         } else {
             let (lower, upper) = staged.split_at_mut(spectrum.len());
             lower.iter_mut().zip(spectrum).for_each(|(point, bin)| *point = bin.scale(scale));
@@ -60,24 +63,5 @@ pub fn inverse<T: Real>(plan: &Plan<T>, spectra: &[Complex<T>], signals: &mut [T
     } else {
         plan.complex.process_with_scratch(staged, space);
         signals.iter_mut().zip(staged).for_each(|(sample, point)| *sample = point.re);
-    }
-}
-
-/// The step between the spectrum of the pairs and that of the signal, in either direction, from the second bin on.
-/// Each bin mixes with its mirror image.
-#[inline(always)]
-fn recombine<T: Real>(from: &[Complex<T>], to: &mut [Complex<T>], twiddles: &[Complex<T>], scale: T) {
-    let half = from.len() / 2;
-    if from.len() % 2 == 1 {
-        to[half] = from[half].conj().scale(scale + scale);
-    }
-    let (front, back, twiddles) = (&from[..half], &from[from.len() - half..], &twiddles[..half]);
-    let (to_front, to_back) = to.split_at_mut(from.len() - half);
-    let (to_front, to_back) = (&mut to_front[..half], &mut to_back[..half]);
-    for k in 0..half {
-        let (bin, mirrored) = (front[k], back[half - 1 - k].conj());
-        let (even, odd) = (bin + mirrored, (bin - mirrored) * twiddles[k]);
-        to_front[k] = (even + odd).scale(scale);
-        to_back[half - 1 - k] = (even - odd).conj().scale(scale);
     }
 }
