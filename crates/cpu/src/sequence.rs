@@ -12,7 +12,9 @@ use crate::vectorized;
 #[inline(always)]
 fn tabulate<T: Element>(output: &mut Output<'_>, cost: usize, formula: impl Fn(f64) -> T + Sync) -> Result<()> {
     generate(output, cost, &|start, values: &mut [T]| {
-        vectorized!(values.iter_mut().zip(0i32..).for_each(|(value, k)| *value = formula(start as f64 + f64::from(k))));
+        vectorized!(for (k, value) in values.iter_mut().enumerate() {
+            *value = formula(start as f64 + f64::from(k as i32));
+        });
     })
 }
 

@@ -6,6 +6,7 @@
 
 use std::ops::Range;
 
+use once_cell::sync::Lazy;
 use tenon_core::{Result, memory};
 
 use super::micro::{ROWS, Step, TileKernel};
@@ -16,8 +17,15 @@ use crate::parallel;
 
 /// The inner dimension is taken this many bytes of a row at a time.
 const DEPTH_BYTES: usize = 1536;
-/// The size of a packed block.
-const BLOCK_BYTES: usize = 192 << 10;
+/// The size of a packed block: a third of the second-level cache, where the system tells its size.
+static BLOCK_BYTES: Lazy<usize> = Lazy::new(|| {
+    #[cfg(target_env = "gnu")]
+    // SAFETY: this only asks for a number.
+    let cache = unsafe { libc::sysconf(libc::_SC_LEVEL2_CACHE_SIZE) };
+    #[cfg(not(target_env = "gnu"))]
+    let cache = 0;
+    (cache / 3).clamp(192 << 10, 512 << 10) as usize
+});
 /// A transposed left operand is gathered this many rows at a time, which uses whole cache lines. A line could not
 /// wait for the next strip: columns that lie a power of two apart evict each other.
 const BAND: usize = 8 * ROWS;
@@ -45,7 +53,7 @@ pub fn multiply_panels<T: Number>(
     let (panels, strips) = (c.columns.div_ceil(width), c.rows.div_ceil(ROWS));
 
     // Threads that split the rows each pack the same blocks, and those that split the columns each read all of `a`.
-    let mut column_blocks = panels.div_ceil((BLOCK_BYTES / (depth * width * size_of::<T>())).max(1));
+    let mut column_blocks = panels.div_ceil((*BLOCK_BYTES / (depth * width * size_of::<T>())).max(1));
     let mut row_blocks = 1;
     if column_blocks >= threads && panels >= 8 * threads || c.columns > c.rows && panels >= threads {
         column_blocks = column_blocks.next_multiple_of(threads).min(panels);

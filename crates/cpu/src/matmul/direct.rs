@@ -13,8 +13,8 @@ use crate::{parallel, vectorized};
 const SMALL_BYTES: usize = 24 << 10;
 /// A larger one is read this many rows at a time, so that the processor can follow each as a stream.
 const STREAMS: usize = 8;
-/// Threads share the columns in multiples of this.
-const STRETCH: usize = 256;
+/// Threads share the columns in multiples of this, and each takes a few.
+const STRETCH: usize = 64;
 
 pub(super) fn suits<T: Number>(a: Matrix<'_, T>, b: Matrix<'_, T>) -> bool {
     let narrowest = T::kernels().tiles.last().map_or(1, |kernel| kernel.0);
@@ -37,7 +37,7 @@ pub(super) unsafe fn multiply<T: Number>(
     let depth = rows_in_cache(b).max(STREAMS).min(depth::<T>(a.columns));
     // One task a thread keeps the streams long.
     let stretches = c.columns.div_ceil(STRETCH);
-    let tasks = if stretches == 1 { 1 } else { stretches.min(parallel::available_threads()) };
+    let tasks = if stretches <= 4 { 1 } else { stretches.div_ceil(4).min(parallel::available_threads()) };
     let boundary = |task: usize| if task == tasks { c.columns } else { stretches * task / tasks * STRETCH };
     parallel::ranges(tasks, (c.columns * a.columns).saturating_mul(c.rows + 2) / 16, |tasks| {
         // SAFETY: the caller's promise, and tasks have no column in common.

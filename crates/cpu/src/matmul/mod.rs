@@ -28,6 +28,7 @@ pub use matrix::{Matrix, MatrixMut};
 pub use number::Number;
 pub use panels::{Packed, Panels};
 pub use start::Start;
+pub(crate) use vector::Vector;
 
 /// `whole` cut into ranges of `size`, and what is left.
 #[inline(always)]

@@ -53,8 +53,13 @@ unsafe fn band<T: Number, const WIDTH: usize>(
             let mut sums = if add { line.read() } else { [T::default(); WIDTH] };
             for k in 0..a.columns {
                 let left = a.at(row, k).read();
+                let right: [T; WIDTH] = match b.column_stride {
+                    1 => b.at(k, first).cast::<[T; WIDTH]>().read(),
+                    // Volatile, since a gather instruction is slower than these few loads.
+                    _ => std::array::from_fn(|column| b.at(k, first + column).read_volatile()),
+                };
                 for column in 0..WIDTH {
-                    sums[column] = sums[column].add_product(left, b.at(k, first + column).read(), isa);
+                    sums[column] = sums[column].add_product(left, right[column], isa);
                 }
             }
             line.write(sums);

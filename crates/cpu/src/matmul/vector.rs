@@ -9,7 +9,7 @@ use crate::isa::Isa;
 ///
 /// # Safety
 /// A method may be called only if the processor has the register.
-pub(super) trait Vector<T>: Copy {
+pub(crate) trait Vector<T>: Copy {
     const LANES: usize = size_of::<Self>() / size_of::<T>();
 
     unsafe fn splat(value: T) -> Self;

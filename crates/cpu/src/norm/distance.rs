@@ -61,7 +61,7 @@ fn from_point<T: Element + Into<f64> + std::ops::Sub<Output = T>>(
     others: &[T],
     results: &mut [T],
 ) {
-    with_step!(order, step => vectorized!(for (row, result) in results.iter_mut().enumerate() {
+    vectorized!(with_step!(order, step => for (row, result) in results.iter_mut().enumerate() {
         let other = &others[row * point.len()..][..point.len()];
         *result = order.finish(order.total(point, other, |total, a, b| step(total, (a - b).into()))).cast();
     }))

@@ -1,5 +1,7 @@
 //! What a norm's order does to each element.
 
+use std::hint::black_box;
+
 /// The order of a norm: 0 counts the nonzero elements, and the infinities take the extreme magnitudes.
 #[derive(Clone, Copy)]
 pub(super) struct Order(pub f64);
@@ -7,24 +9,27 @@ pub(super) struct Order(pub f64);
 /// Independent chains of additions. Every instruction set uses the same number, and so rounds alike.
 const LANES: usize = 16;
 
-/// Evaluates an expression with `step(total, element)` bound to an order's own closure, so that its loops vectorize.
+/// Evaluates an expression with `step(total, element)` bound to an order's own closure and the order made a constant,
+/// so that its loops vectorize.
 macro_rules! with_step {
-    ($order:expr, $step:ident => $body:expr) => {
-        with_step!(@match $order.0, $step, $body,
+    ($order:ident, $step:ident => $body:expr) => {
+        with_step!(@match $order, $step, $body,
             2.0 => |total: f64, x: f64| total + x * x,
             1.0 => |total: f64, x: f64| total + x.abs(),
             0.0 => |total: f64, x: f64| total + f64::from(x != 0.0),
-            f64::INFINITY => |total: f64, x: f64| Order(f64::INFINITY).merge(total, x.abs()),
-            f64::NEG_INFINITY => |total: f64, x: f64| Order(f64::NEG_INFINITY).merge(total, x.abs()),
-            p => move |total: f64, x: f64| total + x.abs().powf(p),
+            f64::INFINITY => |total: f64, x: f64| $order.merge(total, x.abs()),
+            f64::NEG_INFINITY => |total: f64, x: f64| $order.merge(total, x.abs()),
         )
     };
-    (@match $p:expr, $step:ident, $body:expr, $($case:pat => $closure:expr,)+) => {
-        match $p {
-            $($case => {
-                let $step = $closure;
-                $body
-            })+
+    (@match $order:ident, $step:ident, $body:expr, $($case:expr => $closure:expr,)+) => {
+        $(if $order.0 == $case {
+            #[allow(unused_variables, reason = "not every body needs it")]
+            let $order = Order($case);
+            let $step = $closure;
+            $body
+        } else)+ {
+            let $step = |total: f64, x: f64| total + x.abs().powf($order.0);
+            $body
         }
     };
 }
@@ -83,13 +88,12 @@ impl Order {
         total
     }
 
+    /// Each `black_box` has the lanes stored as they are. Otherwise the compiler leaves all that leads here scalar.
     #[inline(always)]
-    fn merge_lanes(self, mut lanes: [f64; LANES]) -> f64 {
-        for half in [8, 4, 2, 1] {
-            for lane in 0..half {
-                lanes[lane] = self.merge(lanes[lane], lanes[lane + half]);
-            }
-        }
-        lanes[0]
+    fn merge_lanes(self, lanes: [f64; LANES]) -> f64 {
+        let lanes = black_box(lanes);
+        let pair = |lane: usize| self.merge(lanes[lane], lanes[lane + 8]);
+        let [a, b, c, d] = black_box([0, 1, 2, 3].map(|lane| self.merge(pair(lane), pair(lane + 4))));
+        self.merge(self.merge(a, c), self.merge(b, d))
     }
 }

@@ -46,7 +46,7 @@ impl Norm {
                 let (outer, column) = (results.start / inner, results.start % inner);
                 let width = WIDTH.min(inner - column).min(results.len());
                 let totals = &mut [order.start(); WIDTH][..width];
-                with_step!(order, step => vectorized!(for row in outer * length..(outer + 1) * length {
+                vectorized!(with_step!(order, step => for row in outer * length..(outer + 1) * length {
                     for (total, &x) in totals.iter_mut().zip(&input[row * inner + column..][..width]) {
                         *total = step(*total, x.into());
                     }
@@ -61,7 +61,7 @@ impl Norm {
 }
 
 fn total<T: Copy + Into<f64>>(order: Order, vector: &[T]) -> f64 {
-    with_step!(order, step => vectorized!(order.total(vector, vector, |total, x, _| step(total, x.into()))))
+    vectorized!(with_step!(order, step => order.total(vector, vector, |total, x, _| step(total, x.into()))))
 }
 
 fn total_in_pieces<T: Element + Into<f64>>(order: Order, vector: &[T]) -> Result<f64> {

@@ -5,6 +5,7 @@ use std::slice::{from_raw_parts, from_raw_parts_mut};
 
 use tenon_core::{Bool, DType, Element};
 
+use crate::isa::prefetch;
 use crate::strided::Tile;
 use crate::vectorized;
 
@@ -23,6 +24,8 @@ pub(super) struct Loops {
 /// Independent chains, enough to hide an addition's latency. Every instruction set uses the same number, and so
 /// rounds alike.
 const LANES: usize = 32;
+/// How many bytes ahead memory is asked for. The processor's own guesses stop at the end of each page.
+const AHEAD: usize = 4096;
 
 #[inline(always)]
 pub(super) fn fold<T: Element>(values: &[T], identity: T, operation: impl Fn(T, T) -> T + Copy) -> T {
@@ -36,6 +39,9 @@ pub(super) fn fold<T: Element>(values: &[T], identity: T, operation: impl Fn(T, 
         if !chunks.is_empty() {
             let mut lanes = [identity; LANES];
             for chunk in chunks {
+                (0..size_of_val(chunk))
+                    .step_by(64)
+                    .for_each(|at| prefetch(chunk.as_ptr().wrapping_byte_add(AHEAD + at)));
                 combine(&mut lanes, chunk, operation);
             }
             for quarter in black_box(lanes).as_chunks::<{ LANES / 4 }>().0 {

@@ -91,14 +91,18 @@ impl<'a, T: Sample> Weighted<'a, T> {
     fn along_colours(&self, source: &[[T; 3]], target: &mut [[T; 3]]) {
         let term = |weight: T::Sum, [r, g, b]: [T; 3]| [weight * r.widen(), weight * g.widen(), weight * b.widen()];
         let add = |a: [T::Sum; 3], b: [T::Sum; 3]| [a[0] + b[0], a[1] + b[1], a[2] + b[2]];
-        vectorized!(for (pixel, run) in target.iter_mut().zip(&self.taps.runs) {
-            let [r, g, b] = match (self.of(run), &source[run.first..]) {
-                (&[u, v], &[a, b, ..]) => add(term(u, a), term(v, b)),
-                (weights, pixels) => {
-                    weights.iter().zip(pixels).fold([Zero::zero(); 3], |sum, (&w, &x)| add(sum, term(w, x)))
-                }
-            };
-            *pixel = [T::narrow(r), T::narrow(g), T::narrow(b)];
+        // The sums are rounded a batch at a time, which vectorizes.
+        let mut sums = [[T::Sum::zero(); 3]; 64];
+        vectorized!(for (pixels, runs) in target.chunks_mut(sums.len()).zip(self.taps.runs.chunks(sums.len())) {
+            for (sum, run) in sums.iter_mut().zip(runs) {
+                *sum = match (self.of(run), &source[run.first..]) {
+                    (&[u, v], &[a, b, ..]) => add(term(u, a), term(v, b)),
+                    (weights, pixels) => {
+                        weights.iter().zip(pixels).fold([Zero::zero(); 3], |sum, (&w, &x)| add(sum, term(w, x)))
+                    }
+                };
+            }
+            pixels.as_flattened_mut().iter_mut().zip(sums.as_flattened()).for_each(|(x, &sum)| *x = T::narrow(sum));
         });
     }
 }

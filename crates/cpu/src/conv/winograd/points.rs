@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::isa::Isa;
-use crate::matmul::Number;
+use crate::matmul::Vector;
 use crate::vectorized;
 
 /// The points of a transformed tile or filter.
@@ -79,15 +79,40 @@ macro_rules! for_each_strip {
     }};
 }
 
+/// `sum + factor × line`. The registers are named, or LLVM may vectorize across rows instead, with gathers.
+#[inline(always)]
+fn plus_multiple(sum: Line, factor: f32, line: Line, isa: Isa) -> Line {
+    #[inline(always)]
+    unsafe fn in_registers<V: Vector<f32>>(mut sum: Line, factor: f32, line: Line) -> Line {
+        for part in 0..LANES / V::LANES {
+            // SAFETY: the caller knows that the processor has the register, and the part is within a line.
+            unsafe {
+                let (sum, line) = (sum.as_mut_ptr().add(part * V::LANES), line.as_ptr().add(part * V::LANES));
+                sum.cast::<V>().write_unaligned(V::load(sum).add_product(V::splat(factor), V::load(line)));
+            }
+        }
+        sum
+    }
+    // SAFETY: `isa` is the set that is running.
+    unsafe {
+        match isa {
+            #[cfg(target_arch = "x86_64")]
+            Isa::Avx512 => in_registers::<std::arch::x86_64::__m512>(sum, factor, line),
+            #[cfg(target_arch = "x86_64")]
+            Isa::Avx2 => in_registers::<std::arch::x86_64::__m256>(sum, factor, line),
+            #[cfg(target_arch = "aarch64")]
+            Isa::Neon => in_registers::<std::arch::aarch64::float32x4_t>(sum, factor, line),
+            _ => in_registers::<[f32; 4]>(sum, factor, line),
+        }
+    }
+}
+
 /// Adds `left(row) × right` to each row of `sums`.
 macro_rules! add_outer_product {
     ($sums:ident, |$row:ident| $left:expr, $right:expr, $isa:expr) => {{
         let right: Line = $right;
         for $row in 0..$sums.len() {
-            let left = $left;
-            for lane in 0..LANES {
-                $sums[$row][lane] = $sums[$row][lane].add_product(left, right[lane], $isa);
-            }
+            $sums[$row] = plus_multiple($sums[$row], $left, right, $isa);
         }
     }};
 }
@@ -133,7 +158,8 @@ pub(super) fn over_tiles(image: &[f32], features: &mut Points<'_>, count: usize,
         for_each_strip!(LANES, isa, |first, HEIGHT| {
             let mut strip = [[0.0; LANES]; HEIGHT];
             for (image, features) in image.iter().zip(&*features) {
-                add_outer_product!(strip, |row| image[first + row], *features, isa);
+                let image: &[f32; HEIGHT] = image[first..].first_chunk().expect("the strip is within a line");
+                add_outer_product!(strip, |row| image[row], *features, isa);
             }
             sums[first..][..HEIGHT].copy_from_slice(&strip);
         });
