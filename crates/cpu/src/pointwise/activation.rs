@@ -69,7 +69,7 @@ pub static SILU: Function = function! {
 
 pub static SILU_GRADIENT: Function = function! {
     cost 4:
-    #[simd] floats => |grad, x| grad * gated_slope(x, x),
+    #[simd] floats => |grad, x| grad * gated_slope(math::sigmoid(x), x),
 };
 
 pub static GELU: Function = function! {
@@ -89,12 +89,12 @@ pub static GELU_GRADIENT: Function = function! {
 
 pub static GELU_TANH: Function = function! {
     cost 4:
-    #[simd] floats => |x| x * math::sigmoid(gelu_cubic(x, 1.0)),
+    #[simd] floats => |x| x * gelu_gate(gelu_cubic(x, 1.0)),
 };
 
 pub static GELU_TANH_GRADIENT: Function = function! {
     cost 4:
-    #[simd] floats => |grad, x| grad * gated_slope(gelu_cubic(x, 1.0), gelu_cubic(x, 3.0)),
+    #[simd] floats => |grad, x| grad * gated_slope(gelu_gate(gelu_cubic(x, 1.0)), gelu_cubic(x, 3.0)),
 };
 
 pub static SOFTPLUS: Function = function! {
@@ -120,10 +120,9 @@ pub static ELU: Function = function! {
     },
 };
 
-/// The derivative of `x * sigmoid(u)`, from u and `x * du/dx`.
+/// The derivative of `x * sigmoid(u)`, from `sigmoid(u)` and `x * du/dx`.
 #[inline(always)]
-fn gated_slope<T: Ieee>(u: T, growth: T) -> T {
-    let gate = math::sigmoid(u);
+fn gated_slope<T: Ieee>(gate: T, growth: T) -> T {
     gate * growth.mul_add(T::one() - gate, T::one())
 }
 
@@ -131,4 +130,11 @@ fn gated_slope<T: Ieee>(u: T, growth: T) -> T {
 #[inline(always)]
 fn gelu_cubic<T: Ieee>(x: T, weight: f64) -> T {
     x * (x * x).mul_add(T::of(weight * GELU_CUBIC), T::of(GELU_LINEAR))
+}
+
+/// The sigmoid, but zero where it is under 1e-19, for the reason that [`math::normal_distribution`] gives.
+#[inline(always)]
+fn gelu_gate<T: Ieee>(x: T) -> T {
+    const REACH: f64 = 44.0;
+    if x < T::of(-REACH) { T::zero() } else { math::sigmoid(x.at_least(-REACH).at_most(REACH)) }
 }
