@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::ops::Index;
 
-use crate::layout::is_row_major;
+use crate::layout::{count, is_row_major};
 use crate::{DType, Element, Result};
 
 /// A computation on tensor data, with its parameters.
@@ -22,6 +22,8 @@ pub struct Input<'a> {
     dtype: DType,
     sizes: &'a [i64],
     strides: &'a [i64],
+    numel: usize,
+    is_contiguous: bool,
 }
 
 // SAFETY: an input is a shared borrow of plain data.
@@ -34,7 +36,8 @@ impl<'a> Input<'a> {
     /// For `'a`, every element that the sizes and strides reach from `data` must be aligned and readable.
     #[inline]
     pub unsafe fn new(data: *const u8, dtype: DType, sizes: &'a [i64], strides: &'a [i64]) -> Self {
-        Input { data: data.cast_mut(), dtype, sizes, strides }
+        let (numel, is_contiguous) = (count(sizes) as usize, is_row_major(sizes, strides));
+        Input { data: data.cast_mut(), dtype, sizes, strides, numel, is_contiguous }
     }
 
     /// The address of the element whose indices are all zero.
@@ -65,12 +68,12 @@ impl<'a> Input<'a> {
 
     #[inline]
     pub fn numel(&self) -> usize {
-        self.sizes.iter().product::<i64>() as usize
+        self.numel
     }
 
     #[inline]
     pub fn is_contiguous(&self) -> bool {
-        is_row_major(self.sizes, self.strides)
+        self.is_contiguous
     }
 
     /// The element counts before, along and after `axis`. Rank 0 counts as one dimension of size 1.
@@ -106,7 +109,8 @@ impl<'a> Output<'a> {
     /// For `'a`, the elements must be aligned, writable, distinct, and reached by nothing but this kernel.
     #[inline]
     pub unsafe fn new(data: *mut u8, dtype: DType, sizes: &'a [i64], strides: &'a [i64]) -> Self {
-        Output(Input { data, dtype, sizes, strides })
+        // SAFETY: the caller promises more than an input needs.
+        Output(unsafe { Input::new(data, dtype, sizes, strides) })
     }
 
     #[inline]
@@ -120,7 +124,8 @@ impl<'a> Output<'a> {
         let fits = |dim: usize| (0..=whole.sizes[dim] - if dim == axis { start } else { 0 }).contains(&sizes[dim]);
         assert!(start >= 0 && sizes.len() == whole.sizes.len() && (0..sizes.len()).all(fits));
         let data = whole.data.wrapping_offset((start * whole.strides[axis]) as isize * whole.dtype.size() as isize);
-        Output(Input { data, sizes, ..whole })
+        // SAFETY: the part is within the whole, which stays borrowed.
+        unsafe { Output::new(data, whole.dtype, sizes, whole.strides) }
     }
 
     /// The elements of a contiguous output, as any type of their width.

@@ -10,8 +10,17 @@ pub const MAX_RANK: usize = 64;
 /// No tensor has more elements, nor any storage more, so that a byte count always fits an `i64`.
 const MAX_ELEMENTS: i64 = 1 << 58;
 
+const INLINE_RANK: usize = 5;
+
 /// One number per dimension, inline for the usual ranks.
-pub type Dims = SmallVec<[i64; 5]>;
+pub type Dims = SmallVec<[i64; INLINE_RANK]>;
+
+/// A copy of `values`. For so few, a call to `memcpy` would take longer than the copying.
+#[inline]
+fn dims(values: &[i64]) -> Dims {
+    let inline: [i64; INLINE_RANK] = std::array::from_fn(|axis| values.get(axis).copied().unwrap_or(0));
+    if values.len() <= inline.len() { Dims::from_buf_and_len(inline, values.len()) } else { Dims::from_slice(values) }
+}
 
 /// The number of elements in `sizes`. Every shape passes through here before a tensor gets it, so
 /// products of a tensor's sizes cannot overflow.
@@ -31,7 +40,7 @@ pub fn checked_numel(sizes: &[i64]) -> Result<i64> {
 /// The row-major strides of sizes that passed [`checked_numel`].
 #[inline]
 pub fn contiguous_strides(sizes: &[i64]) -> Dims {
-    let mut strides = Dims::from_slice(sizes);
+    let mut strides = dims(sizes);
     let mut step = 1;
     for stride in strides.iter_mut().rev() {
         step *= std::mem::replace(stride, step).max(1);
@@ -42,7 +51,7 @@ pub fn contiguous_strides(sizes: &[i64]) -> Dims {
 /// The shape that `a` and `b` both broadcast to.
 pub fn broadcast_sizes(a: &[i64], b: &[i64]) -> Result<Dims> {
     let (long, short) = if a.len() >= b.len() { (a, b) } else { (b, a) };
-    let mut sizes = Dims::from_slice(long);
+    let mut sizes = dims(long);
     for (size, &other) in sizes.iter_mut().rev().zip(short.iter().rev()) {
         if *size == 1 {
             *size = other;
@@ -75,14 +84,14 @@ impl Clone for Layout {
 impl Layout {
     #[inline]
     pub fn new(sizes: &[i64], strides: &[i64], offset: i64) -> Layout {
-        Layout { sizes: Dims::from_slice(sizes), strides: Dims::from_slice(strides), offset }
+        Layout { sizes: dims(sizes), strides: dims(strides), offset }
     }
 
     /// The row-major layout.
     #[inline]
     pub fn contiguous(sizes: &[i64]) -> Result<Layout> {
         checked_numel(sizes)?;
-        Ok(Layout { sizes: Dims::from_slice(sizes), strides: contiguous_strides(sizes), offset: 0 })
+        Ok(Layout { sizes: dims(sizes), strides: contiguous_strides(sizes), offset: 0 })
     }
 
     /// A layout without gaps whose dimensions lie in `order`, outermost first.
@@ -98,7 +107,7 @@ impl Layout {
 
     #[inline]
     pub fn numel(&self) -> i64 {
-        self.sizes.iter().product()
+        count(&self.sizes)
     }
 
     #[inline]
@@ -198,7 +207,7 @@ impl Layout {
                 _ => return Err(mismatch()),
             }
         }
-        Ok(Layout { sizes: Dims::from_slice(sizes), strides, offset: self.offset })
+        Ok(Layout { sizes: dims(sizes), strides, offset: self.offset })
     }
 
     /// The same elements in the same order under `sizes`, if strides can express that. The counts must agree.
@@ -223,7 +232,7 @@ impl Layout {
                 (left, step) = (left / size, step * size);
             }
         }
-        Some(Layout { sizes: Dims::from_slice(sizes), strides, offset: self.offset })
+        Some(Layout { sizes: dims(sizes), strides, offset: self.offset })
     }
 
     /// Adds a dimension before `axis`.
@@ -233,9 +242,20 @@ impl Layout {
     }
 
     /// Removes a dimension, and gives its size and stride.
+    #[inline]
     pub fn remove_axis(&mut self, axis: usize) -> (i64, i64) {
-        (self.sizes.remove(axis), self.strides.remove(axis))
+        let remove = |values: &mut Dims| {
+            (axis + 1..values.len()).for_each(|next| values.swap(next - 1, next));
+            values.pop().expect("the axis exists")
+        };
+        (remove(&mut self.sizes), remove(&mut self.strides))
     }
+}
+
+/// The product of sizes that passed [`checked_numel`]. The early exit keeps the compiler from vectorizing it.
+#[inline]
+pub(crate) fn count(sizes: &[i64]) -> i64 {
+    sizes.iter().try_fold(1i64, |product, &size| (size != 0).then_some(product.wrapping_mul(size))).unwrap_or(0)
 }
 
 #[inline]

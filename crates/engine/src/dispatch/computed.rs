@@ -93,6 +93,7 @@ impl Call<'_> {
     }
 
     /// Like [`Call::view_of`], with a `layout` that counts elements of `dtype`.
+    #[inline]
     pub fn typed_view_of(self, input: &Tensor, layout: Layout, dtype: DType) -> Result<Computed<'_, Tensor>> {
         Ok(Computed::new(self.name, borrow([input]), view(input, layout, dtype)?))
     }
@@ -118,6 +119,7 @@ impl Call<'_> {
     }
 }
 
+#[inline]
 fn view(input: &Tensor, layout: Layout, dtype: DType) -> Result<Tensor> {
     // A gradient cannot follow a write through bits that are read as another kind of number.
     let history = if dtype.to_real() == input.dtype().to_real() { History::of_view(input) } else { History::default() };

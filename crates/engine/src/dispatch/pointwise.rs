@@ -84,23 +84,25 @@ impl Call<'_> {
     fn map(&self, map: &Map, inputs: &[Option<&Tensor>], dtype: DType) -> Result<Tensor> {
         let tensors = || inputs.iter().flatten().copied();
         let first = tensors().next().expect("a function has an operand");
-        let mut sizes = Dims::from_slice(first.sizes());
-        for input in tensors().skip(1) {
-            if input.sizes() != &*sizes {
-                sizes = broadcast_sizes(&sizes, input.sizes())?;
-            }
+        // A loop is quicker than `memcmp` on so few.
+        let has_sizes = |input: &Tensor, sizes: &[i64]| input.sizes().iter().eq(sizes);
+        let (mut sizes, mut broadcast) = (first.sizes(), Dims::new());
+        if !tensors().skip(1).all(|input| has_sizes(input, sizes)) {
+            broadcast = tensors().try_fold(broadcast, |sizes, input| broadcast_sizes(&sizes, input.sizes()))?;
+            sizes = &broadcast;
         }
         if let Some(destination) = self.destination
-            && (destination.sizes(), destination.dtype()) == (&*sizes, dtype)
+            && has_sizes(destination, sizes)
+            && destination.dtype() == dtype
             && tensors().all(|input| coincide(input, destination) || !overlap(input, destination))
         {
             launch(map, inputs, Target::Existing(destination))?;
             return Ok(destination.clone());
         }
         // The result is laid out like the first input of its shape, so that both are walked in memory order.
-        let layout = match tensors().find(|input| input.sizes() == &*sizes) {
-            Some(model) if !model.is_contiguous() => Layout::dense(&sizes, &model.layout().memory_order())?,
-            _ => Layout::contiguous(&sizes)?,
+        let layout = match tensors().find(|input| has_sizes(input, sizes)) {
+            Some(model) if !model.is_contiguous() => Layout::dense(sizes, &model.layout().memory_order())?,
+            _ => Layout::contiguous(sizes)?,
         };
         let output = Tensor::allocate(layout, dtype, device_of(inputs))?;
         launch(map, inputs, Target::New(std::slice::from_ref(&output)))?;

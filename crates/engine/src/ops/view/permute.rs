@@ -2,17 +2,24 @@
 
 use crate::ops::prelude::*;
 
-/// Dimension `k` of the result is dimension `order[k]` of `input`, and has its name.
+/// Dimension `k` of the result is dimension `order[k]` of `input`.
 pub(super) fn reorder(call: Call, input: &Tensor, order: Dims) -> Result<Tensor> {
-    let pick = |values: &[i64]| order.iter().map(|&axis| values[axis as usize]).collect();
-    let layout = Layout { sizes: pick(input.sizes()), strides: pick(input.strides()), offset: input.storage_offset() };
+    reorder_by(call, input, move |axis| order[axis] as usize)
+}
+
+/// Dimension `k` of the result is dimension `source(k)` of `input`, and has its name.
+fn reorder_by(call: Call, input: &Tensor, source: impl Fn(usize) -> usize + Send + Sync + 'static) -> Result<Tensor> {
+    let (mut layout, sizes, strides) = (input.layout().clone(), input.sizes(), input.strides());
+    for (axis, (size, stride)) in layout.sizes.iter_mut().zip(&mut layout.strides).enumerate() {
+        (*size, *stride) = (sizes[source(axis)], strides[source(axis)]);
+    }
     let names = (input.has_names() && !crate::context::modes().names_suspended).then(|| {
         let names = input.names();
-        order.iter().map(|&axis| names[axis as usize].clone()).collect()
+        (0..input.rank()).map(|axis| names[source(axis)].clone()).collect()
     });
     let result = call.view_of(input, layout)?.gradient(Keep::NOTHING, move |b, _| {
-        let mut inverse = order.clone();
-        order.iter().zip(0..).for_each(|(&axis, place)| inverse[axis as usize] = place);
+        let mut inverse: Dims = smallvec![0; b.grad.rank()];
+        (0..inverse.len()).for_each(|axis| inverse[source(axis)] = axis as i64);
         b.grad.permute(&inverse)
     })?;
     names.map_or(Ok(()), |names| result.rename(names))?;
@@ -31,11 +38,16 @@ pub fn permute(call: Call, input: &Tensor, dims: &[i64]) -> Result<Tensor> {
 #[op(name = "transpose.int", view, inplace, permuting)]
 pub fn transpose(call: Call, input: &Tensor, dim0: i64, dim1: i64) -> Result<Tensor> {
     let (first, second) = (input.axis(dim0)?, input.axis(dim1)?);
-    let mut order: Dims = (0..input.rank() as i64).collect();
-    if first != second {
-        order.swap(first, second);
-    }
-    reorder(call, input, order)
+    let source = move |axis: usize| {
+        if axis == first {
+            second
+        } else if axis == second {
+            first
+        } else {
+            axis
+        }
+    };
+    reorder_by(call, input, source)
 }
 
 /// The transpose of a matrix. A vector or a number stays as it is.
