@@ -12,14 +12,22 @@ pub(crate) struct Modes {
     inference: bool,
     /// Set while a traced operator runs the operators that it is built from.
     pub in_traced_call: bool,
+    /// That operator, whose name their backward steps go under.
+    pub traced_operator: Option<&'static str>,
     /// Set while an operator that has dealt with its inputs' names runs the operators that it is built from.
     pub names_suspended: bool,
     in_scope: bool,
 }
 
 impl Modes {
-    const DEFAULT: Modes =
-        Modes { no_grad: false, inference: false, in_traced_call: false, names_suspended: false, in_scope: false };
+    const DEFAULT: Modes = Modes {
+        no_grad: false,
+        inference: false,
+        in_traced_call: false,
+        traced_operator: None,
+        names_suspended: false,
+        in_scope: false,
+    };
 }
 
 /// A thread's modes, open handle scopes and trace contexts.

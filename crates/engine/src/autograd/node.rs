@@ -12,7 +12,7 @@ use super::checkpoint::{self, Claim};
 use super::hook::Hooks;
 use super::{Keep, Rule};
 use crate::Tensor;
-use crate::trace::{self, Path};
+use crate::trace::{self, Place};
 
 static NEXT_SEQUENCE: AtomicU64 = AtomicU64::new(0);
 
@@ -68,7 +68,7 @@ pub(super) struct Node {
     pub rule: Rule,
     pub hooks: Hooks,
     /// The trace contexts that the call was made in, if it was traced.
-    pub path: Option<Path>,
+    pub place: Option<Box<Place>>,
 }
 
 impl Node {
@@ -95,8 +95,8 @@ impl Node {
             Slot::new(output, output.dtype().is_inexact() && !is_constant, keep.has_output(index))
         });
         let sequence = NEXT_SEQUENCE.fetch_add(1, Relaxed);
-        let (outputs, hooks, path) = (outputs.collect(), Hooks::default(), trace::may_be_on().then(Path::current));
-        Arc::new(Node { name, sequence, edges, inputs, outputs, rule, hooks, path })
+        let (outputs, hooks, place) = (outputs.collect(), Hooks::default(), trace::may_be_on().then(Place::current));
+        Arc::new(Node { name, sequence, edges, inputs, outputs, rule, hooks, place })
     }
 
     pub fn leaf(tensor: &Tensor) -> Edge {

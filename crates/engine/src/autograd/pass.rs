@@ -198,7 +198,7 @@ impl Pass {
 
     fn step(&mut self, node: &Arc<Node>, grads: SmallVec<[Option<Tensor>; 1]>, needed: &[bool]) -> Result<()> {
         let span =
-            trace::may_be_on().then(|| Span::backward(node.name, node.path.as_ref(), &mut grads.iter().flatten()));
+            trace::may_be_on().then(|| Span::backward(node.name, node.place.as_deref(), &mut grads.iter().flatten()));
         let first = grads[0].clone().map_or_else(|| node.outputs[0].zeros(), Ok)?;
         let backward = Backward { grad: &first, grads: &grads, needed, node };
         let results = match &node.rule {

@@ -18,7 +18,7 @@ pub(crate) use path::Path;
 pub use path::{pop, push, within};
 pub use report::Report;
 use report::Tracer;
-pub(crate) use span::Span;
+pub(crate) use span::{Place, Span};
 use tenon_core::{Result, ensure, error};
 
 use crate::{Mode, context};

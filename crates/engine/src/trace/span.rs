@@ -29,6 +29,19 @@ pub(super) struct Event {
     pub duration: Duration,
 }
 
+/// Where in a trace a graph's node was recorded.
+pub(crate) struct Place {
+    path: Path,
+    operator: Option<&'static str>,
+}
+
+impl Place {
+    #[cold]
+    pub fn current() -> Box<Place> {
+        Box::new(Place { path: Path::current(), operator: context::modes().traced_operator })
+    }
+}
+
 type Inputs<'a, 't> = &'a mut dyn Iterator<Item = &'t Tensor>;
 
 impl Span {
@@ -37,10 +50,10 @@ impl Span {
         Span::begin(name, false, None, inputs)
     }
 
-    /// A step back through the operator `name`, which was called in the contexts `path`.
+    /// A step back through the operator `name`, whose `place` is known if a trace was running then too.
     #[cold]
-    pub fn backward(name: &'static str, path: Option<&Path>, grads: Inputs<'_, '_>) -> Option<Box<Span>> {
-        Span::begin(name, true, path, grads)
+    pub fn backward(name: &'static str, place: Option<&Place>, grads: Inputs<'_, '_>) -> Option<Box<Span>> {
+        Span::begin(place.and_then(|place| place.operator).unwrap_or(name), true, place.map(|place| &place.path), grads)
     }
 
     fn begin(name: &'static str, is_backward: bool, path: Option<&Path>, inputs: Inputs<'_, '_>) -> Option<Box<Span>> {
@@ -54,7 +67,7 @@ impl Span {
             (inputs.map(|input| format!("{input:?}")).collect(), path.cloned().unwrap_or_else(Path::current));
         let (results, start, duration) = (Vec::new(), Instant::now(), Duration::ZERO);
         let event = Event { name, is_backward, path, inputs, results, start, duration };
-        let quiet = context::change_modes(|modes| modes.in_traced_call = true);
+        let quiet = context::change_modes(|modes| (modes.in_traced_call, modes.traced_operator) = (true, Some(name)));
         Some(Box::new(Span { event, needs_values, first_input, quiet }))
     }
 
