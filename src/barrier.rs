@@ -54,15 +54,13 @@ pub fn fail(error: Error) -> tn_status {
 pub fn call_host(body: impl FnOnce() -> tn_status) -> Result<()> {
     let failures = FAILURES.get();
     let status = body();
-    ensure!(status == TN_OK || FAILURES.get() != failures, Callback, "the callback returned the status {status}");
+    if status == TN_OK {
+        return Ok(());
+    }
+    ensure!(FAILURES.get() != failures, Callback, "the callback returned the status {status}");
     // SAFETY: the message lives until this thread's next failure.
-    ensure!(
-        status == TN_OK,
-        Callback,
-        "the callback failed: {}",
-        unsafe { CStr::from_ptr(last_message()) }.to_string_lossy()
-    );
-    Ok(())
+    let message = unsafe { CStr::from_ptr(last_message()) };
+    Err(error!(Callback, "the callback failed: {}", message.to_string_lossy()))
 }
 
 /// The calling thread's last message, or an empty one.

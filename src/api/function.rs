@@ -24,7 +24,8 @@ pub unsafe extern "C" fn tn_function_new(
 /// For a callback to fail with a message of its own: `return tn_callback_error("why");`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_callback_error(message: *const c_char) -> tn_status {
-    let message = if message.is_null() { c"" } else { std::ffi::CStr::from_ptr(message) };
+    let given = (!message.is_null()).then(|| std::ffi::CStr::from_ptr(message));
+    let message = given.filter(|message| !message.is_empty()).unwrap_or(c"no reason was given");
     crate::barrier::fail(error!(Callback, "{}", message.to_string_lossy()))
 }
 

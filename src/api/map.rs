@@ -54,7 +54,10 @@ pub unsafe extern "C" fn tn_tensor_map_new(result: *mut tn_tensor_map) -> tn_sta
 pub unsafe extern "C" fn tn_tensor_map_set(map: tn_tensor_map, name: *const c_char, tensor: tn_tensor) -> tn_status {
     barrier("tensor_map_set", &mut || {
         let (name, tensor) = (decode::text(name, "name")?.required("name")?, handle::get(tensor, "tensor")?);
-        handle::get(map, "map")?.extend(|added| Ok(drop(added.insert(name, tensor))))
+        handle::get(map, "map")?.extend(|added| {
+            added.insert(name, tensor);
+            Ok(())
+        })
     })
 }
 
