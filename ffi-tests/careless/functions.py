@@ -96,6 +96,13 @@ def arguments_for(parameters, random, forged, room):
     return [argument(kind, before) for kind, before in zip(kinds, ["", *kinds], strict=False)]
 
 
+def call(name, arguments):
+    getattr(api, name)(*arguments)
+    if name == "tn_tensor_to_dlpack":
+        # An export is no handle until it is imported again, and then the open scope releases it.
+        borrowed(api.tn_tensor_from_dlpack, ctypes.c_void_p.from_buffer(arguments[-1]))
+
+
 def attempts(entry, random, rounds):
     """Yields a description and a function for each call."""
     forged, room = bad_handles(), ctypes.create_string_buffer(ROOM)
@@ -105,7 +112,7 @@ def attempts(entry, random, rounds):
         ctypes.memset(room, 0, 256)
         arguments = arguments_for(parameters, random, forged, room)
         shown = ["room" if x is room else list(x) if isinstance(x, ctypes.Array) else x for x in arguments]
-        yield f"{name}{shown}", lambda arguments=arguments: getattr(api, name)(*arguments)
+        yield f"{name}{shown}", lambda arguments=arguments: call(name, arguments)
         for function, value in [CLEAN_UP[name]] if name in CLEAN_UP else []:
             function(value)
         api["tn_trace_stop"]()

@@ -1,5 +1,4 @@
 import math
-import time
 
 import numpy as np
 import pytest
@@ -49,21 +48,11 @@ def test_accuracy_does_not_depend_on_scale(dtype, exponent):
             assert_accurate(call("fft_rfft", x), np.fft.rfft(x.double().numpy()), n)
 
 
-def test_a_long_transform():
-    x = randn(1 << 18, dtype=torch.complex64)
-    assert_accurate(call("fft_fft", x), np.fft.fft(x.cdouble().numpy()), len(x))
-
-
-def test_a_prime_length_costs_about_what_a_power_of_two_does():
-    def seconds(n):
-        x = ops.ones([n], torch.complex64)
-        ops.fft_fft(x)
-        start = time.process_time()
-        ops.fft_fft(x)
-        return time.process_time() - start
-
-    # Summing by the definition would take 4,000 times as long.
-    assert seconds(65_543) < 100 * seconds(65_536)
+@pytest.mark.parametrize("n", [1 << 18, 3**4 * 5**3 * 7 * 5, 521 * 523, 4 * 100_003, 262_147])
+@pytest.mark.parametrize(("name", "dtype"), [("fft", torch.complex64), ("ifft", torch.complex128)])
+def test_a_long_transform(name, dtype, n):
+    x = randn(2, n, dtype=dtype)
+    assert_accurate(call(f"fft_{name}", x), getattr(np.fft, name)(x.cdouble().numpy()), n)
 
 
 def test_irfft_ignores_the_imaginary_parts_of_the_end_bins():

@@ -110,6 +110,13 @@ def test_a_tall_f32_matrix_keeps_its_nearly_dependent_column():
     assert_close(q @ r, a, rtol=0, atol=1e-3)
 
 
+def test_a_diagonal_matrix_keeps_its_tiny_values():
+    values = torch.logspace(0, -190, 20, dtype=torch.float64)
+    a = values[torch.randperm(20)].diag()
+    for found in linalg("svdvals", a), linalg("svd", a)[1], linalg("eigvalsh", a).flip(0), linalg("eigh", a)[0].flip(0):
+        assert_close(found, values, rtol=1e-14, atol=0)
+
+
 def test_balancing_finds_the_small_roots_of_a_polynomial():
     roots = torch.logspace(-6, 6, 7, dtype=torch.float64)
     coefficients = torch.ones(1, dtype=roots.dtype)
