@@ -50,6 +50,11 @@ class Recorder(TorchDispatchMode):
 
     def __torch_dispatch__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         outcome = function(*args, **(kwargs or {}))
+        if function.__name__.startswith(("to.", "alias.")) and outcome.is_set_to(args[0]):
+            # Another name for the same tensor is work for neither library.
+            self.numbers[id(outcome)] = self.variable(args[0]).number
+            self.tensors.append(outcome)
+            return outcome
         args, kwargs = tree_map_only(torch.Tensor, self.variable, (args, kwargs or {}))
         results = [] if function.__name__.split(".")[0].endswith("_") else list(map(self.define, tree_leaves(outcome)))
         self.steps.append(Step(function, args, kwargs, results, []))

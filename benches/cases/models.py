@@ -30,8 +30,8 @@ def classifier(name: str) -> Contest:
 
 def next_token() -> Contest:
     model, ids = AutoModelForCausalLM.from_pretrained("openai-community/gpt2"), torch.randint(50000, (1, 65))
-    past, last, position = model(ids[:, :-1]).past_key_values, ids[:, -1:], torch.tensor([[64]])
-    return program(lambda: model(last, past_key_values=past, position_ids=position).logits)
+    cache, last, position = model(ids[:, :-1]).past_key_values, ids[:, -1:], torch.tensor([[64]])
+    return program(lambda: model(last, cache=cache, position_ids=position).logits)
 
 
 model = partial(case, "whole models")
