@@ -111,7 +111,13 @@ pub fn create<K: Kind>(object: K::Object) -> Result<*mut K> {
 }
 
 fn insert(kind: u64, entry: Entry) -> Result<u64> {
-    let nearby = NEARBY.try_with(|nearby| nearby.borrow_mut().0.pop()).ok().flatten();
+    let take = |Nearby(vacancies): &mut Nearby| {
+        if vacancies.is_empty() {
+            TABLE.lend(MOST_NEARBY / 2, vacancies);
+        }
+        vacancies.pop()
+    };
+    let nearby = NEARBY.try_with(|nearby| take(&mut nearby.borrow_mut())).ok().flatten();
     let key = TABLE.fill(nearby.map_or_else(|| TABLE.vacancy(), Ok)?, kind, entry);
     if context::in_scope() {
         context::with_scopes(|scopes| scopes.last_mut().map(|scope| adopt(scope, key)));
@@ -170,6 +176,16 @@ fn refusal(key: u64, wanted: u64, label: &str) -> Error {
 #[inline]
 pub fn get<K: Kind>(handle: *mut K, label: &str) -> Result<K::Object> {
     with_entry(handle, label, |entry| K::object(entry))
+}
+
+/// Asks a brief `question` of a tensor, without taking a reference to it.
+#[inline]
+pub fn ask<R>(handle: tn_tensor, question: impl FnOnce(&Tensor) -> R) -> Result<R> {
+    with_entry(handle, "tensor", |entry| match entry {
+        Entry::Tensor(tensor) => Some(question(tensor)),
+        Entry::Retained(shared) => Some(question(&shared.lock())),
+        Entry::Other(_) => None,
+    })
 }
 
 /// A second handle to the same tensor.

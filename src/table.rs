@@ -78,6 +78,12 @@ impl<T> Table<T> {
         Ok(Vacancy(spare.never_used.next().expect("a chunk was added") as u64))
     }
 
+    /// Moves up to `most` of the vacancies that were given back to `vacancies`.
+    pub fn lend(&self, most: usize, vacancies: &mut Vec<Vacancy>) {
+        let returned = &mut self.spare.lock().returned;
+        vacancies.extend(returned.drain(returned.len().saturating_sub(most)..));
+    }
+
     pub fn give_back(&self, vacancies: impl IntoIterator<Item = Vacancy>) {
         self.spare.lock().returned.extend(vacancies);
     }

@@ -1,21 +1,19 @@
 //! Asking about a tensor.
 
-use tenon_engine::host;
+use tenon_engine::{Tensor, host};
 
 use super::prelude::*;
 
 /// The type of the elements.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_tensor_dtype(tensor: tn_tensor, result: *mut tn_dtype) -> tn_status {
-    barrier("tensor_dtype", &mut || Place::new(result, "result")?.write(handle::get(tensor, "tensor")?.dtype() as i32))
+    barrier("tensor_dtype", &mut || Place::new(result, "result")?.write(handle::ask(tensor, Tensor::dtype)? as i32))
 }
 
 /// Where the elements live.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_tensor_device(tensor: tn_tensor, result: *mut tn_device) -> tn_status {
-    barrier("tensor_device", &mut || {
-        Place::new(result, "result")?.write(handle::get(tensor, "tensor")?.device().code())
-    })
+    barrier("tensor_device", &mut || Place::new(result, "result")?.write(handle::ask(tensor, Tensor::device)?.code()))
 }
 
 /// Writes the rank to `ndim`, and up to `capacity` sizes.
@@ -54,14 +52,14 @@ pub unsafe extern "C" fn tn_tensor_size(tensor: tn_tensor, dim: i64, result: *mu
 /// The number of elements.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_tensor_numel(tensor: tn_tensor, result: *mut i64) -> tn_status {
-    barrier("tensor_numel", &mut || Place::new(result, "result")?.write(handle::get(tensor, "tensor")?.numel()))
+    barrier("tensor_numel", &mut || Place::new(result, "result")?.write(handle::ask(tensor, Tensor::numel)?))
 }
 
 /// How many elements into its storage the first element lies.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_tensor_storage_offset(tensor: tn_tensor, result: *mut i64) -> tn_status {
     barrier("tensor_storage_offset", &mut || {
-        Place::new(result, "result")?.write(handle::get(tensor, "tensor")?.storage_offset())
+        Place::new(result, "result")?.write(handle::ask(tensor, Tensor::storage_offset)?)
     })
 }
 
@@ -69,7 +67,7 @@ pub unsafe extern "C" fn tn_tensor_storage_offset(tensor: tn_tensor, result: *mu
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_tensor_is_contiguous(tensor: tn_tensor, result: *mut bool) -> tn_status {
     barrier("tensor_is_contiguous", &mut || {
-        Place::new(result, "result")?.write(handle::get(tensor, "tensor")?.is_contiguous())
+        Place::new(result, "result")?.write(handle::ask(tensor, Tensor::is_contiguous)?)
     })
 }
 

@@ -9,6 +9,8 @@
 
 typedef tn_status (*stub)(const word *, word *);
 
+const tn_scalar tenon_hs_one = {.kind = TN_SCALAR_INT, .value.integer = 1};
+
 tn_status owned(tn_status status, const word *results, int count) {
     for (int i = 0; i < count && status == TN_OK; i++) tn_scope_detach(results[i].pointer);
     return status;

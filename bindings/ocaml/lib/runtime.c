@@ -13,6 +13,8 @@
 
 // Getting the lock back from a busy thread takes up to 50 ms, so it is given up only for work of about that order.
 enum { LARGE_WORK = 1 << 18, MUCH_IN_USE = 4 << 20 };
+// What a handle is charged beside its elements. Small temporaries are then collected while they are still in the cache.
+enum { HANDLE_BYTES = 2048 };
 
 // In the order of the constructors in types.ml.
 static const tn_dtype DTYPES[] = {TN_U8,  TN_U16,  TN_U32, TN_U64, TN_I8,  TN_I16,  TN_I32, TN_I64,
@@ -201,8 +203,9 @@ static struct custom_operations object_operations = {.identifier = "tenon.handle
 
 static value wrap(call *c, object own) {
     tn_scope_detach(own.handle);
-    // Only new bytes are charged, so a view costs the collector nothing.
-    const value v = caml_alloc_custom_mem(&object_operations, sizeof own, c->fresh > 0 ? (size_t)c->fresh : 0);
+    // Only new bytes are charged, so a view costs the collector little.
+    const size_t bytes = HANDLE_BYTES + (c->fresh > 0 ? (size_t)c->fresh : 0);
+    const value v = caml_alloc_custom_mem(&object_operations, sizeof own, bytes);
     c->fresh = 0;
     *(object *)Data_custom_val(v) = own;
     return v;

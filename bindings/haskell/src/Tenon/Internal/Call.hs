@@ -1,6 +1,6 @@
-{-# LANGUAGE RankNTypes #-}
+{-# LANGUAGE BangPatterns, MagicHash, RankNTypes, UnboxedTuples #-}
 
--- | The one foreign call, and the context that it runs in.
+-- | The foreign call, and the context that it runs in.
 module Tenon.Internal.Call
   ( Stub, Arguments (..), Results (..), call, compute, callPurely, withOwnContext, adopt, keeping
   ) where
@@ -8,12 +8,17 @@ module Tenon.Internal.Call
 import Control.Concurrent (ThreadId, myThreadId)
 import Control.Exception (bracket_, mask_, throwIO)
 import Control.Monad (when)
-import Data.IORef (IORef, atomicModifyIORef', newIORef, readIORef)
+import Data.IORef (atomicModifyIORef', newIORef, readIORef)
 import qualified Data.Map.Strict as Map
 import Data.Proxy (Proxy (..))
 import Foreign
 import Foreign.ForeignPtr.Unsafe (unsafeForeignPtrToPtr)
+import GHC.Exts (FunPtr (..), Ptr (..), addCFinalizerToWeak#, mkWeakNoFinalizer#, newMutVar#, nullAddr#)
 import qualified GHC.Foreign
+import GHC.ForeignPtr (Finalizers (..), ForeignPtr (..), ForeignPtrContents (..))
+import GHC.IO (IO (..))
+import GHC.IORef (IORef (..))
+import GHC.STRef (STRef (..))
 import System.IO (utf8)
 import System.IO.Unsafe (unsafePerformIO)
 import Tenon.Internal.Collect (collectIfDue)
@@ -35,6 +40,9 @@ newtype Results a = Results (Ptr Int -> IO a)
 
 -- It is a safe call, so other threads run and collect meanwhile, and Tenon may call back.
 foreign import ccall safe "tenon_hs_invoke" invoke :: Stub -> Ptr Int -> Ptr Int -> Ptr () -> Bool -> IO Int32
+
+-- This one stops the collector for all threads, and saves more than a small call takes. No pure operator calls back.
+foreign import ccall unsafe "tenon_hs_invoke" invokeBriefly :: Stub -> Ptr Int -> Ptr Int -> Ptr () -> Bool -> IO Int32
 
 foreign import ccall "&hs_tn_context_new" contextNew :: Stub
 
@@ -62,8 +70,16 @@ adopt :: Handle h => Ptr () -> IO h
 adopt = by Proxy
   where
     by :: Handle h => Proxy h -> Ptr () -> IO h
-    by proxy handle = wrap <$> newForeignPtr (releaser proxy) handle
+    by proxy handle = wrap <$> collected (releaser proxy) handle
 {-# INLINE adopt #-}
+
+-- | 'newForeignPtr', less the atomic record of finalizers that only adding more or running them early needs.
+collected :: FinalizerPtr () -> Ptr () -> IO (ForeignPtr ())
+collected (FunPtr finalizer) (Ptr address) = IO $ \s0 ->
+  let !(# s1, key #) = newMutVar# NoFinalizers s0
+      !(# s2, weak #) = mkWeakNoFinalizer# key () s1
+      !(# s3, _ #) = addCFinalizerToWeak# finalizer address 0# nullAddr# weak s2
+   in (# s3, ForeignPtr address (PlainForeignPtr (IORef (STRef key))) #)
 
 keeping :: Handle h => h -> (Ptr () -> IO r) -> IO r
 keeping handle use = use (unsafeForeignPtrToPtr (unwrap handle)) <* touchForeignPtr (unwrap handle)
@@ -75,15 +91,19 @@ run isPure stub (Arguments write) (Results readResults) =
     let arguments = results `advancePtr` resultWords
     -- Writing the arguments forces them, which may take other calls.
     write arguments $ \_ -> do
-      collectIfDue
+      live <- collectIfDue
       context <- ownContext
+      let enter own
+            | isPure && live < littleInUse = invokeBriefly stub arguments results own isPure
+            | otherwise = invoke stub arguments results own isPure
       mask_ $ do
-        status <- maybe ($ nullPtr) keeping context (\own -> invoke stub arguments results own isPure)
+        status <- maybe (enter nullPtr) (`keeping` enter) context
         when (status /= 0) (peek (castPtr results) >>= raise status)
         readResults results
   where
     resultWords = 4
     argumentWords = 28
+    littleInUse = 1024 * 1024
 
 raise :: Int32 -> Ptr a -> IO ()
 raise status message = do

@@ -18,7 +18,8 @@ marks = unsafePerformIO (newIORef (Marks nursery (2 * nursery)))
 nursery :: Int
 nursery = 32 * 1024 * 1024
 
-collectIfDue :: IO ()
+-- | Also tells how many bytes were live.
+collectIfDue :: IO Int
 collectIfDue = do
   Marks minor major <- readIORef marks
   live <- liveBytes
@@ -27,6 +28,7 @@ collectIfDue = do
     performMinorGC
     left <- liveBytes
     if left > major then collect >> liveBytes >>= settle else writeIORef marks (Marks (left + nursery) major)
+  pure live
   where
     settle live = writeIORef marks (Marks (live + nursery) (live + max (2 * nursery) (live `div` 2)))
 

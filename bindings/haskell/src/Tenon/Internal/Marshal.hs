@@ -116,7 +116,11 @@ pokeScalar at scalar = case scalar of
     tagged kind value = pokeArray (castPtr at) [kind, 0] >> pokeByteOff at 8 value
 
 scalarIn :: Scalar -> Arguments
+scalarIn (IntScalar 1) = wordIn one
 scalarIn scalar = within (With (withScalars [scalar])) wordIn
+
+-- | The commonest default, which every sum passes.
+foreign import ccall "&tenon_hs_one" one :: Ptr ()
 
 scalarsIn :: [Scalar] -> Arguments
 scalarsIn scalars = within (With (withScalars scalars)) (\array -> wordIn array <> intIn (length scalars))
