@@ -12,7 +12,7 @@ SOURCES = Path(__file__).parent / "native"
 FOLDER = tempfile.TemporaryDirectory()
 TENON = [f"-I{ROOT}/include", PATH, f"-Wl,-rpath,{PATH.parent}"]
 # conda keeps the libraries beside Python's, and pip inside the package.
-PLACES = [*library_paths(), Path(torch.__file__).parents[3]]
+PLACES = [Path(torch.__file__).parents[3], *library_paths()]
 LIBTORCH = [
     "-std=c++20",
     *(f"-isystem{path}" for path in include_paths()),

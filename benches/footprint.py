@@ -1,6 +1,5 @@
 """Size, start-up, memory, files and the bindings. Usage: python -m benches.footprint [PART]..."""
 
-import statistics
 import sys
 import tempfile
 import time
@@ -23,14 +22,14 @@ from .memory import peak_of
 
 
 def seconds(*works: Callable[[], object], turns: int = 5) -> list[float]:
-    """The median time of each, taken in turns."""
+    """The least time of each, taken in turns: the differences between them are smaller than the noise."""
 
     def once(work: Callable[[], object]) -> float:
         start = time.perf_counter()
         work()
         return time.perf_counter() - start
 
-    return list(map(statistics.median, zip(*(list(map(once, works)) for _ in range(turns)), strict=True)))
+    return list(map(min, zip(*(list(map(once, works)) for _ in range(turns)), strict=True)))
 
 
 def resident(folder: Path, *command: object) -> float:
@@ -90,18 +89,19 @@ def files(folder: Path) -> None:
 
 
 def scaling(_: Path) -> None:
-    small, large = ops.randn([1 << 23]), ops.randn([10 << 23])
+    small, large = ops.randn([1 << 22]), ops.randn([10 << 22])
     for name in ("exp", "sum", "sort"):
         few, many = seconds(*(partial(getattr(ops, name), x) for x in (small, large)), turns=3)
-        print(f"{name} of 84 million elements takes {many / few:.1f}x as long as of 8.4 million")
+        print(f"{name} of 42 million elements takes {many / few:.1f}x as long as of 4.2 million")
 
 
 def bindings(folder: Path) -> None:
-    programs, calls = {}, 2_000_000
+    programs, calls = {}, 1_000_000
     for source in sorted(Path(__file__).with_name("loops").iterdir(), key=lambda source: source.suffix):
         (folder / source.suffix).mkdir()
         programs[source.name] = build(source, folder / source.suffix)
-    times = seconds(*(partial(run, program, calls, 16) for program in programs.values()))
+    times = seconds(*(partial(run, program, calls, 16) for program in programs.values()), turns=15)
+    print(f"a small call from C, with its release: {1e9 * times[0] / calls:.0f} ns")
     for (name, program), taken in zip(programs.items(), times, strict=True):
         extra, peak = 1e9 * (taken - times[0]) / calls, resident(folder, program, 20_000, 1 << 20)
         print(f"{name}: {extra:.0f} ns a call more than C; {peak:.0f} MB for 20,000 temporaries of 4 MB")

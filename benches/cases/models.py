@@ -10,6 +10,7 @@ from ..contest import Contest, case
 from ..program import program
 
 logging.disable_progress_bar()
+logging.set_verbosity_error()
 
 
 def resnet18() -> Contest:
