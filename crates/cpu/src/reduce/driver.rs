@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use tenon_core::{DType, Element, Input, Inputs, Kernel, Output, Result, c128, error, memory};
+use tenon_core::{DType, Element, Input, Inputs, Kernel, Layout, Output, Result, c128, error, memory};
 
 use super::Monoid;
 use super::monoid::Loops;
@@ -45,18 +45,25 @@ fn reduce(loops: Loops, input: Input<'_>, axes: u64, output: &mut Output<'_>) ->
         return Ok(());
     }
     let length = input.numel() / results;
-    let folds_last =
-        (0..input.sizes().len()).filter(|&axis| input.size(axis) > 1).map(|axis| axes >> axis & 1).is_sorted();
-    if folds_last && input.is_contiguous() && input.dtype() == dtype && length * dtype.size() <= BLOCK_BYTES {
-        // Each result is one leaf that lies ready, so there is nothing to plan.
-        let (totals, line) = (SharedPointer(output.data_mut()), length * dtype.size());
-        return parallel::ranges(results, length / 2 + 4, |range| {
-            let first = Tile::line(input.data().wrapping_add(range.start * line), length, 0);
-            let lines = Tile { rows: range.len(), row_stride: line as isize, ..first };
-            // SAFETY: these are the input's lines, and their places in the output.
-            unsafe { (loops.fold)(totals.get().add(range.start * dtype.size()), lines) };
-            Ok(())
-        });
+    // The dimensions at the end that are folded, and how many elements they span.
+    let rank = input.sizes().len();
+    let first = (0..rank).rfind(|&axis| input.size(axis) > 1 && axes >> axis & 1 == 0).map_or(0, |axis| axis + 1);
+    let (leading, line) = (&input.sizes()[..first], input.sizes()[first..].iter().product::<i64>() as usize);
+    if input.is_contiguous() && input.dtype() == dtype && (line == length || line >= 8 * LONG) {
+        let leaves = line.div_ceil(BLOCK_BYTES / dtype.size());
+        if line == length && leaves == 1 {
+            // SAFETY: the output has an element for each line.
+            return unsafe { fold_leaves(loops, input, line, output.data_mut()) };
+        }
+        // The input is read in the order of memory, which leaves far less to be folded by a plan.
+        let layout = Layout::contiguous(&[leading, &[leaves as i64]].concat())?;
+        let mut totals = memory::scratch::<c128>((layout.numel() as usize * dtype.size()).div_ceil(size_of::<c128>()))?;
+        // SAFETY: `totals` has room for each leaf, and is filled before it is read.
+        let totals = unsafe {
+            fold_leaves(loops, input, line, totals.as_mut_ptr().cast())?;
+            Input::new(totals.as_ptr().cast(), dtype, &layout.sizes, &layout.strides)
+        };
+        return reduce(loops, totals, axes | 1 << first, output);
     }
     let plan = Plan::new(loops, input, axes, dtype);
     assert!(results == plan.kept.count() * plan.across.size);
@@ -69,6 +76,29 @@ fn reduce(loops: Loops, input: Input<'_>, axes: u64, output: &mut Output<'_>) ->
     let (sizes, strides) = ([parts as i64, results as i64], [results as i64, 1]);
     // SAFETY: `partials` now holds `parts` rows of results.
     reduce(loops, unsafe { Input::new(partials.as_ptr().cast(), dtype, &sizes, &strides) }, 1, output)
+}
+
+/// Cuts each `line` of a contiguous input into blocks, and folds each block to one of `totals`.
+///
+/// # Safety
+/// `totals` has room for them all.
+unsafe fn fold_leaves(loops: Loops, input: Input<'_>, line: usize, totals: *mut u8) -> Result<()> {
+    let (width, totals) = (input.dtype().size(), SharedPointer(totals));
+    let leaf = line.min(BLOCK_BYTES / width);
+    let leaves = line.div_ceil(leaf);
+    parallel::ranges(input.numel() / line * leaves, leaf / 2 + 4, |mut range| {
+        while !range.is_empty() {
+            let (row, start) = (range.start / leaves, range.start % leaves * leaf);
+            let columns = leaf.min(line - start);
+            let rows = if leaves == 1 { range.len() } else { range.len().min((line - start) / columns) };
+            let first = Tile::line(input.data().wrapping_add((row * line + start) * width), columns, 0);
+            let blocks = Tile { rows, row_stride: (leaf * width) as isize, ..first };
+            // SAFETY: these are the input's leaves, and their places among the totals.
+            unsafe { (loops.fold)(totals.get().add(range.start * width), blocks) };
+            range.start += rows;
+        }
+        Ok(())
+    })
 }
 
 /// The work as units, each of which gives `width` neighbouring results: one when the inner loop runs along a
