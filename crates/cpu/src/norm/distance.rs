@@ -1,9 +1,14 @@
 //! Distances between points, which are the rows of a matrix.
 
-use tenon_core::{Element, Inputs, Kernel, Output, Result, with_dtype};
+use std::ops::{Range, Sub};
+
+use tenon_core::{Element, Inputs, Kernel, Output, Result, memory, with_dtype};
 
 use super::order::{Order, with_step};
 use crate::{parallel, vectorized};
+
+/// How many distances are found side by side.
+const LANES: usize = 32;
 
 /// The `p`-norm distance from each row of `[.., m, d]` to each row of `[.., n, d]`, as `[.., m, n]`.
 pub struct Distances {
@@ -15,11 +20,11 @@ impl Kernel for Distances {
         let (order, rank) = (Order(self.p), inputs[0].sizes().len());
         let (m, n, d) = (inputs[0].size(rank - 2), inputs[1].size(rank - 2), inputs[0].size(rank - 1));
         with_dtype!(inputs[0].dtype(), T in floats => {
-            let (points, others, results) = (inputs[0].slice::<T>(), inputs[1].slice(), outputs[0].slice_mut::<T>());
-            let cost = n.saturating_mul((d + 4) * order.cost());
+            let (points, results) = (inputs[0].slice::<T>(), outputs[0].slice_mut::<T>());
+            let (others, cost) = (Points::new(inputs[1].slice(), d)?, n.saturating_mul((d + 4) * order.cost()));
             parallel::rows(results.len() / n.max(1), cost, results, |rows, results| {
                 for (row, results) in rows.zip(results.chunks_exact_mut(n)) {
-                    from_point(order, &points[row * d..][..d], &others[row / m * n * d..], results);
+                    others.measure(order, &points[row * d..][..d], row / m * n..(row / m + 1) * n, results);
                 }
                 Ok(())
             })
@@ -37,13 +42,15 @@ impl Kernel for DistancesWithin {
         let (order, n, d) = (Order(self.p), inputs[0].size(0), inputs[0].size(1));
         with_dtype!(inputs[0].dtype(), T in floats => {
             let (points, results) = (inputs[0].slice::<T>(), outputs[0].slice_mut::<T>());
+            let others = Points::new(points, d)?;
             parallel::rows(results.len(), (d + 4) * order.cost(), results, |pairs, mut results| {
                 let (mut row, mut skipped) = (0, pairs.start);
                 while !results.is_empty() {
                     let later = n - 1 - row;
                     if skipped < later {
                         let (now, rest) = results.split_at_mut((later - skipped).min(results.len()));
-                        from_point(order, &points[row * d..][..d], &points[(row + 1 + skipped) * d..], now);
+                        let first = row + 1 + skipped;
+                        others.measure(order, &points[row * d..][..d], first..first + now.len(), now);
                         results = rest;
                     }
                     (row, skipped) = (row + 1, skipped.saturating_sub(later));
@@ -54,15 +61,33 @@ impl Kernel for DistancesWithin {
     }
 }
 
-/// Fills `results` with the distances from `point` to the first rows of `others`.
-fn from_point<T: Element + Into<f64> + std::ops::Sub<Output = T>>(
-    order: Order,
-    point: &[T],
-    others: &[T],
-    results: &mut [T],
-) {
-    vectorized!(with_step!(order, step => for (row, result) in results.iter_mut().enumerate() {
-        let other = &others[row * point.len()..][..point.len()];
-        *result = order.finish(order.total(point, other, |total, a, b| step(total, (a - b).into()))).cast();
-    }))
+/// Points in groups of [`LANES`], each group a coordinate at a time.
+struct Points<T>(memory::Scratch<T>);
+
+impl<T: Element + Into<f64> + Sub<Output = T>> Points<T> {
+    fn new(rows: &[T], d: usize) -> Result<Self> {
+        let mut groups = memory::zeroed(rows.len().next_multiple_of(LANES * d.max(1)))?;
+        for (row, point) in rows.chunks_exact(d.max(1)).enumerate() {
+            let places = groups[row / LANES * LANES * d + row % LANES..].iter_mut().step_by(LANES);
+            places.zip(point).for_each(|(place, &coordinate)| *place = coordinate);
+        }
+        Ok(Points(groups))
+    }
+
+    /// Fills `results` with the distances from `point` to those in `range`.
+    fn measure(&self, order: Order, point: &[T], mut range: Range<usize>, mut results: &mut [T]) {
+        vectorized!(with_step!(order, step => while !range.is_empty() {
+            let (group, first) = (range.start / LANES, range.start % LANES);
+            let mut totals = [order.start(); LANES];
+            for (&own, others) in point.iter().zip(&self.0.as_chunks::<LANES>().0[group * point.len()..]) {
+                for (total, &other) in totals.iter_mut().zip(others) {
+                    *total = step(*total, (own - other).into());
+                }
+            }
+            let (now, rest) = std::mem::take(&mut results).split_at_mut((LANES - first).min(range.len()));
+            // The `black_box` keeps the loop above in whole vectors.
+            now.iter_mut().zip(&std::hint::black_box(totals)[first..]).for_each(|(x, &total)| *x = order.finish(total).cast());
+            (range.start, results) = (range.start + now.len(), rest);
+        }))
+    }
 }

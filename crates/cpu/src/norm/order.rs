@@ -68,32 +68,30 @@ impl Order {
         if matches!(self.0.abs(), 0.0 | f64::INFINITY) || matches!(self.0, 1.0 | 2.0) { 1 } else { 32 }
     }
 
-    /// The total over the pairs of `a` and `b`.
+    /// The total of `values`.
     #[inline(always)]
-    pub fn total<T: Copy>(self, a: &[T], b: &[T], step: impl Fn(f64, T, T) -> f64) -> f64 {
-        let ((a_chunks, a_rest), (b_chunks, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
+    pub fn total<T: Copy + Into<f64>>(self, values: &[T], step: impl Fn(f64, f64) -> f64) -> f64 {
+        let (chunks, rest) = values.as_chunks::<LANES>();
         let mut total = self.start();
-        if !a_chunks.is_empty() {
+        if !chunks.is_empty() {
             let mut lanes = [total; LANES];
-            for (a, b) in a_chunks.iter().zip(b_chunks) {
+            for chunk in chunks {
                 for lane in 0..LANES {
-                    lanes[lane] = step(lanes[lane], a[lane], b[lane]);
+                    lanes[lane] = step(lanes[lane], chunk[lane].into());
                 }
             }
-            total = self.merge_lanes(lanes);
+            // Without this the compiler shapes the loop for the halving, which leaves it scalar.
+            let mut lanes = black_box(lanes);
+            for half in [8, 4, 2, 1] {
+                for lane in 0..half {
+                    lanes[lane] = self.merge(lanes[lane], lanes[lane + half]);
+                }
+            }
+            total = lanes[0];
         }
-        for (&a, &b) in a_rest.iter().zip(b_rest) {
-            total = step(total, a, b);
+        for &value in rest {
+            total = step(total, value.into());
         }
         total
-    }
-
-    /// Each `black_box` has the lanes stored as they are. Otherwise the compiler leaves all that leads here scalar.
-    #[inline(always)]
-    fn merge_lanes(self, lanes: [f64; LANES]) -> f64 {
-        let lanes = black_box(lanes);
-        let pair = |lane: usize| self.merge(lanes[lane], lanes[lane + 8]);
-        let [a, b, c, d] = black_box([0, 1, 2, 3].map(|lane| self.merge(pair(lane), pair(lane + 4))));
-        self.merge(self.merge(a, c), self.merge(b, d))
     }
 }

@@ -61,7 +61,7 @@ impl Norm {
 }
 
 fn total<T: Copy + Into<f64>>(order: Order, vector: &[T]) -> f64 {
-    vectorized!(with_step!(order, step => order.total(vector, vector, |total, x, _| step(total, x.into()))))
+    vectorized!(with_step!(order, step => order.total(vector, step)))
 }
 
 fn total_in_pieces<T: Element + Into<f64>>(order: Order, vector: &[T]) -> Result<f64> {
