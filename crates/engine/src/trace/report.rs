@@ -14,7 +14,6 @@ use super::{Path, Sink};
 
 /// What a trace writes.
 #[mode]
-#[non_exhaustive]
 pub enum Report {
     /// A line for each call, under the names of its contexts.
     Tree,

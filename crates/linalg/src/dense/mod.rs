@@ -71,7 +71,7 @@ pub fn view_mut<T>(elements: &mut [T], rows: usize, columns: usize, stride: usiz
 #[inline(always)]
 pub fn load<T: Number>(target: &mut [T], source: MatRef<'_, T>, m: usize, n: usize) {
     if m > SMALL {
-        return load_in_bands(target, source);
+        return load_in_squares(target, source);
     }
     assert!(source.shape() == (m, n));
     for j in 0..n {
@@ -81,23 +81,24 @@ pub fn load<T: Number>(target: &mut [T], source: MatRef<'_, T>, m: usize, n: usi
     }
 }
 
-/// Goes down a few columns together, so that a row-major source is read a cache line at a time.
-fn load_in_bands<T: Number>(target: &mut [T], source: MatRef<'_, T>) {
-    const ROWS: usize = 8;
-    const COLUMNS: usize = 32;
+/// Turns a row-major source a square at a time, so that each cache line is read or written at one go.
+fn load_in_squares<T: Number>(target: &mut [T], source: MatRef<'_, T>) {
+    const SIDE: usize = 16;
     let (m, n) = source.shape();
-    if source.row_stride() == 1 {
-        return view_mut(target, m, n, m).copy_from(source);
-    }
-    for left in (0..n).step_by(COLUMNS) {
-        for top in (0..m).step_by(ROWS) {
-            for j in left..n.min(left + COLUMNS) {
-                for (i, element) in (top..m).zip(&mut target[j * m + top..][..ROWS.min(m - top)]) {
-                    *element = source[(i, j)];
-                }
-            }
+    let (rows, columns) = if source.col_stride() == 1 { (m / SIDE * SIDE, n / SIDE * SIDE) } else { (0, 0) };
+    let mut square = [[T::ZERO; SIDE]; SIDE];
+    for (top, left) in (0..rows).step_by(SIDE).flat_map(|top| (0..columns).step_by(SIDE).map(move |left| (top, left))) {
+        for (i, row) in square.iter_mut().enumerate() {
+            // SAFETY: the square is within the source, whose rows are contiguous.
+            *row = unsafe { source.ptr_at(top + i, left).cast::<[T; SIDE]>().read() };
+        }
+        for j in 0..SIDE {
+            target[(left + j) * m + top..][..SIDE].iter_mut().zip(&square).for_each(|(x, row)| *x = row[j]);
         }
     }
+    let mut target = view_mut(target, m, n, m);
+    target.as_mut().get_mut(rows.., ..columns).copy_from(source.get(rows.., ..columns));
+    target.get_mut(.., columns..).copy_from(source.get(.., columns..));
 }
 
 /// Makes `target` the first columns of the identity of order `m`.
