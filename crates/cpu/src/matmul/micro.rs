@@ -11,6 +11,7 @@ pub(super) const ROWS: usize = 6;
 /// This many dot products share one reading of a vector.
 pub(super) const GROUP: usize = 4;
 const CACHE_LINE: usize = 64;
+const UNROLLED: usize = 4;
 
 /// `c = a × b`, or `c += a × b`, for a row of tiles.
 #[derive(Clone, Copy)]
@@ -75,18 +76,25 @@ unsafe fn sweep<T: Number, V: Vector<T>, const HEIGHT: usize, const COUNT: usize
         // SAFETY: the contract of `TileKernel`.
         unsafe {
             let mut sums = [[V::splat(T::default()); COUNT]; HEIGHT];
-            let mut k = 0;
+            let (mut k, panel) = (0, |k| b.at(k, 0).add(tile * panel_stride));
             while k < a.columns {
                 ahead.clone().for_each(|row| prefetch(a.at(row, k)));
                 let end = if ahead.is_empty() { a.columns } else { a.columns.min(k + CACHE_LINE / size_of::<T>()) };
-                while k < end {
-                    let right = b.at(k, 0).add(tile * panel_stride).cast::<[V; COUNT]>().read_unaligned();
-                    for row in 0..HEIGHT {
-                        let left = V::splat(a.at(first + row, k).read());
-                        for part in 0..COUNT {
-                            sums[row][part] = sums[row][part].add_product(left, right[part]);
-                        }
+                // Several steps at constant offsets spare the address arithmetic, which otherwise competes with the products.
+                while is_full && a.column_stride == 1 && k + UNROLLED <= end {
+                    for step in 0..UNROLLED {
+                        add_products(&mut sums, |row| a.at(row, k).add(step), panel(k + step));
                     }
+                    k += UNROLLED;
+                }
+                while is_full && (a.row_stride, a.column_stride) == (1, ROWS as isize) && k + UNROLLED <= end {
+                    for step in 0..UNROLLED {
+                        add_products(&mut sums, |row| a.at(0, k).add(step * ROWS + row), panel(k + step));
+                    }
+                    k += UNROLLED;
+                }
+                while k < end {
+                    add_products(&mut sums, |row| a.at(first + row, k), panel(k));
                     k += 1;
                 }
             }
@@ -95,6 +103,25 @@ unsafe fn sweep<T: Number, V: Vector<T>, const HEIGHT: usize, const COUNT: usize
                     let (sum, place) = (sums[row][part], c.at(first + row, 0).add(tile * width + part * V::LANES));
                     place.cast_mut().cast::<V>().write_unaligned(if add { sum.plus(V::load(place)) } else { sum });
                 }
+            }
+        }
+    }
+}
+
+/// Adds each row's element of `left` times the vectors at `right` to that row of `sums`.
+#[inline(always)]
+unsafe fn add_products<T: Number, V: Vector<T>, const HEIGHT: usize, const COUNT: usize>(
+    sums: &mut [[V; COUNT]; HEIGHT],
+    left: impl Fn(usize) -> *const T,
+    right: *const T,
+) {
+    // SAFETY: the caller gives addresses within its operands, on a processor that has `V`.
+    unsafe {
+        let right = right.cast::<[V; COUNT]>().read_unaligned();
+        for row in 0..HEIGHT {
+            let left = V::splat(left(row).read());
+            for part in 0..COUNT {
+                sums[row][part] = sums[row][part].add_product(left, right[part]);
             }
         }
     }
