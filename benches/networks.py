@@ -91,7 +91,7 @@ def transformer(dtype: torch.dtype, width: int, size: int, batch: int) -> Networ
         "mlp": nn.Sequential(nn.LayerNorm(width), nn.Linear(width, 4 * width), nn.GELU(), nn.Linear(4 * width, width)),
         "head": nn.Linear(width, CLASSES),
     }
-    norm = lambda: Layer.of("layer_norm", [width], 1e-5, dtype)
+    norm: Callable[[], Layer] = lambda: Layer.of("layer_norm", [width], 1e-5, dtype)
     linear: Callable[[int, int], Layer] = lambda inputs, outputs: Layer.of("linear", inputs, outputs, True, dtype)
     mlp = [norm(), linear(width, 4 * width), Layer.of("activation", "gelu"), linear(4 * width, width)]
     b = {

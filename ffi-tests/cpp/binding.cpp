@@ -38,7 +38,7 @@ static void arithmetic() {
     const Tensor y = tensor({1.0f, 2.0f, 4.0f});
     EXPECT(reals(8 / y - 1) == Reals{7, 3, 1} && (1 - y * 0.5).dtype() == DType::F32);
     EXPECT((y > 1).to_vector<bool>() == std::vector{false, true, true} && ints(-tensor({7}) % 3) == Ints{2});
-    Tensor same = y;
+    Tensor same = y;  // NOLINT(performance-unnecessary-copy-initialization): copies share their elements
     same += 1;
     EXPECT(reals(y.mul_(2)) == Reals{4, 6, 10});
     EXPECT((tensor({INT64_MAX}) - 1).item<int64_t>() == INT64_MAX - 1);
@@ -121,6 +121,7 @@ static void files_and_traces(const std::string &folder) {
 
 static void ownership() {
     tn_scope_begin();
+    // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): a copy has a handle of its own
     const Tensor made = ones({2}), copied = made;
     tn_scope_end();
     EXPECT((made + copied).sum().item<int>() == 4);

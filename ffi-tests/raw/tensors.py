@@ -33,7 +33,9 @@ def int64s(values: Sequence[int]) -> Any:
 
 
 def handles(tensors: Sequence["Handle | None"]) -> Any:
-    return (ctypes.c_void_p * len(tensors))(*(tensor._as_parameter_ if tensor else ctypes.c_void_p() for tensor in tensors))
+    return (ctypes.c_void_p * len(tensors))(
+        *(tensor._as_parameter_ if tensor else ctypes.c_void_p() for tensor in tensors)
+    )
 
 
 class Handle:
