@@ -3,8 +3,7 @@
 use std::any::Any;
 use std::ops::Index;
 
-use crate::layout::{count, is_row_major};
-use crate::{DType, Element, Result};
+use crate::{DType, Element, Layout, Measures, Result};
 
 /// A computation on tensor data, with its parameters.
 ///
@@ -22,8 +21,7 @@ pub struct Input<'a> {
     dtype: DType,
     sizes: &'a [i64],
     strides: &'a [i64],
-    numel: usize,
-    is_contiguous: bool,
+    measures: Measures,
 }
 
 // SAFETY: an input is a shared borrow of plain data.
@@ -36,8 +34,16 @@ impl<'a> Input<'a> {
     /// For `'a`, every element that the sizes and strides reach from `data` must be aligned and readable.
     #[inline]
     pub unsafe fn new(data: *const u8, dtype: DType, sizes: &'a [i64], strides: &'a [i64]) -> Self {
-        let (numel, is_contiguous) = (count(sizes) as usize, is_row_major(sizes, strides));
-        Input { data: data.cast_mut(), dtype, sizes, strides, numel, is_contiguous }
+        Input { data: data.cast_mut(), dtype, sizes, strides, measures: Measures::of(sizes, strides) }
+    }
+
+    /// [`Input::new`] for a layout that has been measured.
+    ///
+    /// # Safety
+    /// As for `new`, and `measures` are the layout's.
+    #[inline]
+    pub unsafe fn measured(data: *const u8, dtype: DType, layout: &'a Layout, measures: Measures) -> Self {
+        Input { data: data.cast_mut(), dtype, sizes: &layout.sizes, strides: &layout.strides, measures }
     }
 
     /// The address of the element whose indices are all zero.
@@ -68,12 +74,12 @@ impl<'a> Input<'a> {
 
     #[inline]
     pub fn numel(&self) -> usize {
-        self.numel
+        self.measures.numel as usize
     }
 
     #[inline]
     pub fn is_contiguous(&self) -> bool {
-        self.is_contiguous
+        self.measures.is_contiguous
     }
 
     /// The element counts before, along and after `axis`. Rank 0 counts as one dimension of size 1.
@@ -111,6 +117,13 @@ impl<'a> Output<'a> {
     pub unsafe fn new(data: *mut u8, dtype: DType, sizes: &'a [i64], strides: &'a [i64]) -> Self {
         // SAFETY: the caller promises more than an input needs.
         Output(unsafe { Input::new(data, dtype, sizes, strides) })
+    }
+
+    /// # Safety
+    /// As for [`Output::new`].
+    #[inline]
+    pub unsafe fn over(elements: Input<'a>) -> Self {
+        Output(elements)
     }
 
     #[inline]

@@ -73,6 +73,20 @@ pub struct Layout {
     pub offset: i64,
 }
 
+/// What every call asks of a layout, worked out once.
+#[derive(Clone, Copy)]
+pub struct Measures {
+    pub numel: i64,
+    pub is_contiguous: bool,
+}
+
+impl Measures {
+    #[inline]
+    pub fn of(sizes: &[i64], strides: &[i64]) -> Measures {
+        Measures { numel: count(sizes), is_contiguous: is_row_major(sizes, strides) }
+    }
+}
+
 impl Clone for Layout {
     // `SmallVec`'s own `clone` goes element by element.
     #[inline]
@@ -254,12 +268,12 @@ impl Layout {
 
 /// The product of sizes that passed [`checked_numel`]. The early exit keeps the compiler from vectorizing it.
 #[inline]
-pub(crate) fn count(sizes: &[i64]) -> i64 {
+fn count(sizes: &[i64]) -> i64 {
     sizes.iter().try_fold(1i64, |product, &size| (size != 0).then_some(product.wrapping_mul(size))).unwrap_or(0)
 }
 
 #[inline]
-pub(crate) fn is_row_major(sizes: &[i64], strides: &[i64]) -> bool {
+fn is_row_major(sizes: &[i64], strides: &[i64]) -> bool {
     let (mut step, mut in_order) = (1, true);
     for (&size, &stride) in sizes.iter().zip(strides).rev() {
         in_order &= size == 1 || stride == step;

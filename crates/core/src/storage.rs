@@ -194,8 +194,13 @@ impl<'a> StorageLocks<'a> {
     #[inline]
     pub fn acquire(read: impl Iterator<Item = &'a Storage>, written: Option<&'a Storage>) -> Self {
         let mut held = SmallVec::<[&Storage; 6]>::new();
-        read.chain(written).for_each(|storage| held.push(storage));
-        if held.len() > 1 {
+        for storage in read {
+            held.push(storage);
+        }
+        if let Some(storage) = written {
+            held.push(storage);
+        }
+        if !held.is_sorted_by(|a, b| a.0 < b.0) {
             held.sort_unstable_by_key(|storage| storage.0);
             held.dedup_by_key(|storage| storage.0);
         }

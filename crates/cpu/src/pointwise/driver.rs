@@ -6,6 +6,7 @@ use tenon_core::{DType, Input, Inputs, Kernel, Output, Result};
 
 use super::function::{Operands, Parameters};
 use super::{Function, Loop, MAX_OPERANDS};
+use crate::isa::prefetch;
 use crate::parallel::{self, SharedPointer};
 use crate::strided::{BLOCK_BYTES, Block, CastLoop, Tile, Tiling, cast_loop};
 
@@ -24,6 +25,12 @@ enum Feed {
     Converted(CastLoop),
     /// Its block was filled once with its only element.
     Repeated,
+}
+
+/// Asks for the step after the one at `data`. Otherwise memory would stand idle while the blocks are worked on.
+#[inline(always)]
+fn fetch_next(data: *const u8, bytes: usize) {
+    (bytes..2 * bytes).step_by(64).for_each(|at| prefetch(data.wrapping_add(at)));
 }
 
 /// Applies a function to inputs that broadcast to the output. An input may be the output itself.
@@ -109,7 +116,10 @@ impl Map {
                     match feeds[k] {
                         Feed::Direct => operands[k] = source,
                         Feed::Copied => staged[k].copy_from_nonoverlapping(source, len * code.operand.size()),
-                        Feed::Converted(widen) => widen(staged[k], source, len),
+                        Feed::Converted(widen) => {
+                            widen(staged[k], source, len);
+                            fetch_next(source, len * input.dtype().size());
+                        }
                         Feed::Repeated => {}
                     }
                 }
@@ -122,6 +132,7 @@ impl Map {
                 );
                 if let Some(narrow) = narrow {
                     narrow(destination, staged_result, len);
+                    fetch_next(destination, len * dtype.size());
                 }
             }
         }

@@ -17,7 +17,7 @@ impl Function {
     #[inline]
     pub fn select(&self, dtype: DType) -> Option<Loop> {
         self.0(dtype).or_else(|| match dtype {
-            DType::F16 | DType::BF16 => self.select(DType::F32),
+            DType::F16 | DType::BF16 => self.0(DType::F32).or_else(|| self.0(DType::F64)),
             DType::F32 => self.0(DType::F64),
             DType::C64 => self.0(DType::C128),
             _ => None,

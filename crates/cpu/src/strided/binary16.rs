@@ -5,12 +5,16 @@ use tenon_core::f16;
 
 pub(super) fn widen(to: &mut [f32], from: &[f16]) {
     let done = vectors::widen(to, from);
-    from[done..].convert_to_f32_slice(&mut to[done..]);
+    if done < from.len() {
+        from[done..].convert_to_f32_slice(&mut to[done..]);
+    }
 }
 
 pub(super) fn narrow(to: &mut [f16], from: &[f32]) {
     let done = vectors::narrow(to, from);
-    to[done..].convert_from_f32_slice(&from[done..]);
+    if done < from.len() {
+        to[done..].convert_from_f32_slice(&from[done..]);
+    }
 }
 
 /// Each function converts the whole vectors, and tells how many elements that was.
@@ -21,36 +25,36 @@ mod vectors {
     use super::f16;
     use crate::isa::Isa;
 
-    #[inline(always)]
-    fn each<To, From>(to: &mut [To], from: &[From], convert: impl Fn(*mut To, *const From)) -> usize {
-        crate::vectorized!(|isa| {
-            let done = if isa >= Isa::Avx2 { from.len() / 8 * 8 } else { 0 };
-            for (to, from) in to[..done].chunks_exact_mut(8).zip(from.chunks_exact(8)) {
-                convert(to.as_mut_ptr(), from.as_ptr());
-            }
-            done
-        })
+    /// Runs `$wide` on each 16 elements with AVX-512, or `$narrow` on each 8 with F16C.
+    macro_rules! each {
+        (|$to:ident, $from:ident| $wide:expr, $narrow:expr) => {
+            crate::vectorized!(|isa| {
+                let lanes = if isa == Isa::Avx512 { 16 } else { 8 };
+                let done = if isa >= Isa::Avx2 { $from.len() / lanes * lanes } else { 0 };
+                for (to, from) in $to[..done].chunks_exact_mut(lanes).zip($from.chunks_exact(lanes)) {
+                    let ($to, $from) = (to.as_mut_ptr(), from.as_ptr());
+                    // SAFETY: each gets as many elements as it converts, on a processor that has its instructions.
+                    unsafe { if isa == Isa::Avx512 { $wide } else { $narrow } }
+                }
+                done
+            })
+        };
     }
 
     pub fn widen(to: &mut [f32], from: &[f16]) -> usize {
-        // SAFETY: `each` gives eight elements, and only if the processor has F16C.
-        each(
-            to,
-            from,
-            #[inline(always)]
-            |to, from| unsafe { _mm256_storeu_ps(to, _mm256_cvtph_ps(_mm_loadu_si128(from.cast()))) },
+        each!(
+            |to, from| _mm512_storeu_ps(to, _mm512_cvtph_ps(_mm256_loadu_si256(from.cast()))),
+            _mm256_storeu_ps(to, _mm256_cvtph_ps(_mm_loadu_si128(from.cast())))
         )
     }
 
     pub fn narrow(to: &mut [f16], from: &[f32]) -> usize {
-        // SAFETY: as above.
-        each(
-            to,
-            from,
-            #[inline(always)]
-            |to, from| unsafe {
-                _mm_storeu_si128(to.cast(), _mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(_mm256_loadu_ps(from)));
-            },
+        each!(
+            |to, from| _mm256_storeu_si256(
+                to.cast(),
+                _mm512_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(_mm512_loadu_ps(from))
+            ),
+            _mm_storeu_si128(to.cast(), _mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(_mm256_loadu_ps(from)))
         )
     }
 }

@@ -11,7 +11,7 @@ use crate::Tensor;
 #[inline]
 pub(crate) unsafe fn as_input(tensor: &Tensor) -> Input<'_> {
     // SAFETY: a tensor's elements lie within its storage.
-    unsafe { Input::new(tensor.data(), tensor.dtype(), tensor.sizes(), tensor.strides()) }
+    unsafe { Input::measured(tensor.data(), tensor.dtype(), tensor.layout(), tensor.measures()) }
 }
 
 /// Where a kernel writes.
@@ -39,7 +39,7 @@ pub(super) fn launch(kernel: &dyn Kernel, inputs: &[Option<&Tensor>], target: Ta
     }
     for output in outputs {
         // SAFETY: the promise of `Target`, and the lock.
-        sinks.push(unsafe { Output::new(output.data(), output.dtype(), output.sizes(), output.strides()) });
+        sinks.push(unsafe { Output::over(as_input(output)) });
     }
     kernel.run(&Inputs(&sources), &mut sinks).inspect_err(|_| locks.nothing_was_written())
 }

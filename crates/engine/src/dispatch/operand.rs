@@ -12,6 +12,14 @@ pub(crate) enum Operand<'a> {
 }
 
 impl<'a> Operand<'a> {
+    #[inline]
+    pub fn has_names(&self) -> bool {
+        match self {
+            Operand::Present(tensors) => tensors.iter().any(Tensor::has_names),
+            Operand::Optional(tensors) => tensors.iter().flatten().any(Tensor::has_names),
+        }
+    }
+
     /// All the tensors in `operands`.
     #[inline]
     pub fn tensors(operands: &[Self]) -> impl Iterator<Item = &'a Tensor> {

@@ -3,7 +3,6 @@
 use tenon_core::Result;
 
 use super::{Operand, Operator, Results};
-use crate::Tensor;
 use crate::context::{self, Restore};
 use crate::tensor::Names;
 use crate::trace::{self, Span};
@@ -36,7 +35,7 @@ impl Operator {
         if trace::may_be_on() {
             watch.span = Span::forward(self.name, &mut Operand::tensors(operands));
         }
-        if Operand::tensors(operands).any(Tensor::has_names) {
+        if operands.iter().any(Operand::has_names) {
             watch.named = self.take_names(operands).map_err(|error| error.in_operator(self.name))?;
         }
         Ok(watch)

@@ -12,7 +12,7 @@ use std::sync::atomic::AtomicBool;
 pub use names::Dimname;
 pub(crate) use names::Names;
 use parking_lot::Mutex;
-use tenon_core::{DType, Device, Layout, Result, Storage, Strength, ensure};
+use tenon_core::{DType, Device, Layout, Measures, Result, Storage, Strength, ensure};
 
 use crate::Options;
 use crate::autograd::History;
@@ -28,6 +28,7 @@ struct Inner {
     storage: Storage,
     /// Every element lies within `storage`.
     layout: Layout,
+    measures: Measures,
     dtype: DType,
     /// Whether this stands for a plain number, which has the least say in type promotion.
     is_number: bool,
@@ -40,7 +41,8 @@ impl Tensor {
     #[inline]
     fn from_parts(storage: Storage, layout: Layout, dtype: DType, is_number: bool, history: History) -> Tensor {
         let (has_names, names) = Default::default();
-        Tensor(Arc::new(Inner { storage, layout, dtype, is_number, history, has_names, names }))
+        let measures = Measures::of(&layout.sizes, &layout.strides);
+        Tensor(Arc::new(Inner { storage, layout, measures, dtype, is_number, history, has_names, names }))
     }
 
     /// A tensor with unspecified elements, in a `layout` without gaps.
@@ -126,18 +128,23 @@ impl Tensor {
     /// The number of elements.
     #[inline]
     pub fn numel(&self) -> i64 {
-        self.0.layout.numel()
+        self.0.measures.numel
     }
 
     /// Whether the elements lie in row-major order without gaps.
     #[inline]
     pub fn is_contiguous(&self) -> bool {
-        self.0.layout.is_contiguous()
+        self.0.measures.is_contiguous
     }
 
     #[inline]
     pub(crate) fn layout(&self) -> &Layout {
         &self.0.layout
+    }
+
+    #[inline]
+    pub(crate) fn measures(&self) -> Measures {
+        self.0.measures
     }
 
     #[inline]

@@ -1,6 +1,6 @@
 //! LU and Cholesky across lanes.
 
-use std::hint::select_unpredictable;
+use std::hint::{black_box, select_unpredictable};
 
 use faer::traits::num_traits::Float;
 
@@ -121,7 +121,8 @@ fn row<R: Real>(index: usize) -> R {
 fn exchange<T: Number>(column: &mut [Lanes<T>], j: usize, rows: &Lanes<T::Part>) {
     let mut carried = column[j];
     for (i, elements) in (j + 1..).zip(&mut column[j + 1..]) {
-        let (here, old) = (row::<T::Part>(i), *elements);
+        // If the compiler knew where `old` came from, it would use a masked store, for which the next load must wait.
+        let (here, old) = (row::<T::Part>(i), black_box(*elements));
         *elements = lanes(|lane| select_unpredictable(rows[lane] == here, carried[lane], old[lane]));
         carried = lanes(|lane| select_unpredictable(rows[lane] == here, old[lane], carried[lane]));
     }
