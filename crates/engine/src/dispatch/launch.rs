@@ -25,23 +25,27 @@ pub(super) enum Target<'a> {
     WithState(&'a [Tensor]),
 }
 
-pub(super) fn launch(kernel: &dyn Kernel, inputs: &[Option<&Tensor>], target: Target<'_>) -> Result<()> {
+pub(super) fn launch<'a>(kernel: &dyn Kernel, inputs: &[Option<&'a Tensor>], target: Target<'a>) -> Result<()> {
     let (outputs, written) = match target {
         Target::New(outputs) => (outputs, None),
         Target::Existing(output) => (std::slice::from_ref(output), Some(output.storage())),
         Target::WithState(outputs) => (outputs, Some(outputs[0].storage())),
     };
     let locks = StorageLocks::acquire(inputs.iter().flatten().map(|input| input.storage()), written);
-    let (mut sources, mut sinks) = (SmallVec::<[_; 4]>::new(), SmallVec::<[_; 4]>::new());
-    for input in inputs {
-        // SAFETY: locked above.
-        sources.push(input.map(|input| unsafe { as_input(input) }));
-    }
-    for output in outputs {
-        // SAFETY: the promise of `Target`, and the lock.
-        sinks.push(unsafe { Output::over(as_input(output)) });
-    }
-    kernel.run(&Inputs(&sources), &mut sinks).inspect_err(|_| locks.nothing_was_written())
+    // SAFETY: locked above.
+    let source = |input: &Option<&'a Tensor>| input.map(|input| unsafe { as_input(input) });
+    // SAFETY: the promise of `Target`, and the lock.
+    let sink = |output| unsafe { Output::over(as_input(output)) };
+    // The commonest shapes of call need no lists.
+    let outcome = match (inputs, outputs) {
+        ([a], [output]) => kernel.run(&Inputs(&[source(a)]), &mut [sink(output)]),
+        ([a, b], [output]) => kernel.run(&Inputs(&[source(a), source(b)]), &mut [sink(output)]),
+        _ => {
+            let sources: SmallVec<[_; 4]> = inputs.iter().map(source).collect();
+            kernel.run(&Inputs(&sources), &mut outputs.iter().map(sink).collect::<SmallVec<[_; 4]>>())
+        }
+    };
+    outcome.inspect_err(|_| locks.nothing_was_written())
 }
 
 /// The device that an operator on `inputs` runs on.

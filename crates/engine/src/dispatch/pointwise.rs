@@ -85,7 +85,10 @@ impl Call<'_> {
         let tensors = || inputs.iter().flatten().copied();
         let first = tensors().next().expect("a function has an operand");
         // A loop is quicker than `memcmp` on so few.
-        let has_sizes = |input: &Tensor, sizes: &[i64]| input.sizes().iter().eq(sizes);
+        let has_sizes = |input: &Tensor, sizes: &[i64]| {
+            let own = input.sizes();
+            std::ptr::eq(own, sizes) || own.len() == sizes.len() && own.iter().zip(sizes).all(|(a, b)| a == b)
+        };
         let (mut sizes, mut broadcast) = (first.sizes(), Dims::new());
         if !tensors().skip(1).all(|input| has_sizes(input, sizes)) {
             broadcast = tensors().try_fold(broadcast, |sizes, input| broadcast_sizes(&sizes, input.sizes()))?;

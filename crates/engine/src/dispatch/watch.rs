@@ -31,7 +31,14 @@ struct Named {
 
 impl Operator {
     pub fn begin(&self, operands: &[Operand<'_>]) -> Result<Watch> {
-        let mut watch = Watch { name: self.name, named: None, span: None };
+        let watch = Watch { name: self.name, named: None, span: None };
+        let is_plain = !trace::may_be_on() && !operands.iter().any(Operand::has_names);
+        if is_plain { Ok(watch) } else { self.begin_closely(watch, operands) }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn begin_closely(&self, mut watch: Watch, operands: &[Operand<'_>]) -> Result<Watch> {
         if trace::may_be_on() {
             watch.span = Span::forward(self.name, &mut Operand::tensors(operands));
         }

@@ -38,7 +38,7 @@ struct Inner {
 }
 
 impl Tensor {
-    #[inline]
+    #[inline(always)]
     fn from_parts(storage: Storage, layout: Layout, dtype: DType, is_number: bool, history: History) -> Tensor {
         let (has_names, names) = Default::default();
         let measures = Measures::of(&layout.sizes, &layout.strides);
