@@ -73,8 +73,8 @@ bool has_much_in_use(const call *c);
 #define OR_NULL(name, convert, v) __auto_type name = Is_some(v) ? convert(&c, Some_val(v)) : NULL
 #define OR_ABSENT(name, convert, v) __auto_type name = Is_some(v) ? convert(&c, Some_val(v)) : TN_ABSENT
 #define OR_NO_LIST(name, convert, v) list name = Is_some(v) ? convert(&c, Some_val(v)) : (list){NULL, TN_ABSENT}
-#define POINTER_IN(name, convert, v)                                     \
-    __auto_type name##_value = Is_some(v) ? convert(&c, Some_val(v)) : 0; \
+#define POINTER_IN(name, convert, v)                                                    \
+    __typeof__(convert(&c, v)) name##_value = Is_some(v) ? convert(&c, Some_val(v)) : 0; \
     __auto_type name = Is_some(v) ? &name##_value : NULL
 
 #define int_in(c, v) ((int64_t)Long_val(v))
