@@ -6,7 +6,7 @@ use faer::traits::num_traits::Float;
 use tenon_core::{Element, Error, Output, Result, memory, split};
 
 use crate::batch::{Matrices, Routine, Share, take};
-use crate::dense::{cholesky, load, lu, qr, unrolled};
+use crate::dense::{cholesky, load, lu, qr, unrolled, vectorized};
 use crate::number::{Number, Real};
 use crate::small::{self, LANES, ORDER, elimination, gather, pieces, scatter};
 
@@ -24,7 +24,7 @@ impl Routine for Cholesky {
         if (1..=ORDER).contains(&n) {
             let mut pack = small::zeros();
             for (group, infos) in pieces(share.indices.clone(), LANES).zip(infos.chunks_mut(LANES)) {
-                gather(&mut pack, &matrices, &group, 0..n);
+                gather(&mut pack, &matrices, &group, n, 0..n);
                 infos.copy_from_slice(&elimination::cholesky(&mut pack, n)[..group.len()]);
                 scatter(take(&mut factors, group.len() * n * n), n * n, &pack, n, 0..n);
             }
@@ -57,16 +57,20 @@ impl Routine for Lu {
         let (matrices, [factors, pivots]) = (share.matrices::<T>(0), split(outputs));
         let ((m, n), mut factors, mut pivots) = (matrices.shape(), factors.slice_mut::<T>(), pivots.slice_mut::<i32>());
         if m.max(n) <= ORDER {
-            let (mut small, k) = (elimination::Lu::new(m, n), m.min(n));
-            for group in pieces(share.indices.clone(), LANES) {
-                factor_group(share, &mut small, &matrices, &group, self.strict)?;
-                scatter(take(&mut factors, group.len() * m * n), m * n, &small.factors, m, 0..n);
-                let pivots = take(&mut pivots, group.len() * k);
-                for step in 0..k {
-                    (0..group.len()).for_each(|lane| pivots[lane * k + step] = small.pivot(lane, step) + 1);
+            let (mut small, order) = (elimination::Lu::new(), if m == n { n } else { 0 });
+            return vectorized!(unrolled!(order => {
+                let (m, n) = if order == 0 { (m, n) } else { (order, order) };
+                for group in pieces(share.indices.clone(), LANES) {
+                    factor_group(share, &mut small, &matrices, &group, (m, n), self.strict)?;
+                    scatter(take(&mut factors, group.len() * m * n), m * n, &small.factors, m, 0..n);
+                    let pivots = take(&mut pivots, group.len() * m.min(n));
+                    for step in 0..m.min(n) {
+                        let rows = pivots.chunks_mut(m.min(n)).zip(small.pivots(step));
+                        rows.for_each(|(pivots, row)| pivots[step] = row + 1);
+                    }
                 }
-            }
-            return Ok(());
+                Ok(())
+            }));
         }
         for index in share.indices.clone() {
             let (factors, pivots) = (take(&mut factors, m * n), take(&mut pivots, m.min(n)));
@@ -78,16 +82,18 @@ impl Routine for Lu {
 }
 
 /// Factors the small matrices at the indices `group`. A zero pivot is an error if `strict`.
+#[inline(always)]
 pub(super) fn factor_group<T: Number>(
     share: &Share<'_>,
     small: &mut elimination::Lu<T>,
     matrices: &Matrices<'_, T>,
     group: &Range<usize>,
+    (m, n): (usize, usize),
     strict: bool,
 ) -> Result<()> {
-    gather(&mut small.factors, matrices, group, 0..matrices.shape().1);
-    small.factor();
-    match strict.then(|| small.zero_pivot()).flatten() {
+    gather(&mut small.factors, matrices, group, m, 0..n);
+    small.factor(m, n);
+    match if strict { small.zero_pivot(m.min(n)) } else { None } {
         Some((lane, pivot)) => Err(singular(share, group.start + lane, pivot)),
         None => Ok(()),
     }
@@ -124,15 +130,20 @@ impl Routine for Determinant {
         let mut logarithms = logarithms.first_mut().map(|output| output.slice_mut::<T::Part>());
         let (n, mut results) = (matrices.shape().0, results[0].slice_mut::<T>());
         if n <= ORDER {
-            let mut small = elimination::Lu::new(n, n);
-            for group in pieces(share.indices.clone(), LANES) {
-                factor_group(share, &mut small, &matrices, &group, false)?;
-                for (lane, result) in take(&mut results, group.len()).iter_mut().enumerate() {
-                    let steps = (0..n).map(|j| (small.pivot(lane, j) as usize != j, small.factors[j][j][lane]));
-                    *result = determinant(steps, &mut logarithms);
+            let (mut small, mut pivots) = (elimination::Lu::new(), [[0; LANES]; ORDER]);
+            return vectorized!(unrolled!(n => {
+                for group in pieces(share.indices.clone(), LANES) {
+                    factor_group(share, &mut small, &matrices, &group, (n, n), false)?;
+                    for (step, pivots) in pivots[..n].iter_mut().enumerate() {
+                        *pivots = small.pivots(step);
+                    }
+                    for (lane, result) in (0..LANES).zip(take(&mut results, group.len())) {
+                        let steps = (0..n).map(|j| (pivots[j][lane] as usize != j, small.factors[j][j][lane]));
+                        *result = determinant(steps, &mut logarithms);
+                    }
                 }
-            }
-            return Ok(());
+                Ok(())
+            }));
         }
         let (mut factors, mut pivots) = (memory::scratch::<T>(n * n)?, memory::scratch::<i32>(n)?);
         for (index, result) in share.indices.clone().zip(results) {

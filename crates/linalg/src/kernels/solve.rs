@@ -6,7 +6,7 @@ use tenon_core::{Output, Result, ensure, memory};
 use super::factor::{factor_group, factor_one};
 use crate::batch::{Routine, Share, take};
 use crate::dense::triangular::Triangle;
-use crate::dense::{load, lu, set_identity, unrolled, view};
+use crate::dense::{load, lu, set_identity, unrolled, vectorized, view};
 use crate::number::Number;
 use crate::small::{self, LANES, ORDER, elimination, gather, pieces, scatter};
 
@@ -22,20 +22,22 @@ impl Routine for Solve {
         let (n, mut solutions) = (matrices.shape().0, outputs[0].slice_mut::<T>());
         let columns = sides.as_ref().map_or(n, |sides| sides.shape().1);
         if n <= ORDER {
-            let (mut small, mut x) = (elimination::Lu::new(n, n), small::zeros());
-            for group in pieces(share.indices.clone(), LANES) {
-                factor_group(share, &mut small, &matrices, &group, self.strict)?;
-                let solutions = take(&mut solutions, group.len() * n * columns);
-                for some in pieces(0..columns, ORDER) {
-                    match &sides {
-                        Some(sides) => gather(&mut x, sides, &group, some.clone()),
-                        None => small::set_identity(&mut x, n),
+            let (mut small, mut x) = (elimination::Lu::new(), small::zeros());
+            return vectorized!(unrolled!(n => {
+                for group in pieces(share.indices.clone(), LANES) {
+                    factor_group(share, &mut small, &matrices, &group, (n, n), self.strict)?;
+                    let solutions = take(&mut solutions, group.len() * n * columns);
+                    for some in pieces(0..columns, ORDER) {
+                        match &sides {
+                            Some(sides) => gather(&mut x, sides, &group, n, some.clone()),
+                            None => small::set_identity(&mut x, n),
+                        }
+                        small.solve(n, &mut x[..some.len()]);
+                        scatter(solutions, n * columns, &x, n, some);
                     }
-                    small.solve(&mut x, some.len());
-                    scatter(solutions, n * columns, &x, n, some);
                 }
-            }
-            return Ok(());
+                Ok(())
+            }));
         }
         let (mut factors, mut pivots) = (memory::scratch::<T>(n * n)?, memory::scratch::<i32>(n)?);
         for index in share.indices.clone() {

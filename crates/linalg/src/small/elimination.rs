@@ -3,43 +3,45 @@
 use std::hint::{black_box, select_unpredictable};
 
 use faer::traits::num_traits::Float;
+use tenon_core::Element;
 
 use super::{LANES, Lanes, ORDER, Pack, lanes, zeros};
 use crate::dense::vectorized;
 use crate::number::{Number, Real};
 
-/// Matrices of `m` rows and `n` columns that are factored in place with partial pivoting.
+/// Matrices that are factored in place with partial pivoting. Each method is told their shape, so that a constant one
+/// unrolls it.
 pub struct Lu<T: Number> {
     pub factors: Pack<T>,
     /// The row that each step exchanges with its own. As a float it has the width of what it selects.
     pivots: [Lanes<T::Part>; ORDER],
-    m: usize,
-    n: usize,
 }
 
 impl<T: Number> Lu<T> {
-    pub fn new(m: usize, n: usize) -> Self {
-        Lu { factors: zeros(), pivots: [[T::Part::ZERO; LANES]; ORDER], m, n }
+    pub fn new() -> Self {
+        Lu { factors: zeros(), pivots: [[T::Part::ZERO; LANES]; ORDER] }
     }
 
     #[inline(always)]
-    pub fn pivot(&self, lane: usize, step: usize) -> i32 {
-        tenon_core::Element::cast(self.pivots[step][lane])
+    pub fn pivots(&self, step: usize) -> Lanes<i32> {
+        // A small whole number lands in the last bits of this sum. A cast would saturate, one lane at a time.
+        const SHIFT: f32 = (1 << 23) as f32;
+        lanes(|lane| ((self.pivots[step][lane].cast::<f32>() + SHIFT).to_bits() - SHIFT.to_bits()) as i32)
     }
 
-    /// The first lane with a zero on the diagonal of `U`, and where that is.
+    /// The first lane with a zero among the first `steps` on the diagonal of `U`, and where that is.
     #[inline(always)]
-    pub fn zero_pivot(&self) -> Option<(usize, usize)> {
-        let steps = 0..self.m.min(self.n);
-        if !steps.clone().any(|j| self.factors[j][j].contains(&T::ZERO)) {
+    pub fn zero_pivot(&self, steps: usize) -> Option<(usize, usize)> {
+        if !(0..steps).any(|j| self.factors[j][j].iter().fold(false, |found, &x| found | (x == T::ZERO))) {
             return None;
         }
-        (0..LANES).find_map(|lane| Some((lane, steps.clone().find(|&j| self.factors[j][j][lane] == T::ZERO)?)))
+        (0..LANES).find_map(|lane| Some((lane, (0..steps).find(|&j| self.factors[j][j][lane] == T::ZERO)?)))
     }
 
-    pub fn factor(&mut self) {
-        let (a, m, n) = (&mut self.factors, self.m, self.n);
-        vectorized!(for j in 0..m.min(n) {
+    #[inline(always)]
+    pub fn factor(&mut self, m: usize, n: usize) {
+        let a = &mut self.factors;
+        for j in 0..m.min(n) {
             let (mut largest, mut rows) = (lanes(|lane| a[j][j][lane].size()), [row(j); LANES]);
             for (i, candidates) in a[j][..m].iter().enumerate().skip(j + 1) {
                 let sizes = lanes(|lane| candidates[lane].size());
@@ -59,32 +61,31 @@ impl<T: Number> Lu<T> {
                 let head = column[j];
                 subtract_multiple(&mut column[j + 1..m], &head, &left[j][j + 1..m]);
             }
-        })
+        }
     }
 
-    /// Replaces the first `columns` of `x` by the solutions that have them as right-hand sides.
-    pub fn solve(&self, x: &mut Pack<T>, columns: usize) {
-        let (a, x, n) = (&self.factors, &mut x[..columns], self.n);
-        vectorized!({
-            for (j, rows) in self.pivots[..n - 1].iter().enumerate() {
-                for column in &mut *x {
-                    exchange(&mut column[..n], j, rows);
-                }
+    /// Replaces the columns `x` by the solutions that have them as right-hand sides.
+    #[inline(always)]
+    pub fn solve(&self, n: usize, x: &mut [[Lanes<T>; ORDER]]) {
+        let a = &self.factors;
+        for (j, rows) in self.pivots[..n - 1].iter().enumerate() {
+            for column in &mut *x {
+                exchange(&mut column[..n], j, rows);
             }
-            for j in 0..n - 1 {
-                for column in &mut *x {
-                    let solved = column[j];
-                    subtract_multiple(&mut column[j + 1..n], &solved, &a[j][j + 1..n]);
-                }
+        }
+        for j in 0..n - 1 {
+            for column in &mut *x {
+                let solved = column[j];
+                subtract_multiple(&mut column[j + 1..n], &solved, &a[j][j + 1..n]);
             }
-            for j in (0..n).rev() {
-                for column in &mut *x {
-                    divide(&mut column[j], &a[j][j]);
-                    let solved = column[j];
-                    subtract_multiple(&mut column[..j], &solved, &a[j][..j]);
-                }
+        }
+        for j in (0..n).rev() {
+            for column in &mut *x {
+                divide(&mut column[j], &a[j][j]);
+                let solved = column[j];
+                subtract_multiple(&mut column[..j], &solved, &a[j][..j]);
             }
-        })
+        }
     }
 }
 
@@ -113,7 +114,7 @@ pub fn cholesky<T: Number>(a: &mut Pack<T>, n: usize) -> Lanes<i32> {
 
 #[inline(always)]
 fn row<R: Real>(index: usize) -> R {
-    tenon_core::Element::cast(index as i32)
+    (index as i32).cast()
 }
 
 /// Exchanges element `j` of a column with the one at each lane's `rows`, which is not above it.

@@ -47,21 +47,23 @@ pub fn pieces(range: Range<usize>, length: usize) -> impl Iterator<Item = Range<
     range.clone().step_by(length).map(move |start| start..range.end.min(start + length))
 }
 
-/// Reads some `columns` of the matrices at `indices`. Spare lanes repeat the last.
+/// Reads some `columns` of the matrices of `m` rows at `indices`. Spare lanes repeat the last.
 #[inline(always)]
 pub fn gather<T: Number>(
     pack: &mut Pack<T>,
     matrices: &Matrices<'_, T>,
     indices: &Range<usize>,
+    m: usize,
     columns: Range<usize>,
 ) {
-    let mut sources = [matrices.at(indices.start); LANES];
-    for (lane, source) in sources.iter_mut().enumerate() {
-        *source = matrices.at((indices.start + lane).min(indices.end - 1));
-    }
+    let first = matrices.at(indices.start);
+    assert!(m == first.nrows() && columns.end <= first.ncols());
+    let sources = lanes(|lane| matrices.at((indices.start + lane).min(indices.end - 1)).as_ptr());
     for (column, j) in pack.iter_mut().zip(columns) {
-        for (i, elements) in column[..matrices.shape().0].iter_mut().enumerate() {
-            *elements = lanes(|lane| sources[lane][(i, j)]);
+        for (i, elements) in column[..m].iter_mut().enumerate() {
+            let offset = i as isize * first.row_stride() + j as isize * first.col_stride();
+            // SAFETY: the element is within the first matrix, and all are laid out alike.
+            *elements = lanes(|lane| unsafe { *sources[lane].offset(offset) });
         }
     }
 }
@@ -69,12 +71,9 @@ pub fn gather<T: Number>(
 /// Writes some `columns` of the matrices of `m` rows that fill `target`, each of which has `length` elements.
 #[inline(always)]
 pub fn scatter<T: Number>(target: &mut [T], length: usize, pack: &Pack<T>, m: usize, columns: Range<usize>) {
-    let count = target.len() / length;
-    for (column, j) in pack.iter().zip(columns) {
-        for (i, lanes) in column[..m].iter().enumerate() {
-            let mut write = |lane: usize| target[lane * length + j * m + i] = lanes[lane];
-            // A constant count unrolls.
-            if count == LANES { (0..LANES).for_each(&mut write) } else { (0..count).for_each(&mut write) }
+    for (lane, matrix) in (0..LANES).zip(target.chunks_mut(length)) {
+        for (column, j) in pack.iter().zip(columns.clone()) {
+            matrix[j * m..][..m].iter_mut().zip(column).for_each(|(element, lanes)| *element = lanes[lane]);
         }
     }
 }

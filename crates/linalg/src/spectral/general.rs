@@ -40,7 +40,7 @@ impl<T: Number> Solver<T> {
         let scale = Scale::normalize(a).unwrap_or(Scale::ONE);
         let is_solved = n > PLAIN && {
             self.decompose_blocked(a, values, vectors)?;
-            vectors.chunks_exact_mut(n).for_each(normalize);
+            vectors.chunks_exact_mut(n).for_each(|vector| normalize(vector, false));
             is_consistent(a, values, vectors, &mut self.complex_work)
         };
         if !is_solved && !schur::decompose(a, values, vectors, &mut self.work, &mut self.complex_work) {
@@ -53,11 +53,7 @@ impl<T: Number> Solver<T> {
                 continue;
             }
             vector.iter_mut().zip(&*self.weights).for_each(|(x, &weight)| *x = x.scaled(weight));
-            normalize(vector);
-            if T::IS_REAL && value.im() == T::Part::ZERO {
-                vector.iter_mut().for_each(|x| *x = Number::from_real(x.re()));
-                normalize(vector);
-            }
+            normalize(vector, T::IS_REAL && value.im() == T::Part::ZERO);
         }
         values.iter_mut().for_each(|value| *value = scale.undo(*value));
         Ok(true)
@@ -151,14 +147,19 @@ fn balance<T: Number>(a: &mut [T], weights: &mut [T::Part]) {
     }
 }
 
-/// Gives a complex vector length 1 and makes its largest element real, as LAPACK does.
-fn normalize<T: Number>(vector: &mut [T]) {
-    Scale::normalize(vector);
-    let is_larger = |a: usize, b: usize| vector[a].squared_modulus() > vector[b].squared_modulus();
-    let largest = (1..vector.len()).fold(0, |largest, i| if is_larger(i, largest) { i } else { largest });
-    let factor = vector[largest].phase().conjugate().scaled(norm(vector).recip());
-    vector.iter_mut().for_each(|x| *x *= factor);
+/// Gives a complex vector length 1 and makes its largest element real, as LAPACK does. `is_real` says that the others
+/// should then be real too.
+fn normalize<T: Number>(vector: &mut [T], is_real: bool) {
+    if !(T::Part::tiny().sqrt()..T::Part::max_value().sqrt()).contains(&dot(vector, vector).re()) {
+        Scale::normalize(vector);
+    }
+    let squares = vector.iter().map(|x| x.squared_modulus()).enumerate();
+    let (largest, square) = squares.fold((0, T::Part::ZERO), |best, next| if next.1 > best.1 { next } else { best });
+    let turn = vector[largest].conjugate().scaled(square.sqrt().recip());
+    vector.iter_mut().for_each(|x| *x = if is_real { T::from_real((*x * turn).re()) } else { *x * turn });
     vector[largest] = T::from_real(vector[largest].re());
+    let factor = norm(vector).recip();
+    vector.iter_mut().for_each(|x| *x = x.scaled(factor));
 }
 
 /// Checks in O(n²) that the eigenvalues sum to the traces of `A` and `A²`, that a real matrix has its pairs in order,

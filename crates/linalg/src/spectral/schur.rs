@@ -63,8 +63,8 @@ impl<T: Number> Similarity<'_, T> {
     #[inline(always)]
     fn reflect(&mut self, tail: &[T], tau: T, start: usize, left: usize, bottom: usize, spare: &mut [T]) {
         let n = self.n;
-        for j in left..n {
-            householder::apply(tail, tau.conjugate(), &mut self.t[j * n + start..][..=tail.len()]);
+        for column in self.t[left * n + start..].chunks_mut(n) {
+            householder::apply(tail, tau.conjugate(), &mut column[..=tail.len()]);
         }
         reflect_columns(&mut self.t[start * n..], n, tail, tau, &mut spare[..bottom]);
         if !self.z.is_empty() {
@@ -114,7 +114,7 @@ impl<T: Number> Similarity<'_, T> {
 
     /// One implicit QR step on the rows `start..end`, shifted by both eigenvalues of their last block.
     fn double_step(&mut self, start: usize, end: usize, step: usize, spare: &mut [T]) {
-        let (n, last) = (self.n, end - 1);
+        let last = end - 1;
         let mut shifts = self.block_values(last - 1);
         if step.is_multiple_of(10) {
             // An unrelated shift breaks the cycles that matrices such as permutations fall into.
@@ -137,21 +137,22 @@ impl<T: Number> Similarity<'_, T> {
             below * narrow(gaps[0] + (at(1, 1).to_complex() - shifts[1])),
             below * at(2, 1),
         ];
-        for k in start..last {
-            let length = 3.min(end - k);
-            if k > start {
-                v[..length].copy_from_slice(&self.t[(k - 1) * n + k..][..length]);
-            }
-            let tau = householder::make(&mut v[..length]);
-            if k > start {
-                self.t[(k - 1) * n + k..][..length].fill(T::ZERO);
-                self.t[(k - 1) * n + k] = v[0];
-            }
-            match length {
-                3 => self.reflect(&v[1..3], tau, k, k, end.min(k + 4), spare),
-                _ => self.reflect(&v[1..2], tau, k, k, end, spare),
-            }
+        let tau = householder::make(&mut v);
+        self.reflect(&v[1..], tau, start, start, end.min(start + 4), spare);
+        for k in start + 1..last - 1 {
+            self.chase::<3>(k, end, spare);
         }
+        self.chase::<2>(last - 1, end, spare);
+    }
+
+    /// Moves the bulge that fills `N` rows from `k`, in the column before `k`, one step down.
+    #[inline(always)]
+    fn chase<const N: usize>(&mut self, k: usize, end: usize, spare: &mut [T]) {
+        let bulge = self.t[(k - 1) * self.n + k..].first_chunk_mut::<N>().expect("the bulge is within its column");
+        let mut v = std::mem::replace(bulge, [T::ZERO; N]);
+        let tau = householder::make(&mut v);
+        bulge[0] = v[0];
+        self.reflect(&v[1..], tau, k, k, end.min(k + 4), spare);
     }
 
     /// The eigenvalues of the block of order 2 at `j`: a conjugate pair with the upper one first, or else those nearest
@@ -216,6 +217,14 @@ impl<T: Number> Similarity<'_, T> {
 #[inline(always)]
 fn reflect_columns<T: Number>(a: &mut [T], stride: usize, tail: &[T], tau: T, sums: &mut [T]) {
     let rows = sums.len();
+    if let &[v] = tail {
+        let (first, second) = a.split_at_mut(stride);
+        for (x, y) in first[..rows].iter_mut().zip(second) {
+            let weight = (*x + *y * v) * tau;
+            (*x, *y) = (*x - weight, *y - weight * v.conjugate());
+        }
+        return;
+    }
     if let &[v1, v2] = tail {
         let (first, rest) = a.split_at_mut(stride);
         let (second, third) = rest.split_at_mut(stride);
