@@ -21,7 +21,8 @@ pub enum Entry {
     Tensor(Tensor),
     /// A tensor that has been retained. A change of shape through one of its handles shows through the others.
     Retained(Arc<Mutex<Tensor>>),
-    Other(Arc<dyn Any + Send + Sync>),
+    /// Boxed, so that an entry is two words and travels in registers.
+    Other(Box<Arc<dyn Any + Send + Sync>>),
 }
 
 /// The opaque type that one kind of handle points to.
@@ -47,10 +48,15 @@ impl Kind for tn_tensor_s {
     fn object(entry: &Entry) -> Option<Tensor> {
         match entry {
             Entry::Tensor(tensor) => Some(tensor.clone()),
-            Entry::Retained(shared) => Some(shared.lock().clone()),
+            Entry::Retained(shared) => Some(current(shared)),
             Entry::Other(_) => None,
         }
     }
+}
+
+#[inline(never)]
+fn current(shared: &Mutex<Tensor>) -> Tensor {
+    shared.lock().clone()
 }
 
 macro_rules! kinds {
@@ -60,12 +66,12 @@ macro_rules! kinds {
             type Object = Arc<$object>;
 
             fn entry(object: Self::Object) -> Entry {
-                Entry::Other(object)
+                Entry::Other(Box::new(object))
             }
 
             fn object(entry: &Entry) -> Option<Self::Object> {
                 let Entry::Other(object) = entry else { return None };
-                object.clone().downcast().ok()
+                Arc::clone(object).downcast().ok()
             }
         })+
 
@@ -111,18 +117,27 @@ pub fn create<K: Kind>(object: K::Object) -> Result<*mut K> {
 }
 
 fn insert(kind: u64, entry: Entry) -> Result<u64> {
-    let take = |Nearby(vacancies): &mut Nearby| {
-        if vacancies.is_empty() {
-            TABLE.lend(MOST_NEARBY / 2, vacancies);
-        }
-        vacancies.pop()
-    };
-    let nearby = NEARBY.try_with(|nearby| take(&mut nearby.borrow_mut())).ok().flatten();
-    let key = TABLE.fill(nearby.map_or_else(|| TABLE.vacancy(), Ok)?, kind, entry);
+    let nearby = NEARBY.try_with(|nearby| nearby.borrow_mut().0.pop()).ok().flatten();
+    let key = TABLE.fill(nearby.map_or_else(fetch_vacancy, Ok)?, kind, entry);
     if context::in_scope() {
-        context::with_scopes(|scopes| scopes.last_mut().map(|scope| adopt(scope, key)));
+        add_to_scope(key);
     }
     Ok(key)
+}
+
+/// One vacancy from the table, and more for later.
+#[cold]
+fn fetch_vacancy() -> Result<Vacancy> {
+    let fetch = |Nearby(vacancies): &mut Nearby| {
+        TABLE.lend(MOST_NEARBY / 2, vacancies);
+        vacancies.pop()
+    };
+    NEARBY.try_with(|nearby| fetch(&mut nearby.borrow_mut())).ok().flatten().map_or_else(|| TABLE.vacancy(), Ok)
+}
+
+#[inline(never)]
+fn add_to_scope(key: u64) {
+    context::with_scopes(|scopes| scopes.last_mut().map(|scope| adopt(scope, key)));
 }
 
 /// Runs `body` in a scope of its own. Scopes that it leaves open end with that one.
@@ -220,13 +235,25 @@ pub fn release_key(key: u64) -> bool {
     let Some((_entry, mut vacancy)) = TABLE.take(key) else { return false };
     _ = NEARBY.try_with(|nearby| {
         let Nearby(vacancies) = &mut *nearby.borrow_mut();
-        if vacancies.len() == MOST_NEARBY {
-            TABLE.give_back(vacancies.drain(..MOST_NEARBY / 2));
+        if vacancies.len() < vacancies.capacity()
+            && let Some(vacancy) = vacancy.take()
+        {
+            vacancies.push(vacancy);
         }
-        vacancies.extend(vacancy.take());
     });
-    if vacancy.is_some() {
-        TABLE.give_back(vacancy);
+    if let Some(vacancy) = vacancy {
+        hand_back(vacancy);
     }
     true
+}
+
+/// Gives a vacancy to the table, and makes room nearby for the next ones.
+#[cold]
+fn hand_back(vacancy: Vacancy) {
+    TABLE.give_back([vacancy]);
+    _ = NEARBY.try_with(|nearby| {
+        let Nearby(vacancies) = &mut *nearby.borrow_mut();
+        TABLE.give_back(vacancies.drain(..vacancies.len() / 2));
+        vacancies.reserve_exact(MOST_NEARBY - vacancies.len());
+    });
 }

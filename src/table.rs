@@ -11,7 +11,7 @@ use std::{sync::atomic::AtomicU64, thread::yield_now};
 
 #[cfg(loom)]
 use loom::{sync::atomic::AtomicU64, thread::yield_now};
-use once_cell::sync::OnceCell;
+use once_cell::race::OnceBox;
 use parking_lot::Mutex;
 use tenon_core::{Result, ensure, memory};
 
@@ -37,11 +37,25 @@ struct Slot<T> {
 // SAFETY: a value is reached only by the holder of its slot's lock or of its `Vacancy`.
 unsafe impl<T: Send> Sync for Slot<T> {}
 
+impl<T> Slot<T> {
+    /// Tells whether the slot still had `key` when its turn came.
+    #[cold]
+    fn wait_to_lock(&self, key: u64) -> bool {
+        while let Err(state) = self.state.compare_exchange(key, key | LOCKED, Acquire, Relaxed) {
+            if state != key | LOCKED {
+                return false;
+            }
+            yield_now();
+        }
+        true
+    }
+}
+
 /// The sole right to fill a slot.
 pub struct Vacancy(u64);
 
 pub struct Table<T> {
-    chunks: [OnceCell<Vec<Slot<T>>>; CHUNKS],
+    chunks: [OnceBox<[Slot<T>; CHUNK]>; CHUNKS],
     spare: Mutex<Spare>,
 }
 
@@ -53,13 +67,13 @@ struct Spare {
 impl<T> Table<T> {
     pub const fn new() -> Self {
         let spare = Spare { returned: Vec::new(), never_used: 0..0 };
-        Table { chunks: [const { OnceCell::new() }; CHUNKS], spare: Mutex::new(spare) }
+        Table { chunks: [const { OnceBox::new() }; CHUNKS], spare: Mutex::new(spare) }
     }
 
     #[inline]
     fn slot(&self, key: u64) -> Option<&Slot<T>> {
         let index = (key % ONE_GENERATION) as usize;
-        self.chunks[index / CHUNK].get()?.get(index % CHUNK)
+        Some(&self.chunks[index / CHUNK].get()?[index % CHUNK])
     }
 
     pub fn vacancy(&self) -> Result<Vacancy> {
@@ -72,7 +86,7 @@ impl<T> Table<T> {
             ensure!(chunk < CHUNKS, Limit, "over the limit of 2^{INDEX_BITS} live handles");
             let mut slots = memory::vec_with_capacity(CHUNK)?;
             slots.resize_with(CHUNK, || Slot { state: AtomicU64::new(0), value: UnsafeCell::new(None) });
-            self.chunks[chunk].get_or_init(|| slots);
+            self.chunks[chunk].get_or_init(|| slots.try_into().ok().expect("it has the length of a chunk"));
             spare.never_used.end += CHUNK;
         }
         Ok(Vacancy(spare.never_used.next().expect("a chunk was added") as u64))
@@ -102,11 +116,8 @@ impl<T> Table<T> {
     #[inline]
     fn locked<R>(&self, key: u64, after: u64, body: impl FnOnce(&mut Option<T>) -> R) -> Option<R> {
         let slot = self.slot(key).filter(|_| kind_of(key) != 0 && key & LOCKED == 0)?;
-        while let Err(state) = slot.state.compare_exchange(key, key | LOCKED, Acquire, Relaxed) {
-            if state != key | LOCKED {
-                return None;
-            }
-            yield_now();
+        if slot.state.compare_exchange(key, key | LOCKED, Acquire, Relaxed).is_err() && !slot.wait_to_lock(key) {
+            return None;
         }
         // SAFETY: we hold the lock.
         let result = body(unsafe { &mut *slot.value.get() });
@@ -129,7 +140,7 @@ impl<T> Table<T> {
     }
 
     pub fn count(&self) -> usize {
-        let slots = self.chunks.iter().map_while(OnceCell::get).flatten();
+        let slots = self.chunks.iter().map_while(OnceBox::get).flatten();
         slots.filter(|slot| kind_of(slot.state.load(Relaxed)) != 0).count()
     }
 }

@@ -89,14 +89,26 @@ impl Measures {
 
 impl Clone for Layout {
     // `SmallVec`'s own `clone` goes element by element.
-    #[inline]
+    #[inline(always)]
     fn clone(&self) -> Self {
-        Layout::new(&self.sizes, &self.strides, self.offset)
+        let mut copy = Layout::RANK_ZERO;
+        copy.clone_from(self);
+        copy
+    }
+
+    #[inline(always)]
+    fn clone_from(&mut self, source: &Self) {
+        if self.is_spilled() || source.is_spilled() {
+            return self.assign_spilled(source);
+        }
+        // SAFETY: neither owns anything but its own bytes.
+        unsafe { std::ptr::copy_nonoverlapping(source, self, 1) };
     }
 }
 
 impl Layout {
-    #[inline]
+    pub const RANK_ZERO: Layout = Layout { sizes: Dims::new_const(), strides: Dims::new_const(), offset: 0 };
+
     pub fn new(sizes: &[i64], strides: &[i64], offset: i64) -> Layout {
         Layout { sizes: dims(sizes), strides: dims(strides), offset }
     }
@@ -106,6 +118,40 @@ impl Layout {
     pub fn contiguous(sizes: &[i64]) -> Result<Layout> {
         checked_numel(sizes)?;
         Ok(Layout { sizes: dims(sizes), strides: contiguous_strides(sizes), offset: 0 })
+    }
+
+    #[inline(always)]
+    fn is_spilled(&self) -> bool {
+        self.sizes.spilled() || self.strides.spilled()
+    }
+
+    #[cold]
+    fn assign_spilled(&mut self, source: &Layout) {
+        *self = Layout::new(&source.sizes, &source.strides, source.offset);
+    }
+
+    /// [`Layout::contiguous`] in place, for sizes that passed [`checked_numel`].
+    #[inline(always)]
+    pub fn make_contiguous(&mut self, sizes: &[i64]) {
+        if sizes.len() > INLINE_RANK || self.is_spilled() {
+            return self.spill_contiguous(sizes);
+        }
+        let (own, strides, mut step) = (self.sizes.as_mut_ptr(), self.strides.as_mut_ptr(), 1);
+        // SAFETY: both have the room, and each value is written before the lengths are set.
+        unsafe {
+            for (axis, &size) in sizes.iter().enumerate().rev() {
+                (*own.add(axis), *strides.add(axis)) = (size, step);
+                step *= size.max(1);
+            }
+            self.sizes.set_len(sizes.len());
+            self.strides.set_len(sizes.len());
+        }
+        self.offset = 0;
+    }
+
+    #[cold]
+    fn spill_contiguous(&mut self, sizes: &[i64]) {
+        *self = Layout { sizes: dims(sizes), strides: contiguous_strides(sizes), offset: 0 };
     }
 
     /// A layout without gaps whose dimensions lie in `order`, outermost first.
@@ -155,6 +201,23 @@ impl Layout {
             bail!(Limit, "shape {:?} with strides {:?} spans over 2^58 elements", self.sizes, self.strides);
         }
         Ok(low..high + 1)
+    }
+
+    /// The measures of an ordinary layout that lies within `available` elements, in one pass. `None` says nothing: it
+    /// is also the answer for one that is empty, or large enough for its arithmetic to need care.
+    #[inline(always)]
+    pub fn measures_within(&self, available: i64) -> Option<Measures> {
+        let (mut numel, mut is_contiguous, mut low, mut high) = (1i64, true, self.offset, self.offset);
+        let mut magnitudes = self.offset as u64;
+        for (&size, &stride) in self.sizes.iter().zip(&self.strides).rev() {
+            is_contiguous &= (size == 1) | (stride == numel);
+            let reach = size.wrapping_sub(1).wrapping_mul(stride);
+            (low, high) = (low.wrapping_add(reach.min(0)), high.wrapping_add(reach.max(0)));
+            numel = numel.wrapping_mul(size);
+            magnitudes |= size.wrapping_sub(1) as u64 | stride.unsigned_abs() | numel as u64;
+        }
+        let is_ordinary = magnitudes < 1 << 28 && self.sizes.len() <= MAX_RANK;
+        (is_ordinary && low >= 0 && high < available).then_some(Measures { numel, is_contiguous })
     }
 
     /// Zeroes the strides and offset that address nothing and are too large for arithmetic to be safe on them.
@@ -256,11 +319,11 @@ impl Layout {
     }
 
     /// Removes a dimension, and gives its size and stride.
-    #[inline]
+    #[inline(always)]
     pub fn remove_axis(&mut self, axis: usize) -> (i64, i64) {
         let remove = |values: &mut Dims| {
-            (axis + 1..values.len()).for_each(|next| values.swap(next - 1, next));
-            values.pop().expect("the axis exists")
+            let last = values.pop().expect("the axis exists");
+            values[axis..].iter_mut().rev().fold(last, |next, value| std::mem::replace(value, next))
         };
         (remove(&mut self.sizes), remove(&mut self.strides))
     }
@@ -292,6 +355,23 @@ mod tests {
         assert_eq!(checked_numel(&[0, i64::MAX, 2]).unwrap_err().kind(), ErrorKind::Limit);
         assert_eq!(checked_numel(&[2, -1]).unwrap_err().kind(), ErrorKind::Shape);
         assert_eq!(checked_numel(&[3, 0]).unwrap(), 0);
+    }
+
+    #[test]
+    fn the_quick_measures_agree_with_the_careful_ones() {
+        let values = [i64::MIN, -(1 << 32), -3, -1, 0, 1, 2, 3, 1 << 24, 1 << 32, i64::MAX];
+        let mut accepted = 0;
+        for choice in 0..values.len().pow(5) {
+            let [m, n, down, across, offset] =
+                [0, 1, 2, 3, 4].map(|k| values[choice / values.len().pow(k) % values.len()]);
+            let layout = Layout::new(&[m, n], &[down, across], offset);
+            let Some(Measures { numel, is_contiguous }) = layout.measures_within(9) else { continue };
+            let extent = layout.extent().unwrap();
+            assert!(extent.start >= 0 && extent.end <= 9, "{layout:?}");
+            assert_eq!((numel, is_contiguous), (layout.numel(), layout.is_contiguous()), "{layout:?}");
+            accepted += 1;
+        }
+        assert!(accepted > 500);
     }
 
     #[test]

@@ -1,6 +1,8 @@
 //! The vocabulary that every other crate shares: dtypes, scalars, layouts, storage, errors, and the
 //! interface between the dispatcher and a kernel. Nothing here knows what a `Tensor` is.
 
+mod cells;
+mod counted;
 mod device;
 mod dtype;
 mod element;
@@ -12,6 +14,7 @@ mod promotion;
 mod scalar;
 mod storage;
 
+pub use counted::Counted;
 pub use device::Device;
 pub use dtype::{Category, DType};
 pub use element::{Bool, Element, bf16, c64, c128, f16};
@@ -20,4 +23,4 @@ pub use kernel::{Input, Inputs, Kernel, Output, split};
 pub use layout::{Dims, Layout, MAX_RANK, Measures, broadcast_sizes, checked_numel, contiguous_strides};
 pub use promotion::{Promotion, Strength};
 pub use scalar::Scalar;
-pub use storage::{Deleter, Storage, StorageLocks};
+pub use storage::{Deleter, ReadLocks, Storage, StorageLocks};

@@ -7,6 +7,8 @@ use crate::{Category, DType, Element, Result, c64, c128, ensure};
 /// One number, held without loss whatever dtype it came from.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
+// After a one-byte tag the padding is copied in overlapping pieces, and each load then waits for the stores before it.
+#[repr(u64)]
 pub enum Scalar {
     /// True or false.
     Bool(bool),

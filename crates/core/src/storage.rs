@@ -2,15 +2,16 @@
 
 use std::alloc::Layout;
 use std::ptr::NonNull;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, fence};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 
 use parking_lot::RawRwLock;
 use parking_lot::lock_api::RawRwLock as _;
 use smallvec::SmallVec;
 
+use crate::counted::References;
 use crate::memory::{Block, exhausted};
-use crate::{Device, Result};
+use crate::{Device, Result, cells};
 
 /// Up to this many bytes share one allocation with their header.
 const INLINE_BYTES: usize = 768;
@@ -25,7 +26,7 @@ pub struct Storage(NonNull<Header>);
 
 #[repr(align(16))]
 struct Header {
-    references: AtomicUsize,
+    references: References,
     lock: RawRwLock,
     version: AtomicU64,
     data: NonNull<u8>,
@@ -73,25 +74,29 @@ impl Storage {
         Storage::new(Some(data), bytes, Owner::Host(deleter), Device::Cpu, writable)
     }
 
-    #[inline]
+    #[inline(always)]
     fn new(data: Option<NonNull<u8>>, bytes: usize, owner: Owner, device: Device, writable: bool) -> Result<Storage> {
-        // SAFETY: the layout holds at least a header.
-        let allocation = unsafe { std::alloc::alloc(Storage::allocation(&owner, bytes)) };
-        let header = NonNull::new(allocation.cast::<Header>()).ok_or_else(|| exhausted(bytes))?;
+        let allocation = match Storage::beyond_a_cell(&owner, bytes) {
+            // SAFETY: the layout holds at least a header.
+            Some(layout) => NonNull::new(unsafe { std::alloc::alloc(layout) }),
+            None => cells::allocate(),
+        };
+        let header = allocation.ok_or_else(|| exhausted(bytes))?.cast::<Header>();
         let host_has_address = AtomicBool::new(matches!(owner, Owner::Host(_)));
         // SAFETY: the allocation has room for the header, and for inline data after it.
         unsafe {
             let data = data.unwrap_or(header.add(1).cast());
-            let (references, lock, version) = (AtomicUsize::new(1), RawRwLock::INIT, AtomicU64::new(0));
+            let (references, lock, version) = (References::one(), RawRwLock::INIT, AtomicU64::new(0));
             header.write(Header { references, lock, version, data, bytes, owner, device, writable, host_has_address });
         }
         Ok(Storage(header))
     }
 
+    /// The layout of a header and its inline data, unless they fit a cell.
     #[inline]
-    fn allocation(owner: &Owner, bytes: usize) -> Layout {
-        let inline = if matches!(owner, Owner::Inline) { bytes } else { 0 };
-        Layout::from_size_align(size_of::<Header>() + inline, align_of::<Header>()).expect("inline data is small")
+    fn beyond_a_cell(owner: &Owner, bytes: usize) -> Option<Layout> {
+        let total = size_of::<Header>() + if matches!(owner, Owner::Inline) { bytes } else { 0 };
+        (total > cells::BYTES).then(|| Layout::from_size_align(total, align_of::<Header>()).expect("it is small"))
     }
 
     #[inline]
@@ -142,7 +147,7 @@ impl Storage {
 
     /// Whether nothing else, the host included, can see these bytes.
     pub fn is_private(&self) -> bool {
-        self.header().references.load(Acquire) == 1 && !self.host_has_address()
+        self.header().references.is_one() && !self.host_has_address()
     }
 
     #[inline]
@@ -154,7 +159,7 @@ impl Storage {
 impl Clone for Storage {
     #[inline]
     fn clone(&self) -> Self {
-        self.header().references.fetch_add(1, Relaxed);
+        self.header().references.add();
         Storage(self.0)
     }
 }
@@ -162,22 +167,45 @@ impl Clone for Storage {
 impl Drop for Storage {
     #[inline]
     fn drop(&mut self) {
-        let references = &self.header().references;
-        // A sole owner races with nobody, and spares the atomic write.
-        if references.load(Acquire) != 1 && references.fetch_sub(1, Release) != 1 {
+        if !self.header().references.remove() {
             return;
         }
-        fence(Acquire);
         // SAFETY: this was the last reference, and `new` made the allocation with this layout.
         let Header { owner, bytes, .. } = unsafe {
             let header = self.0.read();
-            std::alloc::dealloc(self.0.as_ptr().cast(), Storage::allocation(&header.owner, header.bytes));
+            match Storage::beyond_a_cell(&header.owner, header.bytes) {
+                Some(layout) => std::alloc::dealloc(self.0.as_ptr().cast(), layout),
+                None => cells::free(self.0.cast()),
+            }
             header
         };
         match owner {
             Owner::Host(Some(deleter)) => deleter(),
             Owner::Host(None) => {}
             Owner::Inline | Owner::Block { .. } => drop(LIVE_BYTES.fetch_sub(bytes, Relaxed)),
+        }
+    }
+}
+
+/// [`StorageLocks`] for the commonest kernel, which reads one or two storages and writes none that others can see.
+pub struct ReadLocks<'a>(&'a Storage, Option<&'a Storage>);
+
+impl<'a> ReadLocks<'a> {
+    #[inline(always)]
+    pub fn acquire(a: &'a Storage, b: &'a Storage) -> Self {
+        let (first, second) = if a.0 <= b.0 { (a, b) } else { (b, a) };
+        first.header().lock.lock_shared();
+        ReadLocks(first, (!a.is_same(b)).then_some(second).inspect(|second| second.header().lock.lock_shared()))
+    }
+}
+
+impl Drop for ReadLocks<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        // SAFETY: `acquire` took these locks.
+        unsafe {
+            self.0.header().lock.unlock_shared();
+            self.1.inspect(|second| second.header().lock.unlock_shared());
         }
     }
 }

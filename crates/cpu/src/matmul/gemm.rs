@@ -21,7 +21,7 @@ pub fn multiply<T: Number>(
     if m == 0 || k == 0 || n == 0 {
         c.reset(start);
         Ok(())
-    } else if tiny::suits(a, b) {
+    } else if tiny::suits(a.rows, a.columns, b.columns) {
         // SAFETY: the shapes fit, and `c` is ours.
         vectorized!(|isa| unsafe { tiny::multiply(c.0, a, b, start.prepare(c.0, 0..m, 0..n), isa) });
         Ok(())

@@ -89,6 +89,7 @@ impl<'a, T: Copy> Matrix<'a, T> {
 
 impl<'a, T: Element> Matrix<'a, T> {
     /// The `index`th matrix of a batch, counted row-major.
+    #[inline(always)]
     pub(crate) fn of_batch(input: Input<'a>, mut index: usize) -> Self {
         assert!(input.dtype() == T::DTYPE);
         let (rank, mut offset) = (input.sizes().len(), 0);
@@ -97,9 +98,9 @@ impl<'a, T: Element> Matrix<'a, T> {
             offset += (index % input.size(axis)) as isize * stride(axis);
             index /= input.size(axis);
         }
-        let (data, axes) = (input.data().cast::<T>().wrapping_offset(offset), [rank - 2, rank - 1]);
+        let (data, down, across) = (input.data().cast::<T>().wrapping_offset(offset), rank - 2, rank - 1);
         // SAFETY: every index is within its size.
-        unsafe { Matrix::from_raw(data, axes.map(|axis| input.size(axis)), axes.map(stride)) }
+        unsafe { Matrix::from_raw(data, [input.size(down), input.size(across)], [stride(down), stride(across)]) }
     }
 }
 

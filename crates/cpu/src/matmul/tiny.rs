@@ -6,8 +6,10 @@ use crate::isa::Isa;
 const MOST_MULTIPLICATIONS: usize = 512;
 const LONGEST_SUM: usize = 31;
 
-pub(super) fn suits<T>(a: Matrix<'_, T>, b: Matrix<'_, T>) -> bool {
-    a.columns <= LONGEST_SUM && (a.rows * b.columns).saturating_mul(a.columns) <= MOST_MULTIPLICATIONS
+/// For `[m, k]` by `[k, n]`.
+#[inline]
+pub(super) fn suits(m: usize, k: usize, n: usize) -> bool {
+    k <= LONGEST_SUM && (m * n).saturating_mul(k) <= MOST_MULTIPLICATIONS
 }
 
 /// `c = a × b`, or `c += a × b`.
@@ -34,6 +36,35 @@ pub(super) unsafe fn multiply<T: Number>(c: Matrix<'_, T>, a: Matrix<'_, T>, b: 
             _ => {}
         }
     }
+}
+
+/// [`multiply`] without loops for the square matrices of geometry.
+///
+/// # Safety
+/// As for `multiply`.
+#[inline(always)]
+pub(super) unsafe fn multiply_unrolled<T: Number>(
+    mut c: Matrix<'_, T>,
+    mut a: Matrix<'_, T>,
+    b: Matrix<'_, T>,
+    add: bool,
+    isa: Isa,
+) {
+    let is_square = T::DTYPE.is_float() && a.rows == a.columns && a.rows == b.columns;
+    macro_rules! orders {
+        ($($order:literal)+) => {
+            match a.rows {
+                $($order if is_square => {
+                    (c.rows, a.columns) = ($order, $order);
+                    // SAFETY: the caller's promise, and the band is all the columns.
+                    unsafe { band::<T, $order>(c, a, b, 0, add, isa) }
+                })+
+                // SAFETY: the caller's promise.
+                _ => unsafe { multiply(c, a, b, add, isa) },
+            }
+        };
+    }
+    orders!(2 3 4)
 }
 
 #[inline(always)]

@@ -38,48 +38,72 @@ pub struct Map {
     pub function: &'static Function,
     /// The inputs' common dtype, for which `function` has a loop.
     pub dtype: DType,
+    /// That loop.
+    pub code: Loop,
     pub parameters: Parameters,
 }
 
 impl Kernel for Map {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let code = self.function.select(self.dtype).expect("the dispatcher checked the dtype");
-        let output = &mut outputs[0];
+        let (code, output) = (&self.code, &mut outputs[0]);
         assert!(inputs.0.len() == code.arity, "the function takes {} operands", code.arity);
-        let len = output.numel();
+        let (len, results) = (output.numel(), SharedPointer(output.data_mut()));
+        let (mut operands, mut is_direct) = ([std::ptr::null(); MAX_OPERANDS], output.is_contiguous());
+        for (operand, input) in operands.iter_mut().zip(inputs.iter()) {
+            is_direct &= input.dtype() == code.operand && input.numel() == len && input.is_contiguous();
+            is_direct &= input.data() != output.data();
+            *operand = input.data();
+        }
+        if is_direct && output.dtype() == code.result {
+            // SAFETY: all operands are contiguous, of the loop's dtypes and `len` long, and none is the output.
+            return unsafe { self.run_direct(results, operands.map(|data| SharedPointer(data.cast_mut())), len) };
+        }
         let is_linear = |input: &Input<'_>| input.numel() == 1 || input.numel() == len && input.is_contiguous();
         if len == 0 {
             Ok(())
         } else if output.is_contiguous() && inputs.iter().all(is_linear) {
-            self.run_linear(code, inputs, output)
+            self.run_linear(*code, inputs, output)
         } else {
-            self.run_tiled(code, inputs, output)
+            self.run_tiled(*code, inputs, output)
         }
     }
 }
 
 impl Map {
+    /// # Safety
+    /// That of the loop.
+    #[inline(always)]
+    unsafe fn run_direct(
+        &self,
+        results: SharedPointer<u8>,
+        operands: [SharedPointer<u8>; MAX_OPERANDS],
+        len: usize,
+    ) -> Result<()> {
+        let code = &self.code;
+        parallel::ranges(
+            len.div_ceil(RUN),
+            RUN * code.cost,
+            #[inline(always)]
+            |runs| {
+                let (start, end) = (runs.start * RUN, len.min(runs.end * RUN));
+                let operands: Operands =
+                    std::array::from_fn(|k| operands[k].get().wrapping_add(start * code.operand.size()).cast_const());
+                // SAFETY: the caller's promise, and no two tasks share an element.
+                unsafe {
+                    (code.run)(results.get().add(start * code.result.size()), &operands, &self.parameters, end - start)
+                };
+                Ok(())
+            },
+        )
+    }
+
     /// For a contiguous output, and inputs that each are like it or have one element.
+    #[inline(never)]
     fn run_linear(&self, code: Loop, inputs: &Inputs<'_>, output: &mut Output<'_>) -> Result<()> {
         let (len, dtype, results) = (output.numel(), output.dtype(), SharedPointer(output.data_mut()));
-        let is_ready =
-            |input: &Input<'_>| input.dtype() == code.operand && input.data() != output.data() && input.numel() == len;
-        let is_direct = dtype == code.result && inputs.iter().all(is_ready);
         parallel::ranges(len.div_ceil(RUN), RUN * code.cost, |runs| {
-            let range = runs.start * RUN..len.min(runs.end * RUN);
-            if !is_direct {
-                // SAFETY: the range is within the output, and no two tasks share an element.
-                unsafe { self.run_steps(code, inputs, results.get(), dtype, range) };
-                return Ok(());
-            }
-            let mut operands: Operands = [std::ptr::null(); MAX_OPERANDS];
-            for (operand, input) in operands.iter_mut().zip(inputs.iter()) {
-                *operand = input.data().wrapping_add(range.start * code.operand.size());
-            }
-            // SAFETY: all operands are contiguous, of the loop's dtypes and `len` long, and none is the output.
-            unsafe {
-                (code.run)(results.get().add(range.start * dtype.size()), &operands, &self.parameters, range.len())
-            };
+            // SAFETY: the range is within the output, and no two tasks share an element.
+            unsafe { self.run_steps(code, inputs, results.get(), dtype, runs.start * RUN..len.min(runs.end * RUN)) };
             Ok(())
         })
     }

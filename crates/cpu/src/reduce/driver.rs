@@ -32,7 +32,14 @@ impl Kernel for Reduce {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
         let dtype = outputs[0].dtype();
         let loops = self.monoid.0(dtype).ok_or_else(|| error!(DType, "{dtype} is not supported"))?;
-        reduce(loops, inputs[0], self.axes, &mut outputs[0])
+        let (input, output) = (&inputs[0], &mut outputs[0]);
+        let is_one_leaf = output.numel() == 1 && input.numel() * dtype.size() <= BLOCK_BYTES;
+        if is_one_leaf && input.is_contiguous() && input.dtype() == dtype {
+            // SAFETY: the line is the input, and the output has its one total.
+            unsafe { (loops.fold)(output.data_mut(), Tile::line(input.data(), input.numel(), 0)) };
+            return Ok(());
+        }
+        reduce(loops, *input, self.axes, output)
     }
 }
 

@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use once_cell::race::OnceBox;
 use parking_lot::Mutex;
-use tenon_core::{Result, ensure};
+use tenon_core::{DType, Result, ensure};
 
 use super::accumulate::GradCell;
 use super::node::{Edge, Node};
@@ -33,11 +33,15 @@ struct Origin {
 }
 
 impl History {
-    /// The history of a new view of `input`. One that is taken without recording is cut off from its root.
+    /// The history of a new view of `root`, or of a tensor that is nothing's view.
+    #[inline(always)]
+    pub fn under(root: Option<Tensor>) -> History {
+        History { root, has_origin: AtomicBool::new(false), origin: Mutex::default(), grad: OnceBox::new() }
+    }
+
     #[inline]
-    pub fn of_view(input: &Tensor) -> History {
-        let is_cut_off = input.requires_grad() && !context::is_grad_enabled();
-        History { root: (!is_cut_off).then(|| input.root().clone()), ..History::default() }
+    pub fn has_root(&self) -> bool {
+        self.root.is_some()
     }
 }
 
@@ -66,6 +70,15 @@ impl Tensor {
             self.set_origin(requires_grad.then(|| Node::leaf(self)));
         }
         Ok(())
+    }
+
+    /// The root of a new view of this tensor as `dtype`. One that is taken without recording is cut off from its root,
+    /// and a gradient cannot follow a write through bits that are read as another kind of number.
+    #[inline]
+    pub(crate) fn root_of_view(&self, dtype: DType) -> Option<&Tensor> {
+        let is_reinterpreted = dtype != self.dtype() && dtype.to_real() != self.dtype().to_real();
+        let is_cut_off = is_reinterpreted || self.requires_grad() && !context::is_grad_enabled();
+        (!is_cut_off).then(|| self.root())
     }
 
     fn is_marked_leaf(&self) -> bool {

@@ -1,14 +1,14 @@
 //! Running a kernel on tensors. Storage is locked here and nowhere else during an operator.
 
 use smallvec::SmallVec;
-use tenon_core::{DType, Device, Input, Inputs, Kernel, Layout, Output, Result, StorageLocks};
+use tenon_core::{DType, Device, Input, Inputs, Kernel, Layout, Output, ReadLocks, Result, StorageLocks};
 use tenon_cpu::strided;
 
 use crate::Tensor;
 
 /// # Safety
 /// The tensor's storage must be locked, or known to nothing else, while the result is in use.
-#[inline]
+#[inline(always)]
 pub(crate) unsafe fn as_input(tensor: &Tensor) -> Input<'_> {
     // SAFETY: a tensor's elements lie within its storage.
     unsafe { Input::measured(tensor.data(), tensor.dtype(), tensor.layout(), tensor.measures()) }
@@ -25,27 +25,47 @@ pub(super) enum Target<'a> {
     WithState(&'a [Tensor]),
 }
 
+#[inline]
 pub(super) fn launch<'a>(kernel: &dyn Kernel, inputs: &[Option<&'a Tensor>], target: Target<'a>) -> Result<()> {
+    match (inputs, target) {
+        (&[Some(a)], Target::New([output])) => launch_plain(kernel, [a], 1, output),
+        (&[Some(a), Some(b)] | &[Some(a), Some(b), None], Target::New([output])) => {
+            launch_plain(kernel, [a, b], inputs.len(), output)
+        }
+        _ => launch_any(kernel, inputs, target),
+    }
+}
+
+/// The commonest shapes of call need no lists. Of the kernel's `count` inputs, those after `present` are absent.
+#[inline(never)]
+fn launch_plain<const N: usize>(
+    kernel: &dyn Kernel,
+    present: [&Tensor; N],
+    count: usize,
+    output: &Tensor,
+) -> Result<()> {
+    let _locks = ReadLocks::acquire(present[0].storage(), present[N - 1].storage());
+    // SAFETY: the inputs are locked, and the output is new.
+    unsafe {
+        let sources = [Some(as_input(present[0])), present.get(1).map(|second| as_input(second)), None];
+        kernel.run(&Inputs(&sources[..count]), &mut [Output::over(as_input(output))])
+    }
+}
+
+#[inline(never)]
+fn launch_any<'a>(kernel: &dyn Kernel, inputs: &[Option<&'a Tensor>], target: Target<'a>) -> Result<()> {
     let (outputs, written) = match target {
         Target::New(outputs) => (outputs, None),
         Target::Existing(output) => (std::slice::from_ref(output), Some(output.storage())),
         Target::WithState(outputs) => (outputs, Some(outputs[0].storage())),
     };
     let locks = StorageLocks::acquire(inputs.iter().flatten().map(|input| input.storage()), written);
+    let (mut sources, mut sinks) = (SmallVec::<[_; 4]>::new(), SmallVec::<[_; 4]>::new());
     // SAFETY: locked above.
-    let source = |input: &Option<&'a Tensor>| input.map(|input| unsafe { as_input(input) });
+    inputs.iter().for_each(|input| sources.push(input.map(|input| unsafe { as_input(input) })));
     // SAFETY: the promise of `Target`, and the lock.
-    let sink = |output| unsafe { Output::over(as_input(output)) };
-    // The commonest shapes of call need no lists.
-    let outcome = match (inputs, outputs) {
-        ([a], [output]) => kernel.run(&Inputs(&[source(a)]), &mut [sink(output)]),
-        ([a, b], [output]) => kernel.run(&Inputs(&[source(a), source(b)]), &mut [sink(output)]),
-        _ => {
-            let sources: SmallVec<[_; 4]> = inputs.iter().map(source).collect();
-            kernel.run(&Inputs(&sources), &mut outputs.iter().map(sink).collect::<SmallVec<[_; 4]>>())
-        }
-    };
-    outcome.inspect_err(|_| locks.nothing_was_written())
+    outputs.iter().for_each(|output| sinks.push(unsafe { Output::over(as_input(output)) }));
+    kernel.run(&Inputs(&sources), &mut sinks).inspect_err(|_| locks.nothing_was_written())
 }
 
 /// The device that an operator on `inputs` runs on.

@@ -1,10 +1,10 @@
 //! Operators on corresponding elements: broadcasting, type promotion and the result's layout.
 
 use tenon_core::{DType, Dims, Layout, Promotion, Result, Scalar, Strength, broadcast_sizes, error};
-use tenon_cpu::pointwise::{Function, MAX_PARAMETERS, Map};
+use tenon_cpu::pointwise::{Function, Map};
 
 use super::computed::borrow;
-use super::launch::{Target, device_of, launch};
+use super::launch::{Target, launch};
 use super::write::{coincide, overlap};
 use super::{Call, Computed, packed};
 use crate::Tensor;
@@ -19,13 +19,17 @@ pub(crate) enum Promote {
     To(DType),
 }
 
+/// The dtype of all of `tensors`, if that leaves nothing to promote.
+#[inline(always)]
+fn shared_dtype(tensors: &[&Tensor]) -> Option<DType> {
+    let (first, others) = tensors.split_first()?;
+    (first.rank() > 0 && others.iter().all(|other| other.dtype() == first.dtype())).then(|| first.dtype())
+}
+
 /// The dtype in which `tensors` meet.
 pub(crate) fn common_dtype(tensors: &[&Tensor]) -> Result<DType> {
-    if let [first, others @ ..] = tensors
-        && first.rank() > 0
-        && others.iter().all(|other| other.dtype() == first.dtype())
-    {
-        return Ok(first.dtype());
+    if let Some(dtype) = shared_dtype(tensors) {
+        return Ok(dtype);
     }
     let mut promotion = Promotion::default();
     tensors.iter().try_for_each(|tensor| promotion.add(tensor.dtype(), tensor.strength()))?;
@@ -33,7 +37,13 @@ pub(crate) fn common_dtype(tensors: &[&Tensor]) -> Result<DType> {
 }
 
 /// [`common_dtype`], except that numbers by themselves keep their precision: a gradient rule computes with them.
+#[inline]
 fn working_dtype(tensors: &[&Tensor]) -> Result<DType> {
+    shared_dtype(tensors).map_or_else(|| promoted_working_dtype(tensors), Ok)
+}
+
+#[inline(never)]
+fn promoted_working_dtype(tensors: &[&Tensor]) -> Result<DType> {
     let dtype = common_dtype(tensors)?;
     let only_numbers = tensors.iter().all(|tensor| tensor.strength() == Strength::Number);
     if only_numbers && dtype.is_inexact() { dtype.promote(DType::F64) } else { Ok(dtype) }
@@ -41,6 +51,7 @@ fn working_dtype(tensors: &[&Tensor]) -> Result<DType> {
 
 impl Call<'_> {
     /// Applies `function` to `inputs`, which are broadcast together.
+    #[inline]
     pub fn pointwise<'a>(
         self,
         function: &'static Function,
@@ -65,30 +76,39 @@ impl Call<'_> {
         };
         let code = function.select(dtype).ok_or_else(|| error!(DType, "{dtype} is not supported"))?;
         let result = if code.result == code.operand { dtype } else { code.result };
-        let mut map = Map { function, dtype, parameters: [Scalar::Int(0); MAX_PARAMETERS] };
-        map.parameters[..parameters.len()].copy_from_slice(parameters);
-
-        let borrowed = borrow(inputs.iter().copied());
-        let output = if dtype.is_half() && result == DType::Bool {
-            // Half types compute in f32, but `x == 0.1` must compare with the 0.1 that `x` could hold.
-            let round =
-                |&input: &&Tensor| if input.dtype() == dtype { Ok(input.clone()) } else { packed(input, dtype) };
-            let rounded = inputs.iter().map(round).collect::<Result<Vec<_>>>()?;
-            self.map(&map, &borrow(&rounded), result)?
-        } else {
-            self.map(&map, &borrowed, result)?
+        let (mut map, inputs) = (Map { function, dtype, code, parameters: [Scalar::Int(0); _] }, present(inputs));
+        if !parameters.is_empty() {
+            map.parameters[..parameters.len()].copy_from_slice(parameters);
+        }
+        let output = match inputs {
+            _ if dtype.is_half() && result == DType::Bool => self.compare_rounded(&map, inputs)?,
+            [Some(first), others @ ..]
+                if self.destination.is_none()
+                    && first.is_contiguous()
+                    && others.iter().flatten().all(|other| other.rank() == 0 || has_sizes(other, first.sizes())) =>
+            {
+                let output = Tensor::allocate_contiguous(first.sizes(), result, first.device())?;
+                launch(&map, inputs, Target::New(std::slice::from_ref(&output)))?;
+                output
+            }
+            _ => self.map(&map, inputs, result)?,
         };
-        Ok(Computed::new(self.name, borrowed, output))
+        Ok(Computed::new(self.name, inputs, output))
     }
 
+    /// Half types compute in f32, but `x == 0.1` must compare with the 0.1 that `x` could hold.
+    #[inline(never)]
+    fn compare_rounded(&self, map: &Map, inputs: &[Option<&Tensor>]) -> Result<Tensor> {
+        let round =
+            |input: &&Tensor| if input.dtype() == map.dtype { Ok((*input).clone()) } else { packed(input, map.dtype) };
+        let rounded = inputs.iter().flatten().map(round).collect::<Result<Vec<_>>>()?;
+        self.map(map, &borrow(&rounded), DType::Bool)
+    }
+
+    #[inline(never)]
     fn map(&self, map: &Map, inputs: &[Option<&Tensor>], dtype: DType) -> Result<Tensor> {
         let tensors = || inputs.iter().flatten().copied();
         let first = tensors().next().expect("a function has an operand");
-        // A loop is quicker than `memcmp` on so few.
-        let has_sizes = |input: &Tensor, sizes: &[i64]| {
-            let own = input.sizes();
-            std::ptr::eq(own, sizes) || own.len() == sizes.len() && own.iter().zip(sizes).all(|(a, b)| a == b)
-        };
         let (mut sizes, mut broadcast) = (first.sizes(), Dims::new());
         if !tensors().skip(1).all(|input| has_sizes(input, sizes)) {
             broadcast = tensors().try_fold(broadcast, |sizes, input| broadcast_sizes(&sizes, input.sizes()))?;
@@ -103,14 +123,28 @@ impl Call<'_> {
             return Ok(destination.clone());
         }
         // The result is laid out like the first input of its shape, so that both are walked in memory order.
-        let layout = match tensors().find(|input| has_sizes(input, sizes)) {
-            Some(model) if !model.is_contiguous() => Layout::dense(sizes, &model.layout().memory_order())?,
-            _ => Layout::contiguous(sizes)?,
+        let output = match tensors().find(|input| has_sizes(input, sizes)) {
+            Some(model) if !model.is_contiguous() => {
+                Tensor::allocate(Layout::dense(sizes, &model.layout().memory_order())?, dtype, first.device())?
+            }
+            _ => Tensor::allocate_contiguous(sizes, dtype, first.device())?,
         };
-        let output = Tensor::allocate(layout, dtype, device_of(inputs))?;
         launch(map, inputs, Target::New(std::slice::from_ref(&output)))?;
         Ok(output)
     }
+}
+
+#[inline(always)]
+fn present<'a, 'b>(inputs: &'b [&'a Tensor]) -> &'b [Option<&'a Tensor>] {
+    // SAFETY: the language guarantees that `Some` of a reference is laid out as the reference.
+    unsafe { std::slice::from_raw_parts(inputs.as_ptr().cast(), inputs.len()) }
+}
+
+/// A loop is quicker than `memcmp` on so few.
+#[inline(always)]
+fn has_sizes(input: &Tensor, sizes: &[i64]) -> bool {
+    let own = input.sizes();
+    std::ptr::eq(own, sizes) || own.len() == sizes.len() && own.iter().zip(sizes).all(|(a, b)| a == b)
 }
 
 /// Applies `function` unseen by autograd, as a fused gradient does.

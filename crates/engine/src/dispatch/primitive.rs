@@ -1,7 +1,7 @@
 //! Operators with a kernel of their own.
 
 use smallvec::SmallVec;
-use tenon_core::{DType, Kernel, Layout, Result};
+use tenon_core::{DType, Kernel, Result};
 
 use super::computed::{Borrowed, borrow};
 use super::launch::{Target, device_of, launch};
@@ -21,7 +21,7 @@ pub(crate) struct Primitive<'a, 'k> {
 
 impl<'k> Call<'k> {
     /// Begins a primitive. `inputs` are tensors, or options of them.
-    #[inline]
+    #[inline(always)]
     pub fn primitive<'a>(
         self,
         kernel: &'k dyn Kernel,
@@ -33,7 +33,7 @@ impl<'k> Call<'k> {
     /// Runs a kernel that has no inputs into a new contiguous tensor, on the device of `options`.
     pub fn create(self, kernel: &dyn Kernel, sizes: &[i64], dtype: DType, options: Options) -> Result<Tensor> {
         options.check_gradient(dtype)?;
-        let output = Tensor::allocate(Layout::contiguous(sizes)?, dtype, options.device)?;
+        let output = Tensor::allocate_contiguous(sizes, dtype, options.device)?;
         launch(kernel, &[], Target::New(std::slice::from_ref(&output)))?;
         options.finish(output)
     }
@@ -41,7 +41,7 @@ impl<'k> Call<'k> {
 
 impl<'a> Primitive<'a, '_> {
     /// The kernel reads any strides, so no input is copied for it.
-    #[inline]
+    #[inline(always)]
     pub fn strided(self) -> Self {
         Primitive { strided: true, ..self }
     }
@@ -54,10 +54,10 @@ impl<'a> Primitive<'a, '_> {
 
     /// Runs the kernel into one new contiguous tensor.
     pub fn output(self, sizes: &[i64], dtype: DType) -> Result<Computed<'a, Tensor>> {
-        let mut outputs = [self.allocate(sizes, dtype)?];
-        self.run(&self.inputs, &mut outputs, &[dtype])?;
-        let [output] = outputs;
-        Ok(Computed::new(self.call.name, self.inputs, output))
+        let (output, inputs) = (self.allocate(sizes, dtype)?, &*self.inputs);
+        self.launch(inputs, Target::New(std::slice::from_ref(&output)))?;
+        let output = if output.dtype() == dtype { output } else { packed(&output, dtype)? };
+        Ok(Computed::new(self.call.name, inputs, output))
     }
 
     /// Runs the kernel into a tuple of new contiguous tensors.
@@ -68,7 +68,7 @@ impl<'a> Primitive<'a, '_> {
         let outputs = shapes.iter().map(|&(sizes, dtype)| self.allocate(sizes, dtype));
         let mut outputs: [Tensor; N] = outputs.collect::<Result<Vec<_>>>()?.try_into().expect("one for each shape");
         self.run(&self.inputs, &mut outputs, &shapes.map(|(_, dtype)| dtype))?;
-        Ok(Computed::new(self.call.name, self.inputs, outputs.into()))
+        Ok(Computed::new(self.call.name, &self.inputs, outputs.into()))
     }
 
     /// Runs a kernel that changes part of the first input. It finds that input's elements in its output, and the
@@ -96,15 +96,16 @@ impl<'a> Primitive<'a, '_> {
             false => self.run(&others, &mut outputs, &[original.dtype()])?,
         }
         let [output] = outputs;
-        Ok(Computed::new(self.call.name, self.inputs, output))
+        Ok(Computed::new(self.call.name, &self.inputs, output))
     }
 
     fn working_dtype(&self, dtype: DType) -> DType {
         if self.widened { dtype.widened() } else { dtype }
     }
 
+    #[inline]
     fn allocate(&self, sizes: &[i64], dtype: DType) -> Result<Tensor> {
-        Tensor::allocate(Layout::contiguous(sizes)?, self.working_dtype(dtype), device_of(&self.inputs))
+        Tensor::allocate_contiguous(sizes, self.working_dtype(dtype), device_of(&self.inputs))
     }
 
     fn run(&self, inputs: &[Option<&Tensor>], outputs: &mut [Tensor], dtypes: &[DType]) -> Result<()> {
@@ -115,6 +116,7 @@ impl<'a> Primitive<'a, '_> {
         Ok(())
     }
 
+    #[inline(always)]
     fn launch(&self, inputs: &[Option<&Tensor>], target: Target<'_>) -> Result<()> {
         let is_ready = |input: &Tensor| {
             self.working_dtype(input.dtype()) == input.dtype() && (self.strided || input.is_contiguous())
@@ -122,6 +124,16 @@ impl<'a> Primitive<'a, '_> {
         if inputs.iter().flatten().all(|input| is_ready(input)) {
             return launch(self.kernel, inputs, target);
         }
+        self.launch_copies(inputs, target, &is_ready)
+    }
+
+    #[inline(never)]
+    fn launch_copies(
+        &self,
+        inputs: &[Option<&Tensor>],
+        target: Target<'_>,
+        is_ready: &dyn Fn(&Tensor) -> bool,
+    ) -> Result<()> {
         let prepare = |input: &Tensor| match is_ready(input) {
             true => Ok(input.clone()),
             false => packed(input, self.working_dtype(input.dtype())),

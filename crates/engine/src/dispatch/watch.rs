@@ -17,8 +17,14 @@ pub(crate) enum Naming {
 }
 
 /// A call in progress.
-pub(crate) struct Watch {
-    name: &'static str,
+pub(crate) struct Watch<'a> {
+    operator: &'a Operator,
+    /// Most calls are not traced and meet no names.
+    closely: Option<Box<Closely>>,
+}
+
+#[derive(Default)]
+struct Closely {
     named: Option<Box<Named>>,
     span: Option<Box<Span>>,
 }
@@ -30,22 +36,23 @@ struct Named {
 }
 
 impl Operator {
-    pub fn begin(&self, operands: &[Operand<'_>]) -> Result<Watch> {
-        let watch = Watch { name: self.name, named: None, span: None };
+    #[inline]
+    pub fn begin(&self, operands: &[Operand<'_>]) -> Result<Watch<'_>> {
         let is_plain = !trace::may_be_on() && !operands.iter().any(Operand::has_names);
-        if is_plain { Ok(watch) } else { self.begin_closely(watch, operands) }
+        Ok(Watch { operator: self, closely: if is_plain { None } else { Some(self.begin_closely(operands)?) } })
     }
 
     #[cold]
     #[inline(never)]
-    fn begin_closely(&self, mut watch: Watch, operands: &[Operand<'_>]) -> Result<Watch> {
+    fn begin_closely(&self, operands: &[Operand<'_>]) -> Result<Box<Closely>> {
+        let mut closely = Box::<Closely>::default();
         if trace::may_be_on() {
-            watch.span = Span::forward(self.name, &mut Operand::tensors(operands));
+            closely.span = Span::forward(self.name, &mut Operand::tensors(operands));
         }
         if operands.iter().any(Operand::has_names) {
-            watch.named = self.take_names(operands).map_err(|error| error.in_operator(self.name))?;
+            closely.named = self.take_names(operands).map_err(|error| error.in_operator(self.name))?;
         }
-        Ok(watch)
+        Ok(closely)
     }
 
     #[cold]
@@ -62,21 +69,27 @@ impl Operator {
     }
 }
 
-impl Watch {
-    #[inline]
+impl Watch<'_> {
+    #[inline(always)]
     pub fn end<R: Results>(self, outcome: Result<R>) -> Result<R> {
-        match outcome {
-            Err(error) => Err(error.in_operator(self.name)),
-            Ok(results) => {
-                if let Some(named) = self.named {
-                    named.give(&results)?;
-                }
-                if let Some(span) = self.span {
-                    span.finish(&results.tensors())?;
-                }
-                Ok(results)
-            }
+        match (self.closely, outcome) {
+            (None, Ok(results)) => Ok(results),
+            (closely, outcome) => Watch { closely, ..self }.end_closely(outcome),
         }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn end_closely<R: Results>(self, outcome: Result<R>) -> Result<R> {
+        let Closely { span, named } = self.closely.map_or_else(Closely::default, |closely| *closely);
+        let results = outcome.map_err(|error| error.in_operator(self.operator.name))?;
+        if let Some(named) = named {
+            named.give(&results)?;
+        }
+        if let Some(span) = span {
+            span.finish(&results.tensors())?;
+        }
+        Ok(results)
     }
 }
 

@@ -8,7 +8,7 @@ use tenon_cpu::strided;
 use super::launch::{Target, launch};
 use super::operand::Tensors;
 use super::packed;
-use crate::autograd::{self, History};
+use crate::autograd;
 use crate::{Tensor, context};
 
 pub(crate) fn check_writable(target: &Tensor) -> Result<()> {
@@ -86,7 +86,7 @@ pub(crate) fn resized(tensor: &Tensor, sizes: &[i64], layout: Option<Layout>) ->
     let (storage, dtype, offset) = (tensor.storage(), tensor.dtype(), tensor.storage_offset().max(0));
     let room = ((storage.bytes() / dtype.size()) as i64 - offset).max(0);
     if layout.numel() <= room {
-        return Tensor::over(storage.clone(), Layout { offset, ..layout }, dtype, History::default());
+        return Tensor::over(storage.clone(), Layout { offset, ..layout }, dtype);
     }
     ensure!(
         room == 0 || !storage.host_has_address(),
@@ -94,9 +94,7 @@ pub(crate) fn resized(tensor: &Tensor, sizes: &[i64], layout: Option<Layout>) ->
         "{tensor:?} cannot grow to the shape {sizes:?}: the host has the address of its memory"
     );
     let grown = Tensor::allocate(layout, dtype, tensor.device())?;
-    let head = |of: &Tensor, offset| {
-        Tensor::over(of.storage().clone(), Layout::new(&[room], &[1], offset), dtype, History::default())
-    };
+    let head = |of: &Tensor, offset| Tensor::over(of.storage().clone(), Layout::new(&[room], &[1], offset), dtype);
     launch(&strided::Copy, &[Some(&head(tensor, offset)?)], Target::New(&[head(&grown, 0)?]))?;
     Ok(grown)
 }

@@ -87,9 +87,12 @@ impl Axes {
     }
 
     /// `sizes` without these axes, or with a size of 1 there.
+    #[inline]
     pub fn collapse(self, sizes: &[i64], keepdim: bool) -> Dims {
         let collapsed = |(axis, &size)| if self.contains(axis) { keepdim.then_some(1) } else { Some(size) };
-        sizes.iter().enumerate().filter_map(collapsed).collect()
+        let mut left = Dims::new();
+        sizes.iter().enumerate().filter_map(collapsed).for_each(|size| left.push(size));
+        left
     }
 }
 

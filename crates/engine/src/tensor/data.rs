@@ -1,12 +1,11 @@
 //! Moving elements between tensors and Rust.
 
 use tenon_core::{
-    DType, Device, Dims, Element, Layout, Output, Result, Scalar, Storage, StorageLocks, contiguous_strides, ensure,
-    memory, with_dtype,
+    DType, Device, Element, Output, Result, Scalar, Storage, StorageLocks, contiguous_strides, ensure, memory,
+    with_dtype,
 };
 
 use super::Tensor;
-use crate::autograd::History;
 use crate::dispatch::as_input;
 
 impl Tensor {
@@ -30,8 +29,7 @@ impl Tensor {
             unsafe { storage.data().cast::<T>().write(value.to()) };
             Ok(())
         })?;
-        let layout = Layout { sizes: Dims::new(), strides: Dims::new(), offset: 0 };
-        Ok(Tensor::from_parts(storage, layout, value.dtype(), true, History::default()))
+        Ok(Tensor::build(std::mem::ManuallyDrop::new(storage), value.dtype(), None, |inner| inner.is_number = true))
     }
 
     /// The elements in row-major order, converted to `T`.

@@ -5,7 +5,6 @@ use std::ptr::NonNull;
 use tenon_core::{DType, Deleter, Device, Layout, Result, Storage, StorageLocks, ensure, error};
 
 use super::Tensor;
-use crate::autograd::History;
 
 /// Copies row-major data, which need not be aligned.
 ///
@@ -24,7 +23,7 @@ pub unsafe fn from_data(data: *const u8, dtype: DType, sizes: &[i64]) -> Result<
 
 /// A new row-major tensor whose bytes `fill` writes.
 pub fn filled(dtype: DType, sizes: &[i64], fill: impl FnOnce(&mut [u8]) -> Result<()>) -> Result<Tensor> {
-    let tensor = Tensor::allocate(Layout::contiguous(sizes)?, dtype, Device::Cpu)?;
+    let tensor = Tensor::allocate_contiguous(sizes, dtype, Device::Cpu)?;
     // SAFETY: nothing else knows the new storage.
     fill(unsafe { std::slice::from_raw_parts_mut(tensor.data(), tensor.storage().bytes()) })?;
     Ok(tensor)
@@ -62,7 +61,7 @@ pub unsafe fn borrow(
     layout.offset = -extent.start;
     // SAFETY: the extent spans the caller's elements, and only they are ever reached.
     let storage = unsafe { Storage::borrow(lowest, (extent.end - extent.start) as usize * width, writable, deleter) }?;
-    Tensor::over(storage, layout, dtype, History::default())
+    Tensor::over(storage, layout, dtype)
 }
 
 /// The size of a tensor's elements when they are packed.
@@ -114,5 +113,5 @@ pub fn check_writable(tensor: &Tensor) -> Result<()> {
 
 /// A number that is the same for references to one tensor, and differs for any other that is alive.
 pub fn identity(tensor: &Tensor) -> usize {
-    std::sync::Arc::as_ptr(&tensor.0).addr()
+    tensor.0.address()
 }

@@ -6,13 +6,13 @@ mod names;
 mod text;
 
 use std::fmt;
-use std::sync::Arc;
+use std::mem::ManuallyDrop;
 use std::sync::atomic::AtomicBool;
 
 pub use names::Dimname;
 pub(crate) use names::Names;
 use parking_lot::Mutex;
-use tenon_core::{DType, Device, Layout, Measures, Result, Storage, Strength, ensure};
+use tenon_core::{Counted, DType, Device, Layout, Measures, Result, Storage, Strength, checked_numel, ensure};
 
 use crate::Options;
 use crate::autograd::History;
@@ -22,10 +22,11 @@ use crate::autograd::History;
 /// Elements may be written through any reference. The shape never changes: an operator that reshapes in place
 /// takes `&mut Tensor` and points it at a new tensor.
 #[derive(Clone)]
-pub struct Tensor(Arc<Inner>);
+pub struct Tensor(Counted<Inner>);
 
 struct Inner {
-    storage: Storage,
+    /// A view counts on its root's reference to this, and holds none of its own.
+    storage: ManuallyDrop<Storage>,
     /// Every element lies within `storage`.
     layout: Layout,
     measures: Measures,
@@ -37,41 +38,121 @@ struct Inner {
     names: Mutex<Option<Names>>,
 }
 
-impl Tensor {
-    #[inline(always)]
-    fn from_parts(storage: Storage, layout: Layout, dtype: DType, is_number: bool, history: History) -> Tensor {
-        let (has_names, names) = Default::default();
-        let measures = Measures::of(&layout.sizes, &layout.strides);
-        Tensor(Arc::new(Inner { storage, layout, measures, dtype, is_number, history, has_names, names }))
+impl Inner {
+    /// Measures the layout, and refuses one that reaches outside the storage.
+    #[inline(never)]
+    fn fit(&mut self) -> Result<()> {
+        let available = (self.storage.bytes() >> self.dtype.size().trailing_zeros()) as i64;
+        let Some(measures) = self.layout.measures_within(available) else { return self.fit_carefully(available) };
+        self.measures = measures;
+        Ok(())
     }
 
-    /// A tensor with unspecified elements, in a `layout` without gaps.
-    #[inline]
-    pub(crate) fn allocate(layout: Layout, dtype: DType, device: Device) -> Result<Tensor> {
-        let storage = Storage::allocate(layout.numel() as usize * dtype.size(), device)?;
-        Ok(Tensor::from_parts(storage, layout, dtype, false, History::default()))
-    }
-
-    /// A tensor over existing storage, which it must not reach beyond.
-    #[inline]
-    pub(crate) fn over(storage: Storage, mut layout: Layout, dtype: DType, history: History) -> Result<Tensor> {
-        let (extent, available) = (layout.extent()?, (storage.bytes() / dtype.size()) as i64);
+    #[cold]
+    fn fit_carefully(&mut self, available: i64) -> Result<()> {
+        let (extent, Layout { sizes, strides, offset }) = (self.layout.extent()?, &self.layout);
         ensure!(
             extent.start >= 0 && extent.end <= available,
             Shape,
-            "shape {:?} with strides {:?} at offset {} reaches outside a storage of {available} elements",
-            layout.sizes,
-            layout.strides,
-            layout.offset
+            "shape {sizes:?} with strides {strides:?} at offset {offset} reaches outside a storage of {available} elements"
         );
-        layout.tame();
-        Ok(Tensor::from_parts(storage, layout, dtype, false, history))
+        self.layout.tame();
+        self.measures = Measures::of(&self.layout.sizes, &self.layout.strides);
+        Ok(())
+    }
+}
+
+impl Drop for Inner {
+    #[inline]
+    fn drop(&mut self) {
+        if !self.history.has_root() {
+            // SAFETY: the reference is our own, and this is its last use.
+            unsafe { ManuallyDrop::drop(&mut self.storage) };
+        }
+    }
+}
+
+impl Tensor {
+    /// A tensor of rank 0, for `finish` to give its layout. `storage` is not counted if there is a `root`.
+    #[inline(always)]
+    fn build(
+        storage: ManuallyDrop<Storage>,
+        dtype: DType,
+        root: Option<Tensor>,
+        finish: impl FnOnce(&mut Inner),
+    ) -> Tensor {
+        macro_rules! in_place {
+            ($($field:ident: $value:expr),+ $(,)?) => {{
+                // This pattern must name every field.
+                let _ = |Inner { $($field: _),+ }: &Inner| ();
+                // SAFETY: so every field is written.
+                Tensor(unsafe { Counted::new(#[inline(always)] |inner: *mut Inner| {
+                    $((&raw mut (*inner).$field).write($value);)+
+                    finish(&mut *inner);
+                }) })
+            }};
+        }
+        in_place! {
+            storage: storage,
+            measures: Measures { numel: 1, is_contiguous: true },
+            dtype: dtype,
+            is_number: false,
+            history: History::under(root),
+            has_names: AtomicBool::new(false),
+            names: Mutex::new(None),
+            layout: Layout::RANK_ZERO,
+        }
+    }
+
+    /// A tensor with unspecified elements, in a `layout` without gaps.
+    pub(crate) fn allocate(layout: Layout, dtype: DType, device: Device) -> Result<Tensor> {
+        Tensor::over(Storage::allocate(layout.numel() as usize * dtype.size(), device)?, layout, dtype)
+    }
+
+    /// A row-major tensor with unspecified elements.
+    #[inline(never)]
+    pub(crate) fn allocate_contiguous(sizes: &[i64], dtype: DType, device: Device) -> Result<Tensor> {
+        let numel = checked_numel(sizes)?;
+        let storage = ManuallyDrop::new(Storage::allocate(numel as usize * dtype.size(), device)?);
+        Ok(Tensor::build(storage, dtype, None, |inner| {
+            inner.layout.make_contiguous(sizes);
+            inner.measures.numel = numel;
+        }))
+    }
+
+    /// A tensor over existing storage, which it must not reach beyond.
+    pub(crate) fn over(storage: Storage, layout: Layout, dtype: DType) -> Result<Tensor> {
+        Tensor::build(ManuallyDrop::new(storage), dtype, None, |_| ()).rearranged(|own| *own = layout)
+    }
+
+    /// A view as `dtype` whose layout is this tensor's after a `change`. It must not reach beyond the storage.
+    #[inline(always)]
+    pub(crate) fn viewed(&self, dtype: DType, change: impl FnOnce(&mut Layout)) -> Result<Tensor> {
+        self.unfitted_view(dtype).rearranged(change)
+    }
+
+    #[inline(never)]
+    fn unfitted_view(&self, dtype: DType) -> Tensor {
+        let root = self.root_of_view(dtype).cloned();
+        // SAFETY: a root has the same storage and outlives the view, which will not drop this copy.
+        let storage = if root.is_some() { unsafe { std::ptr::read(self.storage()) } } else { self.storage().clone() };
+        Tensor::build(ManuallyDrop::new(storage), dtype, root, |inner| inner.layout.clone_from(self.layout()))
+    }
+
+    #[inline(always)]
+    fn rearranged(mut self, change: impl FnOnce(&mut Layout)) -> Result<Tensor> {
+        let inner = self.0.get_mut().expect("the tensor is new");
+        change(&mut inner.layout);
+        inner.fit()?;
+        Ok(self)
     }
 
     /// The same elements with no history and no names.
     pub(crate) fn bare(&self) -> Tensor {
-        let Inner { storage, layout, dtype, is_number, .. } = &*self.0;
-        Tensor::from_parts(storage.clone(), layout.clone(), *dtype, *is_number, History::default())
+        Tensor::build(ManuallyDrop::new(self.storage().clone()), self.dtype(), None, |inner| {
+            inner.layout.clone_from(self.layout());
+            (inner.measures, inner.is_number) = (self.0.measures, self.0.is_number);
+        })
     }
 
     /// The type of the elements.
@@ -160,7 +241,9 @@ impl Tensor {
     /// The address of the element whose indices are all zero.
     #[inline]
     pub(crate) fn data(&self) -> *mut u8 {
-        self.storage().data().wrapping_offset(self.layout().offset as isize * self.dtype().size() as isize)
+        self.storage()
+            .data()
+            .wrapping_offset((self.layout().offset as isize).wrapping_mul(self.dtype().size() as isize))
     }
 
     #[inline]
@@ -175,12 +258,12 @@ impl Tensor {
     /// Whether both are references to one tensor.
     #[inline]
     pub fn is_same(&self, other: &Tensor) -> bool {
-        Arc::ptr_eq(&self.0, &other.0)
+        self.0.address() == other.0.address()
     }
 
     /// Whether this is the only way to the elements, so that overwriting them cannot be noticed.
     pub(crate) fn is_private(&self) -> bool {
-        Arc::strong_count(&self.0) == 1 && self.storage().is_private()
+        self.0.is_unique() && !self.history().has_root() && self.storage().is_private()
     }
 }
 

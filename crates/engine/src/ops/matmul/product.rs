@@ -21,10 +21,16 @@ pub(crate) fn batched_product(call: Call, a: &Tensor, b: &Tensor, bias: Option<&
         let widen = |tensor: &Tensor| tensor.to_dtype(working(dtype));
         return call.batched_product(&widen(a)?, &widen(b)?, bias.map(widen).transpose()?.as_ref())?.to_dtype(dtype);
     }
-    let mut sizes = Dims::from_slice(a.sizes());
-    sizes[rank - 1] = b.sizes()[rank - 1];
+    let (matrix, batch): ([i64; 2], Dims);
+    let sizes: &[i64] = if let (&[m, _], &[_, n]) = (a.sizes(), b.sizes()) {
+        matrix = [m, n];
+        &matrix
+    } else {
+        batch = a.sizes()[..rank - 1].iter().chain(b.sizes().last()).copied().collect();
+        &batch
+    };
     let bias = bias.map(Tensor::contiguous).transpose()?;
-    let product = call.primitive(&BatchedMatmul, [Some(a), Some(b), bias.as_ref()]).strided().output(&sizes, dtype)?;
+    let product = call.primitive(&BatchedMatmul, [Some(a), Some(b), bias.as_ref()]).strided().output(sizes, dtype)?;
     // A gradient is made in the memory order of its operand, so that a transposed weight gets a contiguous one.
     let is_transposed = [a, b].map(|operand| operand.strides()[rank - 2] == 1 && operand.strides()[rank - 1] != 1);
     product.gradient(Keep::OTHERS, move |step, i| match i {

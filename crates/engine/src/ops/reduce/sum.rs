@@ -7,7 +7,8 @@ use crate::ops::prelude::*;
 
 /// The sum of `input` as `dtype`, left in the working dtype.
 fn total(call: Call, input: &Tensor, axes: Axes, keepdim: bool, dtype: DType) -> Result<Tensor> {
-    fold(call, &SUM, &rounded(input, dtype)?, axes, keepdim, working(dtype))?
+    let converted = (dtype != input.dtype()).then(|| rounded(input, dtype)).transpose()?;
+    fold(call, &SUM, converted.as_ref().unwrap_or(input), axes, keepdim, working(dtype))?
         .gradient(Keep::NOTHING, move |b, _| unreduce(&b.grad.to_dtype(b.dtype(0))?, axes, b.sizes(0)))
 }
 

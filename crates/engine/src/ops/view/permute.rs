@@ -9,21 +9,30 @@ pub(super) fn reorder(call: Call, input: &Tensor, order: Dims) -> Result<Tensor>
 
 /// Dimension `k` of the result is dimension `source(k)` of `input`, and has its name.
 fn reorder_by(call: Call, input: &Tensor, source: impl Fn(usize) -> usize + Send + Sync + 'static) -> Result<Tensor> {
-    let (mut layout, sizes, strides) = (input.layout().clone(), input.sizes(), input.strides());
-    for (axis, (size, stride)) in layout.sizes.iter_mut().zip(&mut layout.strides).enumerate() {
-        (*size, *stride) = (sizes[source(axis)], strides[source(axis)]);
+    let view = call.view_by(input, |layout| {
+        let (old_sizes, old_strides) = (input.sizes(), input.strides());
+        let (sizes, strides) = (&mut layout.sizes[..], &mut layout.strides[..]);
+        for axis in 0..sizes.len() {
+            (sizes[axis], strides[axis]) = (old_sizes[source(axis)], old_strides[source(axis)]);
+        }
+    })?;
+    if input.has_names() {
+        reorder_names(input, view.results(), &source)?;
     }
-    let names = (input.has_names() && !crate::context::modes().names_suspended).then(|| {
-        let names = input.names();
-        (0..input.rank()).map(|axis| names[source(axis)].clone()).collect()
-    });
-    let result = call.view_of(input, layout)?.gradient(Keep::NOTHING, move |b, _| {
+    view.gradient(Keep::NOTHING, move |b, _| {
         let mut inverse: Dims = smallvec![0; b.grad.rank()];
         (0..inverse.len()).for_each(|axis| inverse[source(axis)] = axis as i64);
         b.grad.permute(&inverse)
-    })?;
-    names.map_or(Ok(()), |names| result.rename(names))?;
-    Ok(result)
+    })
+}
+
+#[cold]
+fn reorder_names(input: &Tensor, view: &Tensor, source: &dyn Fn(usize) -> usize) -> Result<()> {
+    if crate::context::modes().names_suspended {
+        return Ok(());
+    }
+    let names = input.names();
+    view.rename((0..input.rank()).map(|axis| names[source(axis)].clone()).collect())
 }
 
 /// `input` with its dimensions in the order `dims`.

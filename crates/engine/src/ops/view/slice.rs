@@ -14,6 +14,7 @@ pub(crate) fn among_zeros(
 }
 
 /// The axis that `dim` means, of a tensor that must have one.
+#[inline]
 pub(crate) fn existing_axis(input: &Tensor, dim: i64) -> Result<usize> {
     ensure!(input.rank() > 0, Index, "{input:?} has no dimension {dim}");
     input.axis(dim)
@@ -22,12 +23,13 @@ pub(crate) fn existing_axis(input: &Tensor, dim: i64) -> Result<usize> {
 /// The slice at `index` along `dim`, without that dimension.
 #[op(name = "select.int")]
 pub fn select(call: Call, input: &Tensor, dim: i64, index: i64) -> Result<Tensor> {
-    let mut layout = input.layout().clone();
-    let (size, stride) = layout.remove_axis(existing_axis(input, dim)?);
-    layout.offset =
-        layout.offset.wrapping_add(stride.wrapping_mul(check::position(index, size as usize, "index")? as i64));
-    call.view_of(input, layout)?
-        .gradient(Keep::NOTHING, move |b, _| among_zeros(b.grad, b.sizes(0), |whole| whole.select(dim, index)))
+    let axis = existing_axis(input, dim)?;
+    let position = check::position(index, input.sizes()[axis] as usize, "index")? as i64;
+    let view = call.view_by(input, |layout| {
+        let (_, stride) = layout.remove_axis(axis);
+        layout.offset = layout.offset.wrapping_add(stride.wrapping_mul(position));
+    })?;
+    view.gradient(Keep::NOTHING, move |b, _| among_zeros(b.grad, b.sizes(0), |whole| whole.select(dim, index)))
 }
 
 /// Every `step`th slice along `dim` from `start` up to `end`, as in Python. The step may be negative.
@@ -49,10 +51,11 @@ pub fn slice(
     let (from, to) = (start.map_or(from, clamp), end.map_or(to, clamp));
     let length = (((to - from) * step.signum()).max(0) as u64).div_ceil(step.unsigned_abs()) as i64;
 
-    let mut layout = input.layout().clone();
-    (layout.sizes[axis], layout.strides[axis]) = (length, stride.saturating_mul(step));
-    layout.offset = layout.offset.wrapping_add(stride.wrapping_mul(from.max(0)));
-    call.view_of(input, layout)?.gradient(Keep::NOTHING, move |b, _| {
+    let view = call.view_by(input, |layout| {
+        (layout.sizes[axis], layout.strides[axis]) = (length, stride.saturating_mul(step));
+        layout.offset = layout.offset.wrapping_add(stride.wrapping_mul(from.max(0)));
+    })?;
+    view.gradient(Keep::NOTHING, move |b, _| {
         among_zeros(b.grad, b.sizes(0), |whole| whole.slice_with(dim, start, end, step))
     })
 }
