@@ -4,6 +4,7 @@
 //! which other items share its range.
 
 mod board;
+mod placement;
 mod shared;
 mod team;
 

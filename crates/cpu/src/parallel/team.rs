@@ -6,7 +6,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicUsize};
 use std::time::{Duration, Instant};
 
 use once_cell::sync::Lazy;
@@ -14,6 +14,7 @@ use parking_lot::Mutex;
 use tenon_core::{Result, ensure};
 
 use super::board::Board;
+use super::placement;
 
 const MAX_THREADS: usize = 1024;
 const SPIN_TIME: Duration = Duration::from_millis(1);
@@ -75,6 +76,7 @@ struct Hall {
     jobs_posted: AtomicUsize,
     /// Helpers that are spinning or on their way.
     awake: AtomicUsize,
+    callers_processor: AtomicI32,
 }
 
 impl Team {
@@ -93,6 +95,7 @@ impl Team {
 
     fn run(&self, tasks: usize, body: &(dyn Fn(usize) + Sync)) {
         let invite = || {
+            self.hall.callers_processor.store(placement::processor(), Relaxed);
             self.hall.jobs_posted.fetch_add(1, Release);
             for _ in self.hall.awake.load(Relaxed)..self.pool.current_num_threads() {
                 self.hall.awake.fetch_add(1, Relaxed);
@@ -108,6 +111,7 @@ impl Hall {
     fn help(&self) {
         loop {
             let seen = self.jobs_posted.load(Acquire);
+            placement::leave(self.callers_processor.load(Relaxed));
             self.board.visit();
             if !spin_until(|| self.jobs_posted.load(Relaxed) != seen, SPIN_TIME) {
                 break;
