@@ -63,6 +63,21 @@ pub fn prefetch<T>(address: *const T) {
     let _ = address;
 }
 
+/// How many bytes ahead a loop asks for what it streams. The processor's own guesses stop at the end of each page.
+pub const AHEAD: usize = 2048;
+
+/// Asks for `bytes` from `address` on in the first-level cache, for a loop that will reach them in a moment.
+#[inline(always)]
+pub fn prefetch_run<T>(address: *const T, bytes: usize) {
+    #[cfg(target_arch = "x86_64")]
+    for line in 0..bytes.div_ceil(64) {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        // SAFETY: as for `prefetch`.
+        unsafe { _mm_prefetch::<_MM_HINT_T0>(address.wrapping_byte_add(64 * line).cast()) };
+    }
+    let _ = (address, bytes);
+}
+
 /// Compiles an expression once per instruction set, and runs the chosen one.
 ///
 /// Only code that is inlined into the expression gains, so mark what it calls `#[inline(always)]`. With

@@ -2,6 +2,7 @@
 
 use tenon_core::Element;
 
+use crate::isa::{AHEAD, prefetch_run};
 use crate::math;
 
 /// Independent accumulators. Their number fixes the order of a sum on every instruction set.
@@ -42,7 +43,8 @@ pub fn fold_lanes<T: Copy>(lanes: [T; LANES], combine: impl Fn(T, T) -> T) -> T 
     lanes[0]
 }
 
-/// The `M` sums of `terms` over the corresponding elements of `N` slices of one length.
+/// The `M` sums of `terms` over the corresponding elements of `N` slices of one length. What follows each is
+/// fetched meanwhile, so a result that is about to be written is worth naming among them.
 #[inline(always)]
 pub fn sums<T: Real, const N: usize, const M: usize>(operands: [&[T]; N], terms: impl Fn([T; N]) -> [T; M]) -> [T; M] {
     let len = operands[0].len();
@@ -52,6 +54,9 @@ pub fn sums<T: Real, const N: usize, const M: usize>(operands: [&[T]; N], terms:
         let end = len.min(index + STRETCH);
         let (mut lanes, mut rest) = ([[T::zero(); LANES]; M], [T::zero(); M]);
         while index + LANES <= end {
+            for operand in operands {
+                prefetch_run(operand.as_ptr().wrapping_add(index).wrapping_byte_add(AHEAD), size_of::<[T; LANES]>());
+            }
             for lane in 0..LANES {
                 // SAFETY: the index is below `end`.
                 let terms = terms(unsafe { elements(operands, index + lane) });

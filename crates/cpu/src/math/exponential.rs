@@ -42,7 +42,8 @@ fn join<T: Ieee>(excess: T, exponents: T::Bits) -> T {
 /// e^x, within 1.25 ULP.
 #[inline(always)]
 pub fn exp<T: Ieee>(x: T) -> T {
-    exp_before_overflow(x.at_most(T::either(89.0, 710.0)))
+    let (excess, exponents) = split(x.abs().at_most(T::either(104.0, 746.0)).copysign(x), 2.0 * T::BIAS);
+    join(excess, exponents)
 }
 
 /// [`exp`] for an argument that is known to be small or negative.

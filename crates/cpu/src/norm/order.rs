@@ -2,6 +2,8 @@
 
 use std::hint::black_box;
 
+use crate::isa::{AHEAD, prefetch_run};
+
 /// The order of a norm: 0 counts the nonzero elements, and the infinities take the extreme magnitudes.
 #[derive(Clone, Copy)]
 pub(super) struct Order(pub f64);
@@ -76,6 +78,7 @@ impl Order {
         if !chunks.is_empty() {
             let mut lanes = [total; LANES];
             for chunk in chunks {
+                prefetch_run(chunk.as_ptr().wrapping_byte_add(AHEAD), size_of_val(chunk));
                 for lane in 0..LANES {
                     lanes[lane] = step(lanes[lane], chunk[lane].into());
                 }

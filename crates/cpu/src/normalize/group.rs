@@ -65,7 +65,7 @@ impl GroupNorm {
             vectorized!(for (index, (run, output)) in runs.zip(output.chunks_exact_mut(len)).enumerate() {
                 let input = &input[run * len..][..len];
                 let mean = if grouping.centered { sums([input], |x| x)[0] / count } else { T::zero() };
-                let [squares] = sums([input], |[x]| [(x - mean) * (x - mean)]);
+                let [squares] = sums([input, output], |[x, _]| [(x - mean) * (x - mean)]);
                 let rstd = (squares / count + eps).sqrt().recip();
                 (means[index], rstds[index]) = (mean, rstd);
 
@@ -166,7 +166,7 @@ impl<T: Real> Run<'_, T> {
     #[inline(always)]
     fn by_elements(&self, input_grad: &mut [T], for_weight: &mut [T], for_bias: &mut [T]) {
         let Run { grad, input, weight, mean, rstd, .. } = *self;
-        let [total, moment] = sums([grad, input, weight], |[g, x, w]| [g * w, g * w * (x - mean)]);
+        let [total, moment] = sums([grad, input, weight, input_grad], |[g, x, w, _]| [g * w, g * w * (x - mean)]);
         let (offset, slope) = self.corrections(total, moment);
         for (((dx, &g), &x), &w) in input_grad.iter_mut().zip(grad).zip(input).zip(weight) {
             *dx = g * w * rstd - offset - (x - mean) * slope;

@@ -6,7 +6,7 @@ use tenon_core::{DType, Input, Inputs, Kernel, Output, Result};
 
 use super::function::{Operands, Parameters};
 use super::{Function, Loop, MAX_OPERANDS};
-use crate::isa::prefetch;
+use crate::isa::prefetch_run;
 use crate::parallel::{self, SharedPointer};
 use crate::strided::{BLOCK_BYTES, Block, CastLoop, Tile, Tiling, cast_loop};
 
@@ -30,7 +30,7 @@ enum Feed {
 /// Asks for the step after the one at `data`. Otherwise memory would stand idle while the blocks are worked on.
 #[inline(always)]
 fn fetch_next(data: *const u8, bytes: usize) {
-    (bytes..2 * bytes).step_by(64).for_each(|at| prefetch(data.wrapping_add(at)));
+    prefetch_run(data.wrapping_add(bytes), bytes);
 }
 
 /// Applies a function to inputs that broadcast to the output. An input may be the output itself.

@@ -3,6 +3,11 @@
 use num_traits::Float;
 use tenon_core::{DType, Element, Scalar};
 
+use crate::isa::{AHEAD, prefetch_run};
+
+/// A long loop fetches this many bytes of each operand at a time.
+const STRIDE: usize = 512;
+
 pub const MAX_OPERANDS: usize = 4;
 pub const MAX_PARAMETERS: usize = 3;
 
@@ -114,13 +119,24 @@ impl<T: Element, U, const N: usize, const P: usize> Run<'_, T, U, N, P> {
     #[inline(always)]
     fn visit(&mut self, mut visitor: impl FnMut(&mut U, [T; N], [T; P])) {
         let Run { operands, parameters, .. } = *self;
-        for (index, result) in self.output.iter_mut().enumerate() {
-            let mut arguments = [T::default(); N];
-            for k in 0..N {
-                // SAFETY: the operands are as long as the output.
-                arguments[k] = unsafe { *operands[k].get_unchecked(index) };
+        let (is_long, stride) = (size_of_val(operands[0]) > AHEAD, STRIDE / size_of::<T>());
+        let step = if is_long { stride } else { AHEAD };
+        for (piece, results) in self.output.chunks_mut(step).enumerate() {
+            let first = piece * step;
+            if is_long {
+                for operand in operands {
+                    prefetch_run(operand.as_ptr().wrapping_add(first).wrapping_byte_add(AHEAD), STRIDE);
+                }
+                prefetch_run(results.as_ptr().wrapping_byte_add(AHEAD), stride * size_of::<U>());
             }
-            visitor(result, arguments, parameters);
+            for (index, result) in results.iter_mut().enumerate() {
+                let mut arguments = [T::default(); N];
+                for k in 0..N {
+                    // SAFETY: the operands are as long as the output.
+                    arguments[k] = unsafe { *operands[k].get_unchecked(first + index) };
+                }
+                visitor(result, arguments, parameters);
+            }
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The associative operations that [`super::Reduce`] folds with.
 
 use std::hint::black_box;
+use std::mem::MaybeUninit;
 use std::slice::{from_raw_parts, from_raw_parts_mut};
 
 use tenon_core::{Bool, DType, Element};
@@ -27,41 +28,48 @@ const LANES: usize = 32;
 /// How many bytes ahead memory is asked for. The processor's own guesses stop at the end of each page.
 const AHEAD: usize = 4096;
 
+/// The lanes are folded to this many before they are halved.
+const FEW: usize = LANES / 4;
+
 #[inline(always)]
 pub(super) fn fold<T: Element>(values: &[T], identity: T, operation: impl Fn(T, T) -> T + Copy) -> T {
+    let (whole, rest) = values.split_at(values.len() / FEW * FEW);
+    let total =
+        if whole.is_empty() { identity } else { halve(black_box(fold_to_few(whole, identity, operation)), operation) };
+    rest.iter().copied().fold(total, operation)
+}
+
+/// Folds all but the last `len % FEW` values.
+///
+/// Each `black_box` here and around the result has the lanes stored as they are. Left to itself the compiler shapes
+/// the loop for the halving that follows, two elements to a vector, which is a third as fast.
+#[inline(always)]
+fn fold_to_few<T: Element>(values: &[T], identity: T, operation: impl Fn(T, T) -> T + Copy) -> [T; FEW] {
     let (chunks, rest) = values.as_chunks::<LANES>();
-    let (quarters, rest) = rest.as_chunks::<{ LANES / 4 }>();
-    let mut total = identity;
-    if values.len() >= LANES / 4 {
-        // Each `black_box` has the lanes stored as they are. Left to itself the compiler shapes the loop for the
-        // halving that follows, two elements to a vector, which is a third as fast.
-        let mut few = [identity; LANES / 4];
-        if !chunks.is_empty() {
-            let mut lanes = [identity; LANES];
-            for chunk in chunks {
-                (0..size_of_val(chunk))
-                    .step_by(64)
-                    .for_each(|at| prefetch(chunk.as_ptr().wrapping_byte_add(AHEAD + at)));
-                combine(&mut lanes, chunk, operation);
-            }
-            for quarter in black_box(lanes).as_chunks::<{ LANES / 4 }>().0 {
-                combine(&mut few, quarter, operation);
-            }
+    let mut few = [identity; FEW];
+    if !chunks.is_empty() {
+        let mut lanes = [identity; LANES];
+        for chunk in chunks {
+            (0..size_of_val(chunk)).step_by(64).for_each(|at| prefetch(chunk.as_ptr().wrapping_byte_add(AHEAD + at)));
+            combine(&mut lanes, chunk, operation);
         }
-        for quarter in quarters {
+        for quarter in black_box(lanes).as_chunks::<FEW>().0 {
             combine(&mut few, quarter, operation);
         }
-        let mut few = black_box(few);
-        for half in [4, 2, 1] {
-            let (low, high) = few.split_at_mut(half);
-            combine(low, high, operation);
-        }
-        total = few[0];
     }
-    for &value in rest {
-        total = operation(total, value);
+    for quarter in rest.as_chunks::<FEW>().0 {
+        combine(&mut few, quarter, operation);
     }
-    total
+    few
+}
+
+#[inline(always)]
+fn halve<T: Element>(mut few: [T; FEW], operation: impl Fn(T, T) -> T + Copy) -> T {
+    for half in [4, 2, 1] {
+        let (low, high) = few.split_at_mut(half);
+        combine(low, high, operation);
+    }
+    few[0]
 }
 
 #[inline(always)]
@@ -79,9 +87,20 @@ unsafe fn row<'a, T>(values: Tile, index: usize) -> &'a [T] {
 
 #[inline(always)]
 unsafe fn fold_rows<T: Element>(totals: *mut T, values: Tile, identity: T, operation: impl Fn(T, T) -> T + Copy) {
-    for index in 0..values.rows {
-        // SAFETY: the contract of `Loops`.
-        unsafe { *totals.add(index) = fold(row(values, index), identity, operation) };
+    const GROUP: usize = 16;
+    // SAFETY: the contract of `Loops`.
+    let (totals, row) = unsafe { (from_raw_parts_mut(totals, values.rows), |index| row::<T>(values, index)) };
+    let (whole, mut waiting) = (values.columns / FEW * FEW, [MaybeUninit::uninit(); GROUP]);
+    // A group's halving comes after all its lanes: reading parts of what has only just been stored is slow.
+    for (group, totals) in totals.chunks_mut(GROUP).enumerate() {
+        for (index, few) in waiting[..totals.len()].iter_mut().enumerate() {
+            few.write(fold_to_few(row(group * GROUP + index), identity, operation));
+        }
+        for (index, (total, few)) in totals.iter_mut().zip(black_box(&waiting)).enumerate() {
+            // SAFETY: it was written above.
+            let start = if whole == 0 { identity } else { halve(unsafe { few.assume_init() }, operation) };
+            *total = row(group * GROUP + index)[whole..].iter().copied().fold(start, operation);
+        }
     }
 }
 
