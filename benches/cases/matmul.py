@@ -34,5 +34,5 @@ for k, n in (768, 768), (4096, 4096):
     case("float matmul", f"one row, linear {k} to {n}", partial(product, "linear", "f32", (1, k), (n, k)))
     case("float matmul", f"one row, mm {k}x{n}", partial(product, "mm", "f32", (1, k), (k, n)))
 
-for count, n in (10_000, 3), (10_000, 4), (4000, 8), (1000, 16), (100, 64):
+for count, n in (10_000, 3), (10_000, 4), (4000, 8), (2000, 11), (1000, 16), (500, 27), (100, 64):
     case("float matmul", f"batch of {count} {n}x{n}", partial(product, "bmm", "f32", (count, n, n), (count, n, n)))

@@ -43,7 +43,7 @@ pub fn multiply_panels<T: Number>(
     a: Matrix<'_, T>,
     b: &dyn Panels<T>,
 ) -> Result<()> {
-    assert!(a.rows == c.0.rows);
+    assert!(a.rows == c.0.rows && start.covers(c.0));
     if c.0.rows == 0 || c.0.columns == 0 || a.columns == 0 {
         c.reset(start);
         return Ok(());
@@ -120,15 +120,16 @@ impl<T: Number> Product<'_, T> {
                     }
                     a = Matrix::new(&band[place * inner.len()..], inner.len(), strip.len(), ROWS).transposed();
                 }
-                // SAFETY: our part of `c`.
-                let add = inner.start > 0 || unsafe { self.start.prepare(self.c, strip.clone(), columns.clone()) };
+                let start =
+                    if inner.start > 0 { Start::Destination } else { self.start.at(strip.start, columns.start) };
                 let c = self.c.part(strip, columns.clone());
                 let b = Matrix::new(panels, whole * inner.len(), width, width);
-                let mut step = Step { c, a, b, panel_stride, add, rows_ahead };
+                let mut step = Step { c, a, b, panel_stride, start, rows_ahead };
                 // SAFETY: our part of `c`, with a panel for each whole tile.
                 unsafe { kernel(&step) };
                 if !rest.is_empty() {
                     step.c.skip_columns(whole * width);
+                    step.start = start.at(0, whole * width);
                     step.b = Matrix::new(rest_panel, inner.len(), rest_width, rest_width);
                     // SAFETY: the rest of our part of `c`.
                     unsafe { last_tile(step, rest_kernel, edge) };
@@ -166,11 +167,12 @@ unsafe fn last_tile<T: Number>(step: Step<'_, T>, kernel: TileKernel<T>, edge: &
         if c.columns == width {
             return kernel(&step);
         }
-        kernel(&Step { c: MatrixMut::new(edge, c.rows, width, width).0, add: false, ..step });
+        kernel(&Step { c: MatrixMut::new(edge, c.rows, width, width).0, start: Start::Zero, ..step });
+        let add = step.start.prepare(c, 0..c.rows, 0..c.columns);
         for row in 0..c.rows {
             let line = std::slice::from_raw_parts_mut(c.at(row, 0).cast_mut(), c.columns);
             for (element, &sum) in line.iter_mut().zip(&edge[row * width..]) {
-                *element = if step.add { sum.plus(*element) } else { sum };
+                *element = if add { sum.plus(*element) } else { sum };
             }
         }
     }

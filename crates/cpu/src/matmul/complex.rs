@@ -7,7 +7,10 @@ use std::ops::{Neg, Range};
 
 use tenon_core::{DType, Result, memory};
 
+use super::panels::ROWS_AHEAD;
 use super::{Matrix, MatrixMut, Number, Panels, Start, multiply_panels};
+use crate::isa::prefetch;
+use crate::vectorized;
 
 pub(super) fn multiply<T: Number>(
     c: MatrixMut<'_, T>,
@@ -53,13 +56,26 @@ impl<Part: Number + Neg<Output = Part>> Panels<Part> for Squares<'_, Part> {
         if columns.len() < width {
             panel.fill(Part::default());
         }
-        for (row, lines) in (0..source.rows).zip(panel.as_chunks_mut::<2>().0.chunks_exact_mut(width)) {
-            let (upper, lower) = lines.split_at_mut(width / 2);
-            for ((column, upper), lower) in (0..source.columns).zip(upper).zip(lower) {
-                // SAFETY: an element of the source.
-                let [re, im] = unsafe { source.at(row, column).read() };
-                (*upper, *lower) = ([re, im], [-im, re]);
+        vectorized!(for (row, lines) in (0..source.rows).zip(panel.chunks_exact_mut(2 * width)) {
+            let (upper, lower) = lines.as_chunks_mut::<2>().0.split_at_mut(width / 2);
+            if source.column_stride == 1 {
+                (0..source.columns).step_by(8).for_each(|column| prefetch(source.at(row + ROWS_AHEAD, column)));
+                deal(source.row(row).iter().copied(), upper, lower);
+            } else {
+                // SAFETY: elements of the source.
+                deal((0..source.columns).map(|column| unsafe { source.at(row, column).read() }), upper, lower);
             }
-        }
+        });
+    }
+}
+
+#[inline(always)]
+fn deal<Part: Copy + Neg<Output = Part>>(
+    pairs: impl Iterator<Item = [Part; 2]>,
+    upper: &mut [[Part; 2]],
+    lower: &mut [[Part; 2]],
+) {
+    for (([re, im], upper), lower) in pairs.zip(upper).zip(lower) {
+        (*upper, *lower) = ([re, im], [-im, re]);
     }
 }

@@ -65,7 +65,8 @@ unsafe fn compute<T: Number>(
                 b.part(inner.clone(), columns.clone()),
             );
             let add = has_start || inner.start > 0;
-            let mut step = Step { c, a, b, panel_stride: 0, add, rows_ahead: 0 };
+            let start = if add { Start::Destination } else { Start::Zero };
+            let mut step = Step { c, a, b, panel_stride: 0, start, rows_ahead: 0 };
             for &(width, kernel) in tiles {
                 let covered = step.c.columns & !(width - 1);
                 if covered > 0 {

@@ -3,7 +3,7 @@
 use tenon_core::{Result, memory};
 
 use super::micro::ROWS;
-use super::{Matrix, MatrixMut, Number, Start, complex, direct, dots, multiply_panels, pieces, tiny};
+use super::{Matrix, MatrixMut, Number, Start, complex, direct, dots, multiply_panels, pieces, small, tiny};
 use crate::{parallel, vectorized};
 
 /// A transposed product is turned back in bands of this many of its rows.
@@ -24,6 +24,10 @@ pub fn multiply<T: Number>(
     } else if tiny::suits(a.rows, a.columns, b.columns) {
         // SAFETY: the shapes fit, and `c` is ours.
         vectorized!(|isa| unsafe { tiny::multiply(c.0, a, b, start.prepare(c.0, 0..m, 0..n), isa) });
+        Ok(())
+    } else if small::suits(a, b) {
+        // SAFETY: as above.
+        unsafe { small::multiply(c.0, start, a, b) };
         Ok(())
     } else if dots::suits(a, b) {
         // SAFETY: as above.

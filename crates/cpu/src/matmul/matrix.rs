@@ -111,10 +111,16 @@ impl<'a, T: Copy> MatrixMut<'a, T> {
     /// Rows that begin `row_stride` apart in `data`.
     pub fn new(data: &'a mut [T], rows: usize, columns: usize, row_stride: usize) -> Self {
         assert!(rows <= 1 || row_stride >= columns);
-        let checked = Matrix::new(data, rows, columns, row_stride);
-        let strides = [checked.row_stride, 1];
+        Matrix::new(data, rows, columns, row_stride);
         // SAFETY: `Matrix::new` checked the extent.
-        MatrixMut(unsafe { Matrix::from_raw(data.as_mut_ptr(), [rows, columns], strides) })
+        unsafe { MatrixMut::from_raw(data.as_mut_ptr(), rows, columns, row_stride) }
+    }
+
+    /// # Safety
+    /// The elements must be distinct, writable and in no other use for `'a`.
+    pub(crate) unsafe fn from_raw(data: *mut T, rows: usize, columns: usize, row_stride: usize) -> Self {
+        // SAFETY: the caller's promise.
+        MatrixMut(unsafe { Matrix::from_raw(data, [rows, columns], [row_stride as isize, 1]) })
     }
 }
 

@@ -3,7 +3,7 @@
 #![allow(clippy::needless_range_loop, reason = "plain counted loops are the form that LLVM keeps in registers")]
 
 use super::vector::Vector;
-use super::{Matrix, Number};
+use super::{Matrix, Number, Start};
 use crate::isa::{Isa, prefetch};
 
 /// The rows of a full tile. With two vectors a row that fills 12 of AVX2's 16 registers, and with four, 24 of 32.
@@ -13,7 +13,7 @@ pub(super) const GROUP: usize = 4;
 const CACHE_LINE: usize = 64;
 const UNROLLED: usize = 4;
 
-/// `c = a × b`, or `c += a × b`, for a row of tiles.
+/// `c = start + a × b` for a row of tiles.
 #[derive(Clone, Copy)]
 pub(super) struct Step<'a, T> {
     pub c: Matrix<'a, T>,
@@ -21,7 +21,7 @@ pub(super) struct Step<'a, T> {
     /// Begins with the first tile's panel. Each next one lies `panel_stride` further on.
     pub b: Matrix<'a, T>,
     pub panel_stride: usize,
-    pub add: bool,
+    pub start: Start<'a, T>,
     /// How many of the rows that follow `a`'s are fetched into the cache meanwhile.
     pub rows_ahead: usize,
 }
@@ -30,8 +30,23 @@ pub(super) struct Step<'a, T> {
 ///
 /// # Safety
 /// `a` has 1 to [`ROWS`] rows, and `c` as many, which are contiguous, writable and in no other use. Each tile has a
-/// panel of `a.columns` contiguous rows.
+/// panel of `a.columns` contiguous rows. A bias has a value for each row or column.
 pub(super) type TileKernel<T> = unsafe fn(&Step<'_, T>);
+
+/// `c = start + a × panel` for one tile, where element `(i, k)` of `a` is at `rows[i] + columns[k]`.
+#[derive(Clone, Copy)]
+pub(super) struct GatheredStep<'a, T> {
+    pub c: Matrix<'a, T>,
+    pub start: Matrix<'a, T>,
+    pub rows: [*const T; ROWS],
+    pub columns: &'a [u32],
+    pub panel: *const T,
+}
+
+/// # Safety
+/// `c` and `start` are whole tiles with contiguous rows, and `c` is writable and in no other use. Each element of `a`
+/// is readable, and the panel has a row for each column.
+pub(super) type GatheredKernel<T> = unsafe fn(&GatheredStep<'_, T>);
 
 /// The products of a vector with each row of a matrix.
 ///
@@ -62,7 +77,7 @@ pub(super) unsafe fn tiles<T: Number, V: Vector<T>, const COUNT: usize>(step: &S
 
 #[inline(always)]
 unsafe fn sweep<T: Number, V: Vector<T>, const HEIGHT: usize, const COUNT: usize>(step: &Step<'_, T>, first: usize) {
-    let Step { c, a, b, panel_stride, add, rows_ahead } = *step;
+    let Step { c, a, b, panel_stride, start, rows_ahead } = *step;
     let (width, is_full) = (COUNT * V::LANES, HEIGHT == ROWS);
     let tiles = c.columns / width;
     // Each tile fetches its share of the rows ahead.
@@ -98,11 +113,44 @@ unsafe fn sweep<T: Number, V: Vector<T>, const HEIGHT: usize, const COUNT: usize
                     k += 1;
                 }
             }
-            for row in 0..HEIGHT {
-                for part in 0..COUNT {
-                    let (sum, place) = (sums[row][part], c.at(first + row, 0).add(tile * width + part * V::LANES));
-                    place.cast_mut().cast::<V>().write_unaligned(if add { sum.plus(V::load(place)) } else { sum });
+            let corner = c.at(first, 0).add(tile * width).cast_mut();
+            let place = |row: usize| corner.offset(row as isize * c.row_stride);
+            macro_rules! store {
+                (|$row:ident, $column:ident, $sum:ident| $total:expr) => {
+                    for $row in 0..HEIGHT {
+                        for part in 0..COUNT {
+                            let ($column, $sum) = (part * V::LANES, sums[$row][part]);
+                            place($row).add($column).cast::<V>().write_unaligned($total);
+                        }
+                    }
+                };
+            }
+            match start {
+                Start::Zero => store!(|row, column, sum| sum),
+                Start::Destination => store!(|row, column, sum| sum.plus(V::load(place(row).add(column)))),
+                Start::RowBias(bias) => store!(|row, column, sum| sum.plus(V::splat(*bias.get_unchecked(first + row)))),
+                Start::ColumnBias(bias) => {
+                    store!(|row, column, sum| sum.plus(V::load(bias.as_ptr().add(tile * width + column))));
                 }
+            }
+        }
+    }
+}
+
+/// A [`GatheredKernel`] that is `COUNT` vectors wide.
+#[inline(always)]
+pub(super) unsafe fn gathered<T: Number, V: Vector<T>, const COUNT: usize>(step: &GatheredStep<'_, T>) {
+    let GatheredStep { c, start, rows, columns, panel } = *step;
+    // SAFETY: the contract of `GatheredKernel`.
+    unsafe {
+        let mut sums = [[V::splat(T::default()); COUNT]; ROWS];
+        for k in 0..columns.len() {
+            add_products(&mut sums, |row| rows[row].add(columns[k] as usize), panel.add(k * COUNT * V::LANES));
+        }
+        for row in 0..ROWS {
+            for part in 0..COUNT {
+                let total = sums[row][part].plus(V::load(start.at(row, 0).add(part * V::LANES)));
+                c.at(row, 0).add(part * V::LANES).cast_mut().cast::<V>().write_unaligned(total);
             }
         }
     }
@@ -157,6 +205,9 @@ unsafe fn dot_rows<T: Number, V: Vector<T>, const HEIGHT: usize, const COUNT: us
             for part in 0..COUNT {
                 let left = V::load(vector.as_ptr().add(k));
                 for row in 0..HEIGHT {
+                    if HEIGHT == GROUP && (part * size_of::<V>()).is_multiple_of(CACHE_LINE) {
+                        prefetch(group.at(GROUP + row, k));
+                    }
                     sums[row][part] = sums[row][part].add_product(left, V::load(group.at(first + row, 0).add(k)));
                 }
                 k += V::LANES;

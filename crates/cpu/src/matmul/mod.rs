@@ -10,11 +10,13 @@ mod blocked;
 mod complex;
 mod direct;
 mod dots;
+mod gathered;
 mod gemm;
 mod matrix;
 mod micro;
 mod number;
 mod panels;
+mod small;
 mod start;
 #[cfg(test)]
 mod tests;
@@ -23,6 +25,7 @@ mod vector;
 
 pub use batched::BatchedMatmul;
 pub use blocked::multiply_panels;
+pub(crate) use gathered::Gathered;
 pub use gemm::multiply;
 pub use matrix::{Matrix, MatrixMut};
 pub use number::Number;

@@ -9,7 +9,8 @@ use std::ops::Add;
 use tenon_core::{Element, c64, c128};
 
 use super::Matrix;
-use super::micro::{self, DotKernel, GROUP, Step, TileKernel};
+use super::micro::{self, DotKernel, GROUP, GatheredKernel, GatheredStep, Step, TileKernel};
+use super::small::{self, SmallKernel};
 use super::vector::Vector;
 use crate::isa::Isa;
 
@@ -28,16 +29,24 @@ pub trait Number: Element {
 pub struct Kernels<T: 'static> {
     /// Each with its width, a power of two, widest first.
     pub(super) tiles: &'static [(usize, TileKernel<T>)],
+    /// Of the same widths.
+    pub(super) gathered: &'static [(usize, GatheredKernel<T>)],
+    pub(super) small: SmallKernel<T>,
     pub(super) dots: DotKernel<T>,
 }
 
 impl<T> Kernels<T> {
     pub(super) fn narrowest_covering(&self, columns: usize) -> (usize, TileKernel<T>) {
-        *self.tiles.iter().rfind(|(width, _)| *width >= columns).unwrap_or(&self.tiles[0])
+        narrowest_covering(self.tiles, columns)
     }
 }
 
-/// Compiles tiles that are `$count` vectors wide, and dot products in the vector that is named first.
+/// The widest of `kernels`, if none covers so many columns.
+pub(super) fn narrowest_covering<K: Copy>(kernels: &[(usize, K)], columns: usize) -> (usize, K) {
+    *kernels.iter().rfind(|(width, _)| *width >= columns).unwrap_or(&kernels[0])
+}
+
+/// Compiles tiles that are `$count` vectors wide, and the other kernels in the vector that is named first.
 macro_rules! kernels {
     ($(#[$features:meta])? $T:ty: $Widest:ty, $($count:literal of $V:ty),+) => {{
         $(#[$features])?
@@ -46,12 +55,26 @@ macro_rules! kernels {
             unsafe { micro::tiles::<$T, V, COUNT>(step) }
         }
         $(#[$features])?
+        unsafe fn gathered<V: Vector<$T>, const COUNT: usize>(step: &GatheredStep<'_, $T>) {
+            // SAFETY: as above, for `GatheredKernel`.
+            unsafe { micro::gathered::<$T, V, COUNT>(step) }
+        }
+        $(#[$features])?
+        unsafe fn small(matrices: &[Matrix<'_, $T>; 3], add: bool) {
+            // SAFETY: as above, for `SmallKernel`.
+            unsafe { small::kernel::<$T, $Widest, { [$($count),+][0] }>(matrices, add) }
+        }
+        $(#[$features])?
         unsafe fn dots(vector: &[$T], group: Matrix<'_, $T>) -> [$T; GROUP] {
             // SAFETY: as above, for `DotKernel`.
             unsafe { micro::dots::<$T, $Widest>(vector, group) }
         }
-        static KERNELS: Kernels<$T> =
-            Kernels { tiles: &[$(($count * <$V as Vector<$T>>::LANES, tiles::<$V, $count>)),+], dots };
+        static KERNELS: Kernels<$T> = Kernels {
+            tiles: &[$(($count * <$V as Vector<$T>>::LANES, tiles::<$V, $count>)),+],
+            gathered: &[$(($count * <$V as Vector<$T>>::LANES, gathered::<$V, $count>)),+],
+            small,
+            dots,
+        };
         &KERNELS
     }};
 }

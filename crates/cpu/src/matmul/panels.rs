@@ -10,7 +10,7 @@ use crate::isa::prefetch;
 use crate::{parallel, vectorized};
 
 /// Packing asks for the row that it will reach after this many more.
-const ROWS_AHEAD: usize = 8;
+pub(super) const ROWS_AHEAD: usize = 8;
 
 /// A right operand that is made on demand.
 pub trait Panels<T>: Sync {
@@ -73,12 +73,12 @@ impl<T: Number> Panels<T> for Matrix<'_, T> {
     }
 }
 
-/// A right operand that is packed once, for the many short products of a recurrence.
+/// A right operand that is packed once, for many short products.
 pub struct Packed<'a, T> {
-    matrix: Matrix<'a, T>,
+    pub(super) matrix: Matrix<'a, T>,
     /// For each block of rows in turn, the panels across all the columns.
     blocks: memory::Scratch<T>,
-    depth: usize,
+    pub(super) depth: usize,
     block_len: usize,
 }
 

@@ -25,6 +25,24 @@ impl<T: Number> Start<'_, T> {
         }
     }
 
+    pub(super) fn covers(self, c: Matrix<'_, T>) -> bool {
+        match self {
+            Start::RowBias(bias) => bias.len() >= c.rows,
+            Start::ColumnBias(bias) => bias.len() >= c.columns,
+            Start::Zero | Start::Destination => true,
+        }
+    }
+
+    /// The start of the part of a product whose first element is `(row, column)`.
+    #[inline(always)]
+    pub(super) fn at(self, row: usize, column: usize) -> Self {
+        match self {
+            Start::RowBias(bias) => Start::RowBias(&bias[row..]),
+            Start::ColumnBias(bias) => Start::ColumnBias(&bias[column..]),
+            other => other,
+        }
+    }
+
     /// Writes the bias to a part of `c`, and says whether a product is to be added to that part or to overwrite it.
     ///
     /// # Safety

@@ -63,12 +63,20 @@ fn check_orders<T: Number>(shapes: &[[usize; 3]]) {
 fn edges_of_tiles_in_every_dtype() {
     let mut shapes = vec![[0, 3, 4], [3, 0, 4], [3, 4, 0], [20, 0, 40], [1, 1, 1], [3, 3, 3], [4, 4, 4], [8, 8, 8]];
     shapes.extend((1..14).map(|rows| [rows, 9 + rows, 3 + 5 * rows]));
+    shapes.extend((1..14).map(|rows| [rows, 129, 3 + 5 * rows]));
     check_orders::<f32>(&shapes);
     check_orders::<f64>(&shapes);
     check_orders::<i32>(&shapes);
     check_orders::<i64>(&shapes);
     check_orders::<c64>(&shapes);
     check_orders::<c128>(&shapes);
+}
+
+#[test]
+fn small_products_of_every_width() {
+    let shapes: Vec<_> = (3..100).map(|columns| [3 + columns % 11, 33, columns]).collect();
+    check_orders::<f32>(&shapes);
+    check_orders::<f64>(&shapes[..45]);
 }
 
 #[test]
