@@ -113,6 +113,8 @@ LAYERS = {
     "depthwise transposed": ((1, 4, 9, 9), (4, 2, 4, 4), [2], [1], [1], True, [1], 4),
     "few filters in 3-d": ((1, 5, 6, 9, 8), (3, 5, 2, 3, 3), [1, 2, 1], [1], [2, 1, 2], False, [0], 1),
     "stem": ((1, 3, 45, 70), (20, 3, 7, 7), [2], [3], [1], False, [0], 1),
+    "indirect in bands": ((1, 5, 61, 47), (70, 5, 5, 5), [2, 1], [2, 7], [1], False, [0], 1),
+    "indirect in groups": ((5, 60, 90), (64, 30, 15), [1], [3], [2], False, [0], 2),
     "strided": ((2, 50, 14, 14), (35, 50, 3, 3), [2], [1], [1], False, [0], 1),
     "pointwise": ((3, 40, 9, 9), (24, 40, 1, 1), [1], [0], [1], False, [0], 1),
     "long kernel": ((1, 2, 900), (7, 2, 400), [1], [10], [1], False, [0], 1),
@@ -152,7 +154,7 @@ def test_each_kernel_is_accurate_and_the_same_on_any_threads(name):
     assert all(torch.equal(a, b) for other in results[1:] for a, b in zip(results[0], other, strict=True))
 
 
-@pytest.mark.parametrize("name", ["winograd transposed", "depthwise strided", "strided"])
+@pytest.mark.parametrize("name", ["winograd transposed", "depthwise strided", "strided", "indirect in bands"])
 @pytest.mark.parametrize("poison", [torch.nan, torch.inf])
 def test_a_value_that_is_not_finite_reaches_only_its_windows(name, poison):
     x, weight, bias, seed, settings = layer(name)

@@ -4,6 +4,7 @@
 //! filter at each position of the window. Each kernel here finds one of them from the other two.
 
 mod depthwise;
+mod indirect;
 mod lowered;
 #[cfg(test)]
 mod tests;
@@ -86,6 +87,9 @@ impl Convolution {
                 Unknown::Weights => winograd::weights(geometry, first, second, result),
                 side => winograd::convolve(geometry, side == Unknown::Image, first, second, bias, result),
             };
+        }
+        if self.unknown == Unknown::Features && indirect::suits(geometry) {
+            return indirect::features(geometry, first, second, bias, result).map(|()| true);
         }
         let Some(blocking) = &depthwise::blocking(geometry) else { return Ok(false) };
         match self.unknown {

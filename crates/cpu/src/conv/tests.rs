@@ -95,6 +95,25 @@ fn any_window_matches_the_definition() {
 }
 
 #[test]
+fn many_filters_match_the_definition() {
+    let (mut draws, mut indirect) = (Draws(4), 0);
+    for round in 0..36 {
+        let rank = round % 3 + 1;
+        let [size, stride, dilation, before, after] =
+            [2..4, 1..3, 1..3, 0..3, 0..3].map(|range| draws.list(rank, range));
+        let window = Window::new(&size, &stride, &dilation, &before, &after).unwrap();
+        let sweep = window.over(&draws.list(rank, [200..500, 12..22, 6..9][rank - 1].clone())).unwrap();
+        let channels = draws.within(100..450) as usize / sweep.tap_count();
+        let (batch, groups) = (draws.within(1..3) as usize, round % 2 + 1);
+        let geometry = Geometry { sweep, batch, groups, channels, filters: [32, 61, 70, 32][round % 4] };
+        if indirect::suits(&geometry) && !winograd::suits(&geometry) {
+            indirect += check(geometry, &mut draws, 4e-6);
+        }
+    }
+    assert!(indirect >= 12);
+}
+
+#[test]
 fn planes_of_several_blocks_match_the_definition() {
     for (size, stride, image) in [(&[5][..], 1, &[4100][..]), (&[3, 3], 1, &[71, 70]), (&[3, 2], 2, &[99, 120])] {
         let sweep = Window::new(size, &[stride], &[1], &[1], &[2]).unwrap().over(image).unwrap();
