@@ -34,6 +34,17 @@ def test_integers_are_ordered_exactly(dtype):
     same(ops.isin(x, x[0]), np.isin(values, values[0]))
 
 
+@pytest.mark.parametrize("lowest", [-(2**63), -5, 2**63 - 1 - 2**32])
+@pytest.mark.parametrize("span", [2**32 - 1, 2**32])
+def test_long_integers_that_lie_close_together_are_ordered_exactly(lowest, span):
+    x = lowest + torch.randint(span + 1, (70_001,))
+    x[[5, 900]], x[[7, 70_000]] = lowest, lowest + span
+    for descending in (False, True):
+        order = x.argsort(stable=True, descending=descending)
+        exactly(call("argsort", x, 0, descending), order)
+        exactly(call("topk", x, 9, 0, descending)[1], order[:9])
+
+
 @pytest.mark.parametrize("dtype", INTEGERS)
 def test_integers_are_moved_and_combined_exactly(dtype):
     table, values = full_range(dtype, (5, 12)), full_range(dtype, (9, 12))[::-1].copy()

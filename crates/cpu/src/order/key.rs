@@ -43,6 +43,16 @@ macro_rules! floats {
 
 floats!(f16 => u16, bf16 => u16, f32 => u32, f64 => u64);
 
+/// The lowest and the highest of `keys`.
+#[inline(always)]
+pub(super) fn span(keys: impl Iterator<Item = u64>) -> (u64, u64) {
+    let (mut lowest, mut highest) = (u64::MAX, 0);
+    for key in keys {
+        (lowest, highest) = (lowest.min(key), highest.max(key));
+    }
+    (lowest, highest)
+}
+
 /// A key and a position, in one word where both fit and otherwise in two.
 pub(super) trait Entry: Copy + Send + Sync {
     /// The key above the position. No two are equal, so any sort by it is stable.

@@ -5,8 +5,9 @@ use std::slice::from_raw_parts_mut;
 
 use tenon_core::Result;
 
-use super::key::Entry;
+use super::key::{Entry, span};
 use crate::parallel::{self, SharedPointer};
+use crate::vectorized;
 
 /// Shorter lines do not pay for clearing the counters.
 const SHORTEST: usize = 256;
@@ -24,50 +25,66 @@ pub(super) fn sort<E: Entry>(entries: &mut [E], spare: &mut [E]) -> Result<()> {
         entries.sort_unstable_by_key(E::rank);
         return Ok(());
     }
-    let (lowest, highest) =
-        entries.iter().fold((u64::MAX, 0), |(low, high), entry| (low.min(entry.key()), high.max(entry.key())));
+    let (lowest, highest) = vectorized!(span(entries.iter().map(|entry| entry.key())));
     let bits = u64::BITS - (highest - lowest).leading_zeros();
     let passes = bits.div_ceil(if entries.len() < LONG { NARROW_DIGIT } else { WIDE_DIGIT });
     if passes <= 1 || passes <= MOST_PASSES && size_of_val(entries) <= CACHED_BYTES {
-        from_lowest_digit(entries, spare, lowest, bits, passes);
+        from_lowest_digit(entries, spare, lowest, bits, passes)
     } else if entries.len() < LONG {
         entries.sort_unstable_by_key(E::rank);
+        Ok(())
     } else {
-        return by_highest_digit(entries, spare, lowest, bits - NARROW_DIGIT..bits);
+        by_highest_digit(entries, spare, lowest, bits - NARROW_DIGIT..bits)
     }
-    Ok(())
 }
 
 /// Copies `from` in the stable order of the `digit` of each key's excess over `lowest`, and gives the end of each
-/// digit's entries.
-fn distribute<E: Entry>(from: &[E], to: &mut [E], lowest: u64, digit: Range<u32>) -> Vec<usize> {
-    let mut places = vec![0usize; 1 << digit.len()];
-    let mask = places.len() - 1;
-    let digit = |entry: E| ((entry.key() - lowest) >> digit.start) as usize & mask;
-    from.iter().for_each(|&entry| places[digit(entry)] += 1);
-    places.iter_mut().fold(0, |before, place| before + std::mem::replace(place, before));
-    for &entry in from {
-        let place = &mut places[digit(entry)];
-        to[*place] = entry;
-        *place += 1;
-    }
-    places
+/// digit's entries. Threads may take one of its `parts` each.
+fn distribute<E: Entry>(from: &[E], to: &mut [E], lowest: u64, digit: Range<u32>, parts: usize) -> Result<Vec<usize>> {
+    assert!(from.len() == to.len());
+    let (values, part_len, to) = (1 << digit.len(), from.len().div_ceil(parts), SharedPointer(to.as_mut_ptr()));
+    let digit = |entry: E| ((entry.key() - lowest) >> digit.start) as usize & (values - 1);
+    // Each part of `from` has a counter for each value of the digit.
+    let mut places = vec![0usize; parts * values];
+    let count = |places: &mut [usize], is_last: bool| {
+        parallel::rows(parts, 2 * part_len, places, |range, places| {
+            for (part, places) in from.chunks(part_len).skip(range.start).zip(places.chunks_exact_mut(values)) {
+                let places = part.iter().map(|&entry| {
+                    let place = &mut places[digit(entry)];
+                    std::mem::replace(place, *place + 1)
+                });
+                match is_last {
+                    // SAFETY: the first count gave each entry a place of its own within `to`.
+                    true => places.zip(part).for_each(|(place, &entry)| unsafe { to.get().add(place).write(entry) }),
+                    false => places.for_each(drop),
+                }
+            }
+            Ok(())
+        })
+    };
+    count(&mut places, false)?;
+    let in_order = (0..values).flat_map(|value| (0..parts).map(move |part| part * values + value));
+    in_order.fold(0, |before, counter| before + std::mem::replace(&mut places[counter], before));
+    count(&mut places, true)?;
+    places.drain(..(parts - 1) * values);
+    Ok(places)
 }
 
-fn from_lowest_digit<E: Entry>(entries: &mut [E], spare: &mut [E], lowest: u64, bits: u32, passes: u32) {
+fn from_lowest_digit<E: Entry>(entries: &mut [E], spare: &mut [E], lowest: u64, bits: u32, passes: u32) -> Result<()> {
     let (mut from, mut to) = (entries, spare);
     for pass in 0..passes {
-        distribute(from, to, lowest, bits * pass / passes..bits * (pass + 1) / passes);
+        distribute(from, to, lowest, bits * pass / passes..bits * (pass + 1) / passes, 1)?;
         std::mem::swap(&mut from, &mut to);
     }
     if passes % 2 == 1 {
         to.copy_from_slice(from);
     }
+    Ok(())
 }
 
 /// Splits a long line into buckets, which are small enough for the cache and independent enough for threads.
 fn by_highest_digit<E: Entry>(entries: &mut [E], spare: &mut [E], lowest: u64, digit: Range<u32>) -> Result<()> {
-    let (len, ends) = (entries.len(), distribute(entries, spare, lowest, digit));
+    let (len, ends) = (entries.len(), distribute(entries, spare, lowest, digit, parallel::available_threads())?);
     let (sorted, buckets) = (SharedPointer(entries.as_mut_ptr()), SharedPointer(spare.as_mut_ptr()));
     parallel::ranges(len, 16, |share| {
         let starts = std::iter::once(&0).chain(&ends);
@@ -88,7 +105,7 @@ mod tests {
 
     #[test]
     fn every_key_width_sorts_as_comparison_does() {
-        for (len, bits) in [(300, 0), (300, 1), (300, 9), (300, 32), (300, 63), (5000, 23), (5000, 63), (20_000, 12)] {
+        for (len, bits) in [(300, 0), (300, 1), (300, 9), (300, 32), (300, 63), (5000, 23), (5000, 63), (60_001, 12)] {
             let key = |position: usize| (position as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 1 >> (63 - bits);
             let mut entries: Vec<[u64; 2]> =
                 (0..len).map(|position| Entry::new(key(position) + 77, position)).collect();

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use tenon_core::{Input, Inputs, Kernel, Output, Result, memory, split, with_dtype, with_width};
+use tenon_core::{DType, Input, Inputs, Kernel, Output, Result, memory, split, with_dtype, with_width};
 
-use super::key::{Entry, Keyed};
+use super::key::{Entry, Keyed, span};
 use super::radix;
 use crate::{parallel, vectorized};
 
@@ -17,14 +17,25 @@ pub struct Sort {
     pub descending: bool,
 }
 
-/// Writes the keys of the input's elements from the given one on, with the bits of the last argument flipped.
-type MakeKeys = fn(&Input<'_>, usize, &mut [u64], u64);
+type MakeKeys = fn(&Lines<'_>, usize, &mut [u64]);
 
-fn make_keys<T: Keyed>(input: &Input<'_>, start: usize, keys: &mut [u64], flip: u64) {
-    let values = &input.slice::<T>()[start..];
+/// Writes the keys of the input's elements from `start` on.
+fn make_keys<T: Keyed>(lines: &Lines<'_>, start: usize, keys: &mut [u64]) {
+    let (values, lowest) = (&lines.input.slice::<T>()[start..], lines.lowest);
+    let flip = if lines.sort.descending { u64::MAX } else { 0 };
     vectorized!(for (key, value) in keys.iter_mut().zip(values) {
-        *key = value.key() ^ flip;
+        *key = (value.key() - lowest) ^ flip;
     });
+}
+
+/// A key within 32 bits below all those of `input`, if there is one. Most 64-bit integers lie that close together.
+fn narrow_base(input: &Input<'_>) -> Option<u64> {
+    if input.dtype() != DType::I64 {
+        return (input.dtype().size() <= 4).then_some(0);
+    }
+    let values = input.slice::<i64>();
+    let (lowest, highest) = vectorized!(span(values.iter().map(|value| value.key())));
+    (highest - lowest <= u32::MAX.into()).then_some(lowest)
 }
 
 impl Kernel for Sort {
@@ -36,12 +47,12 @@ impl Kernel for Sort {
             return Ok(());
         }
         let len = input.sizes().last().map_or(1, |&len| len as usize);
-        let (lines, indices) = (Lines { sort: self, input, keys, len }, indices.slice_mut::<i64>());
-        let (count, taken) = (input.numel() / len, self.places.len());
-        let is_narrow = input.dtype().size() <= 4 && len < u32::MAX as usize;
-        parallel::rows(count, len + 16 * self.places.end, &mut *indices, |range, indices| match is_narrow {
-            true => lines.order::<u64>(range, indices),
-            false => lines.order::<[u64; 2]>(range, indices),
+        let base = narrow_base(&input).filter(|_| len < u32::MAX as usize);
+        let lines = Lines { sort: self, input, keys, lowest: base.unwrap_or(0), len };
+        let (count, taken, indices) = (input.numel() / len, self.places.len(), indices.slice_mut::<i64>());
+        parallel::rows(count, len + 16 * self.places.end, &mut *indices, |range, indices| match base {
+            Some(_) => lines.order::<u64>(range, indices),
+            None => lines.order::<[u64; 2]>(range, indices),
         })?;
         with_width!(input.dtype(), T => {
             let (input, values) = (input.slice::<T>(), values.slice_mut::<T>());
@@ -61,6 +72,8 @@ struct Lines<'a> {
     sort: &'a Sort,
     input: Input<'a>,
     keys: MakeKeys,
+    /// This is taken off each key.
+    lowest: u64,
     len: usize,
 }
 
@@ -73,8 +86,7 @@ impl Lines<'_> {
         let (entries, spare) = E::in_words(&mut workspace).split_at_mut(room);
         let mut keys = [0; BLOCK];
         for (line, indices) in lines.zip(indices.chunks_exact_mut(end - start)) {
-            let count =
-                if takes_few { self.best(line, &mut keys, entries) } else { self.all(line, &mut keys, entries) };
+            let count = if takes_few { self.best(line, &mut keys, entries) } else { self.all(line, entries)? };
             if takes_most {
                 radix::sort(entries, spare)?;
             } else {
@@ -84,7 +96,11 @@ impl Lines<'_> {
                 }
                 before_last[start..].sort_unstable_by_key(E::rank);
             }
-            indices.iter_mut().zip(&entries[start..]).for_each(|(index, entry)| *index = entry.position() as i64);
+            parallel::rows(indices.len(), 1, indices, |range, indices| {
+                let entries = &entries[start + range.start..];
+                indices.iter_mut().zip(entries).for_each(|(index, entry)| *index = entry.position() as i64);
+                Ok(())
+            })?;
         }
         Ok(())
     }
@@ -98,15 +114,19 @@ impl Lines<'_> {
         keys: &'k mut [u64],
     ) -> impl Iterator<Item = E> + use<'k, E> {
         let keys = &mut keys[..BLOCK.min(self.len - first)];
-        (self.keys)(&self.input, line * self.len + first, keys, if self.sort.descending { u64::MAX } else { 0 });
+        (self.keys)(self, line * self.len + first, keys);
         keys.iter().enumerate().map(move |(offset, &key)| E::new(key, first + offset))
     }
 
-    fn all<E: Entry>(&self, line: usize, keys: &mut [u64], entries: &mut [E]) -> usize {
-        for (first, slots) in (0..).step_by(BLOCK).zip(entries.chunks_mut(BLOCK)) {
-            slots.iter_mut().zip(self.block(line, first, keys)).for_each(|(slot, entry)| *slot = entry);
-        }
-        self.len
+    fn all<E: Entry>(&self, line: usize, entries: &mut [E]) -> Result<usize> {
+        parallel::rows(self.len, 1, entries, |range, entries| {
+            let mut keys = [0; BLOCK];
+            for (first, slots) in range.step_by(BLOCK).zip(entries.chunks_mut(BLOCK)) {
+                slots.iter_mut().zip(self.block(line, first, &mut keys)).for_each(|(slot, entry)| *slot = entry);
+            }
+            Ok(())
+        })?;
+        Ok(self.len)
     }
 
     /// Keeps only what beats the worst of the best so far, which soon is almost nothing, and tells how many it kept.
