@@ -9,6 +9,9 @@ use tenon_core::{Element, Input, Inputs, Kernel, Output, Result, with_dtype};
 use super::stencil::{BLOCK, Sampler, Stencils};
 use crate::parallel::{self, SharedPointer};
 
+/// So many points read one plane before the next, which may not fit the cache beside it.
+const SPAN: usize = 32 * BLOCK;
+
 /// Reads the first input at the points `[batch, .., coordinates]` of the second.
 pub struct SamplePoints(pub Sampler);
 
@@ -38,16 +41,20 @@ fn sample<T: Element + Float>(
     }
     let ([batch, channels, points], sizes) = (output.around(1), &image.sizes()[2..]);
     let (planes, grid, plane_len) = (image.slice::<T>(), grid.slice::<T>(), image.around(1)[2]);
-    let (blocks, results) = (points.div_ceil(BLOCK), SharedPointer(output.slice_mut::<T>().as_mut_ptr()));
-    parallel::ranges(batch * blocks, BLOCK * 4 * (channels + 8), |tasks| {
-        let mut stencils = Stencils::new(sampler, sizes)?;
-        for (item, start) in tasks.map(|task| (task / blocks, task % blocks * BLOCK)) {
-            let count = BLOCK.min(points - start);
-            stencils.place(&grid[(item * points + start) * sizes.len()..][..count * sizes.len()]);
+    let (spans, results) = (points.div_ceil(SPAN), SharedPointer(output.slice_mut::<T>().as_mut_ptr()));
+    parallel::ranges(batch * spans, SPAN.min(points) * 4 * (channels + 8), |tasks| {
+        let blocks = (0..SPAN.min(points)).step_by(BLOCK).map(|_| Stencils::new(sampler, sizes));
+        let mut blocks = blocks.collect::<Result<Vec<_>>>()?;
+        for (item, start) in tasks.map(|task| (task / spans, task % spans * SPAN)) {
+            let count = SPAN.min(points - start);
+            let grid = &grid[(item * points + start) * sizes.len()..][..count * sizes.len()];
+            blocks.iter_mut().zip(grid.chunks(BLOCK * sizes.len())).for_each(|(stencils, grid)| stencils.place(grid));
             for plane in item * channels..(item + 1) * channels {
-                // SAFETY: this block of this plane of the output belongs to this task alone.
+                // SAFETY: this span of this plane of the output belongs to this task alone.
                 let sums = unsafe { std::slice::from_raw_parts_mut(results.get().add(plane * points + start), count) };
-                stencils.read(&planes[plane * plane_len..][..plane_len], sums);
+                for (stencils, sums) in blocks.iter().zip(sums.chunks_mut(BLOCK)) {
+                    stencils.read(&planes[plane * plane_len..][..plane_len], sums);
+                }
             }
         }
         Ok(())
