@@ -140,6 +140,17 @@ def test_results_depend_on_neither_the_threads_nor_the_rest_of_the_batch(shape, 
         assert_close(last, alone[-1:] if name == "inv" else [x[-1:] for x in alone], rtol=0, atol=0)
 
 
+@pytest.mark.parametrize("dtype", [torch.float64, torch.complex128], ids=str)
+@pytest.mark.parametrize("mode", ["reduced", "complete", "r"])
+@pytest.mark.parametrize("shape", [(1, 1), (7, 3), (3, 8), (8, 8), (4, 0)], ids=str)
+def test_a_small_qr_is_the_same_in_any_company(shape, mode, dtype):
+    a = torch.randn(27, *shape, dtype=dtype)
+    a[1], a[2], a[9], a[18] = 0, a[2].triu(), a[9] * 1e-200, a[18] * 1e200
+    q, r = linalg("qr", a, mode)
+    for index, matrix in enumerate(a):
+        assert_close((q if mode == "r" else q[index], r[index]), linalg("qr", matrix, mode), rtol=0, atol=0)
+
+
 @pytest.mark.parametrize("name", ["eig", "eigh", "svd"])
 def test_complex_vectors_have_second_derivatives(name):
     a, direction = torch.randn(2, 4, 4, dtype=torch.complex128, requires_grad=True).unbind()

@@ -8,7 +8,7 @@ use tenon_core::{Element, Error, Output, Result, memory, split};
 use crate::batch::{Matrices, Routine, Share, take};
 use crate::dense::{cholesky, load, lu, qr, unrolled, vectorized};
 use crate::number::{Number, Real};
-use crate::small::{self, LANES, ORDER, elimination, gather, pieces, scatter};
+use crate::small::{self, LANES, ORDER, elimination, gather, pieces, reflection, scatter};
 
 /// From the lower triangle of `[.., n, n]`, gives `L` and an i32 that is 0, or else the order of the first leading
 /// minor that is not positive definite.
@@ -189,14 +189,32 @@ impl Routine for Qr {
         let (matrices, [q, r]) = (share.matrices::<T>(0), split(outputs));
         let ((m, n), mut q, mut r) = (matrices.shape(), q.slice_mut::<T>(), r.slice_mut::<T>());
         let (mut factors, mut taus) = (memory::scratch::<T>(m * n)?, memory::scratch::<T>(m.min(n))?);
-        unrolled!(m => for index in share.indices.clone() {
-            load(&mut factors, matrices.at(index), m, n);
-            qr::factor(share.team, &mut factors, m, n, &mut taus)?;
-            qr::copy_r(take(&mut r, self.rank * n), self.rank, &factors, m, n);
-            if !q.is_empty() {
-                qr::form_q(share.team, take(&mut q, m * self.rank), self.rank, &factors, m, &taus)?;
+        let (mut small, mut pack, rank) = (reflection::Qr::new(), small::zeros(), self.rank);
+        for group in pieces(share.indices.clone(), LANES) {
+            let is_factored = m.max(n) <= ORDER
+                && group.len() > 1
+                && vectorized!({
+                    gather(&mut small.factors, &matrices, &group, m, 0..n);
+                    small.factor(m, n)
+                });
+            if is_factored {
+                if !q.is_empty() {
+                    vectorized!(small.form_q(&mut pack, rank, m, n));
+                    scatter(take(&mut q, group.len() * m * rank), m * rank, &pack, m, 0..rank);
+                }
+                small.drop_reflections(m, n);
+                scatter(take(&mut r, group.len() * rank * n), (rank * n).max(1), &small.factors, rank, 0..n);
+                continue;
             }
-        });
+            for index in group {
+                load(&mut factors, matrices.at(index), m, n);
+                qr::factor(share.team, &mut factors, m, n, &mut taus)?;
+                qr::copy_r(take(&mut r, rank * n), rank, &factors, m, n);
+                if !q.is_empty() {
+                    qr::form_q(share.team, take(&mut q, m * rank), rank, &factors, m, &taus)?;
+                }
+            }
+        }
         Ok(())
     }
 }

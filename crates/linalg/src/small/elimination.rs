@@ -1,11 +1,11 @@
 //! LU and Cholesky across lanes.
 
-use std::hint::{black_box, select_unpredictable};
+use std::hint::black_box;
 
 use faer::traits::num_traits::Float;
 use tenon_core::Element;
 
-use super::{LANES, Lanes, ORDER, Pack, lanes, zeros};
+use super::{LANES, Lanes, ORDER, Pack, lanes, subtract_multiple, zeros};
 use crate::dense::vectorized;
 use crate::number::{Number, Real};
 
@@ -49,9 +49,7 @@ impl<T: Number> Lu<T> {
                 largest = lanes(|lane| if sizes[lane] > largest[lane] { sizes[lane] } else { largest[lane] });
             }
             self.pivots[j] = rows;
-            for column in &mut a[..n] {
-                exchange(&mut column[..m], j, &rows);
-            }
+            exchange(&mut a[..n], m, j, &rows);
             let (left, right) = a[..n].split_at_mut(j + 1);
             let divisors = lanes(|lane| if left[j][j][lane] == T::ZERO { T::ONE } else { left[j][j][lane] });
             for multipliers in &mut left[j][j + 1..m] {
@@ -69,9 +67,7 @@ impl<T: Number> Lu<T> {
     pub fn solve(&self, n: usize, x: &mut [[Lanes<T>; ORDER]]) {
         let a = &self.factors;
         for (j, rows) in self.pivots[..n - 1].iter().enumerate() {
-            for column in &mut *x {
-                exchange(&mut column[..n], j, rows);
-            }
+            exchange(x, n, j, rows);
         }
         for j in 0..n - 1 {
             for column in &mut *x {
@@ -117,27 +113,38 @@ fn row<R: Real>(index: usize) -> R {
     (index as i32).cast()
 }
 
-/// Exchanges element `j` of a column with the one at each lane's `rows`, which is not above it.
+/// Exchanges element `j` of each column of `m` with the one at each lane's `rows`, which is not above it.
+///
+/// This works on bits. From a choice the compiler would make a masked store, for which the next load must wait.
 #[inline(always)]
-fn exchange<T: Number>(column: &mut [Lanes<T>], j: usize, rows: &Lanes<T::Part>) {
-    let mut carried = column[j];
-    for (i, elements) in (j + 1..).zip(&mut column[j + 1..]) {
-        // If the compiler knew where `old` came from, it would use a masked store, for which the next load must wait.
-        let (here, old) = (row::<T::Part>(i), black_box(*elements));
-        *elements = lanes(|lane| select_unpredictable(rows[lane] == here, carried[lane], old[lane]));
-        carried = lanes(|lane| select_unpredictable(rows[lane] == here, old[lane], carried[lane]));
+fn exchange<T: Number>(columns: &mut [[Lanes<T>; ORDER]], m: usize, j: usize, rows: &Lanes<T::Part>) {
+    for i in j + 1..m {
+        let masks = lanes(|lane| if rows[lane] == row(i) { all_ones() } else { T::ZERO });
+        let mut masks = black_box(masks);
+        for column in &mut *columns {
+            let (mut upper, mut lower) = (column[j], column[i]);
+            for ((upper, lower), mask) in words(&mut upper).iter_mut().zip(words(&mut lower)).zip(words(&mut masks)) {
+                let difference = (*upper ^ *lower) & *mask;
+                (*upper, *lower) = (*upper ^ difference, *lower ^ difference);
+            }
+            (column[j], column[i]) = (upper, lower);
+        }
     }
-    column[j] = carried;
+}
+
+#[inline(always)]
+fn all_ones<T: Number>() -> T {
+    // SAFETY: any bits are a number, and none is larger.
+    unsafe { std::mem::transmute_copy(&u128::MAX) }
+}
+
+#[inline(always)]
+fn words<T: Number>(x: &mut Lanes<T>) -> &mut [u32] {
+    // SAFETY: a number is a whole number of aligned words, and any bits are valid.
+    unsafe { std::slice::from_raw_parts_mut(x.as_mut_ptr().cast(), size_of_val(x) / size_of::<u32>()) }
 }
 
 #[inline(always)]
 fn divide<T: Number>(x: &mut Lanes<T>, divisors: &Lanes<T>) {
     *x = lanes(|lane| x[lane].over(divisors[lane]));
-}
-
-#[inline(always)]
-fn subtract_multiple<T: Number>(y: &mut [Lanes<T>], factors: &Lanes<T>, x: &[Lanes<T>]) {
-    for (y, x) in y.iter_mut().zip(x) {
-        *y = lanes(|lane| y[lane] - factors[lane] * x[lane]);
-    }
 }

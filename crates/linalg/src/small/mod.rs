@@ -5,6 +5,7 @@
 
 pub mod elimination;
 pub mod jacobi;
+pub mod reflection;
 
 use std::ops::Range;
 
@@ -27,6 +28,13 @@ fn lanes<T: Copy>(element: impl Fn(usize) -> T) -> Lanes<T> {
         *result = element(lane);
     }
     elements
+}
+
+#[inline(always)]
+fn subtract_multiple<T: Number>(y: &mut [Lanes<T>], factors: &Lanes<T>, x: &[Lanes<T>]) {
+    for (y, x) in y.iter_mut().zip(x) {
+        *y = lanes(|lane| y[lane] - factors[lane] * x[lane]);
+    }
 }
 
 pub fn zeros<T: Number>() -> Pack<T> {

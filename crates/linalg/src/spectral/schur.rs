@@ -2,9 +2,10 @@
 
 use faer::traits::num_traits::Float;
 
-use crate::dense::vector::{Scale, subtract_multiple};
-use crate::dense::{householder, set_identity};
+use crate::dense::vector::{Scale, dot, subtract_multiple};
+use crate::dense::{householder, set_identity, unrolled};
 use crate::number::{Number, Real};
+use crate::small::ORDER;
 
 /// A matrix `T` of order `n` and a unitary `Z`, which keep `Z T Zᴴ` the same. `Z` is empty if it is not wanted.
 struct Similarity<'a, T> {
@@ -14,7 +15,8 @@ struct Similarity<'a, T> {
 }
 
 /// Finds the eigenvalues of `a`, which is destroyed, and eigenvectors of any length unless there is no room for them.
-/// `work` and `complex_work` hold `n × (n + 2)` elements. Tells whether the iteration converged.
+/// The second vector of a real matrix's conjugate pair is left to the caller. `a` is of unit scale, and `work` and
+/// `complex_work` hold `n × (n + 2)` elements. Tells whether the iteration converged.
 pub fn decompose<T: Number>(
     a: &mut [T],
     values: &mut [T::Complex],
@@ -27,7 +29,7 @@ pub fn decompose<T: Number>(
     let mut form = Similarity { t: a, z: &mut z[..vectors.len()], n };
     set_identity(form.z, n);
     form.reduce_to_hessenberg(spare);
-    if !form.iterate(spare) {
+    if !unrolled!(@sizes n, Similarity { t: &mut *form.t, z: &mut *form.z, n }.iterate(spare), 3 4 5 6 7 8) {
         return false;
     }
     let mut j = 0;
@@ -48,7 +50,7 @@ pub fn decompose<T: Number>(
             .for_each(|(to, from)| *to = from.to_complex());
         let mut form = Similarity { t, z: vectors, n };
         form.split_blocks(values, spare);
-        form.back_substitute(spare);
+        form.back_substitute(|k| !T::IS_REAL || values[k].im() >= T::Part::ZERO, spare);
     }
     true
 }
@@ -66,7 +68,8 @@ impl<T: Number> Similarity<'_, T> {
         for column in self.t[left * n + start..].chunks_mut(n) {
             householder::apply(tail, tau.conjugate(), &mut column[..=tail.len()]);
         }
-        reflect_columns(&mut self.t[start * n..], n, tail, tau, &mut spare[..bottom]);
+        // Zeros stay zeros, and a short column is quicker whole.
+        reflect_columns(&mut self.t[start * n..], n, tail, tau, &mut spare[..if n <= ORDER { n } else { bottom }]);
         if !self.z.is_empty() {
             reflect_columns(&mut self.z[start * n..], n, tail, tau, &mut spare[..n]);
         }
@@ -85,6 +88,7 @@ impl<T: Number> Similarity<'_, T> {
     }
 
     /// Leaves only blocks of order 1 and 2 on the diagonal.
+    #[inline(always)]
     fn iterate(&mut self, spare: &mut [T]) -> bool {
         let (mut end, mut steps) = (self.n, 0);
         while end > 0 {
@@ -113,6 +117,7 @@ impl<T: Number> Similarity<'_, T> {
     }
 
     /// One implicit QR step on the rows `start..end`, shifted by both eigenvalues of their last block.
+    #[inline(always)]
     fn double_step(&mut self, start: usize, end: usize, step: usize, spare: &mut [T]) {
         let last = end - 1;
         let mut shifts = self.block_values(last - 1);
@@ -159,7 +164,8 @@ impl<T: Number> Similarity<'_, T> {
     /// to the two diagonal elements in turn.
     fn block_values(&self, j: usize) -> [T::Complex; 2] {
         let mut block = [self.at(j, j), self.at(j, j + 1), self.at(j + 1, j), self.at(j + 1, j + 1)];
-        let scale = Scale::normalize(&mut block).unwrap_or(Scale::ONE);
+        let is_faint = dot(&block, &block).re() < T::Part::epsilon();
+        let scale = if is_faint { Scale::normalize(&mut block) } else { None };
         let [a, b, c, d] = block.map(T::to_complex);
         let gap = (a - d).scaled(T::Part::of(0.5));
         let root = square_root(gap * gap + b * c);
@@ -169,7 +175,7 @@ impl<T: Number> Similarity<'_, T> {
             let far = if (gap.conjugate() * root).re() < T::Part::ZERO { gap - root } else { gap + root };
             if far == T::Complex::ZERO { [a, d] } else { [d + far, d - (b * c).over(far)] }
         };
-        values.map(|value| scale.undo(value))
+        scale.map_or(values, |scale| values.map(|value| scale.undo(value)))
     }
 
     /// Makes a complex `T` triangular, by turning an eigenvector of each block onto its first axis.
@@ -188,10 +194,10 @@ impl<T: Number> Similarity<'_, T> {
         }
     }
 
-    /// Replaces `Z` by the eigenvectors, given a triangular `T`.
-    fn back_substitute(&mut self, spare: &mut [T]) {
+    /// Replaces the wanted columns of `Z` by eigenvectors, given a triangular `T`.
+    fn back_substitute(&mut self, is_wanted: impl Fn(usize) -> bool, spare: &mut [T]) {
         let n = self.n;
-        for k in (0..n).rev() {
+        for k in (0..n).rev().filter(|&k| is_wanted(k)) {
             let (x, value) = (&mut spare[..=k], self.at(k, k));
             x.iter_mut().zip(&self.t[k * n..]).for_each(|(x, &above)| *x = -above);
             x[k] = T::ONE;
