@@ -7,7 +7,7 @@ use super::{Matrix, Number, Start, pieces};
 use crate::parallel;
 
 const FEW: usize = 2;
-const SHORTEST_SUM: usize = 16;
+pub(super) const SHORTEST_SUM: usize = 16;
 /// A longer sum is split in two, so that its error grows with the logarithm of its length.
 const LONGEST_RUN: usize = 4096;
 /// A group on its own is shared among threads in this many parts, if they are longer than a run.

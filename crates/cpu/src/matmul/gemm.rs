@@ -3,11 +3,8 @@
 use tenon_core::{Result, memory};
 
 use super::micro::ROWS;
-use super::{Matrix, MatrixMut, Number, Start, complex, direct, dots, multiply_panels, pieces, small, tiny};
-use crate::{parallel, vectorized};
-
-/// A transposed product is turned back in bands of this many of its rows.
-const BAND: usize = 32;
+use super::{Matrix, MatrixMut, Number, Start, complex, direct, dots, multiply_panels, small, tiny};
+use crate::vectorized;
 
 /// `c = start + a × b`, on the thread team if it is free.
 pub fn multiply<T: Number>(
@@ -27,8 +24,7 @@ pub fn multiply<T: Number>(
         Ok(())
     } else if small::suits(a, b) {
         // SAFETY: as above.
-        unsafe { small::multiply(c.0, start, a, b) };
-        Ok(())
+        unsafe { small::multiply(c.0, start, a, b) }
     } else if dots::suits(a, b) {
         // SAFETY: as above.
         unsafe { dots::multiply(c.0, start, a, b) }
@@ -76,11 +72,5 @@ fn multiply_transposed<T: Number>(
         MatrixMut::new(&mut turned, n, m, m).assign(c.transposed());
     }
     multiply_tiles(MatrixMut::new(&mut turned, n, m, m), start.transposed(), b.transposed(), a.transposed())?;
-    let product = Matrix::new(&turned, n, m, m).transposed();
-    parallel::ranges(n.div_ceil(BAND), BAND * m, |bands| {
-        for columns in pieces(bands.start * BAND..n.min(bands.end * BAND), BAND) {
-            MatrixMut(c.part(0..m, columns.clone())).assign(product.part(0..m, columns));
-        }
-        Ok(())
-    })
+    MatrixMut(c).assign_shared(Matrix::new(&turned, n, m, m).transposed())
 }

@@ -3,9 +3,10 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
-use tenon_core::{Element, Input};
+use tenon_core::{Element, Input, Result};
 
-use super::{Number, Start};
+use super::{Number, Start, pieces};
+use crate::parallel;
 use crate::strided::Tile;
 
 /// A matrix with any strides, counted in elements.
@@ -129,6 +130,21 @@ impl<T: Number> MatrixMut<'_, T> {
         assert!(self.0.rows == source.rows && self.0.columns == source.columns);
         // SAFETY: two valid matrices of one shape and dtype, of which one is borrowed exclusively.
         unsafe { self.0.tile().assign(T::DTYPE, source.tile(), T::DTYPE) };
+    }
+
+    /// Copies `source`, which is best a transposed matrix, on the thread team if it is free.
+    pub(crate) fn assign_shared(&mut self, source: Matrix<'_, T>) -> Result<()> {
+        const BAND: usize = 32;
+        let (whole, Matrix { rows, columns, .. }) = (self.0, source);
+        assert!(whole.rows == rows && whole.columns == columns);
+        let (long, short) = (rows.max(columns), rows.min(columns));
+        parallel::ranges(long.div_ceil(BAND), BAND * short, |bands| {
+            for band in pieces(bands.start * BAND..long.min(bands.end * BAND), BAND * (1 + 256 / short.max(1))) {
+                let (down, across) = if rows > columns { (band, 0..columns) } else { (0..rows, band) };
+                MatrixMut(whole.part(down.clone(), across.clone())).assign(source.part(down, across));
+            }
+            Ok(())
+        })
     }
 
     /// Leaves only the start, as a product of no terms does.

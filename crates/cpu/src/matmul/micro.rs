@@ -205,9 +205,6 @@ unsafe fn dot_rows<T: Number, V: Vector<T>, const HEIGHT: usize, const COUNT: us
             for part in 0..COUNT {
                 let left = V::load(vector.as_ptr().add(k));
                 for row in 0..HEIGHT {
-                    if HEIGHT == GROUP && (part * size_of::<V>()).is_multiple_of(CACHE_LINE) {
-                        prefetch(group.at(GROUP + row, k));
-                    }
                     sums[row][part] = sums[row][part].add_product(left, V::load(group.at(first + row, 0).add(k)));
                 }
                 k += V::LANES;

@@ -92,6 +92,8 @@ fn thin_products() {
         [37, 300, 2],
         [3, 41, 90],
         [40, 1, 40],
+        [1001, 3, 1],
+        [530, 17, 21],
     ];
     check_orders::<f32>(&shapes);
     check_orders::<f64>(&shapes[..4]);

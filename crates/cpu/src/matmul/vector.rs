@@ -129,12 +129,22 @@ mod x86 {
 
     #[inline(always)]
     unsafe fn store_256(data: *mut f32, words: usize, vector: __m256) {
-        // SAFETY: the contract of `store_part`. Some processors are slow to store under a mask.
+        // SAFETY: the contract of `store_part`. AMD's processors are slow to store under a mask.
         unsafe {
             if words == 8 {
-                _mm256_storeu_ps(data, vector)
-            } else {
-                _mm256_maskstore_ps(data, first_of_8(words), vector)
+                return _mm256_storeu_ps(data, vector);
+            }
+            let (mut rest, mut place) = (_mm256_castps256_ps128(vector), data);
+            if words & 4 != 0 {
+                _mm_storeu_ps(place, rest);
+                (rest, place) = (_mm256_extractf128_ps::<1>(vector), place.add(4));
+            }
+            if words & 2 != 0 {
+                _mm_storeu_si64(place.cast(), _mm_castps_si128(rest));
+                (rest, place) = (_mm_movehl_ps(rest, rest), place.add(2));
+            }
+            if words & 1 != 0 {
+                _mm_store_ss(place, rest);
             }
         }
     }
