@@ -1,32 +1,25 @@
-//! Convolution that reads its patches where they lie, in a padded copy of a band of the image.
+//! Convolution that reads its patches where they lie, in a [`Band`] of the image.
 //!
 //! The vectors run along the filters, so the weights are packed and the features are transposed. That is less work
 //! than packing the patches when a filter is long and there are many positions.
 
 use tenon_core::{Result, memory};
 
-use super::Geometry;
+use super::band::Band;
+use super::{Geometry, all_finite};
 use crate::matmul::{Gathered, Matrix, MatrixMut, Packed};
 use crate::parallel::{self, SharedPointer};
-use crate::window::{Sweep, Track};
 
-/// About how many positions a band has.
-const BAND: usize = 384;
-/// The elements in a cache line.
-const LINE: usize = 16;
+/// The gradient of the weights is found for about this much of each filter at a time,
+const SLAB_DEPTH: usize = 576;
+/// and in at least this many jobs, if there are enough bands.
+const JOBS: usize = 16;
 
 pub(super) fn suits(geometry: &Geometry) -> bool {
     let Geometry { ref sweep, batch, channels, filters, .. } = *geometry;
     let (depth, positions) = (geometry.filter_len(), batch * sweep.position_count());
-    let padded = sweep.tracks.iter().fold(1, |len: usize, track| len.saturating_mul(reach(track, track.positions)));
-    let is_dense = padded / 4 <= sweep.image_len() && channels.saturating_mul(padded + 2 * LINE) < 1 << 32;
     let moves_less = filters.saturating_mul(depth + positions) < depth.saturating_mul(positions);
-    sweep.tap_count() > 1 && is_dense && moves_less && Gathered::<f32>::suits(filters)
-}
-
-/// How many coordinates `count` positions span.
-fn reach(track: &Track, count: usize) -> usize {
-    (count - 1) * track.stride + (track.size - 1) * track.dilation + 1
+    sweep.tap_count() > 1 && Band::suits(sweep, channels) && moves_less && Gathered::<f32>::suits(filters)
 }
 
 pub(super) fn features(
@@ -42,8 +35,8 @@ pub(super) fn features(
     let packed = weights.chunks_exact(filters * depth).map(pack).collect::<Result<Vec<_>>>()?;
 
     // Bands do not affect the order of any sum, so they may follow the number of threads.
-    let (lines, threads) = (sweep.tracks[3 - sweep.rank()].positions, parallel::available_threads());
-    let bands = positions.div_ceil(BAND).next_multiple_of(if slots < 4 * threads { threads } else { 1 }).min(lines);
+    let (lines, threads) = (sweep.outermost().positions, parallel::available_threads());
+    let bands = Band::count(sweep, channels).next_multiple_of(if slots < 4 * threads { threads } else { 1 }).min(lines);
     let (line_len, features) = (positions / lines, SharedPointer(features.as_mut_ptr()));
     parallel::ranges(slots * bands, geometry.volume() / bands / 8, |jobs| {
         let mut band = Band::new(sweep, channels, lines.div_ceil(bands))?;
@@ -54,68 +47,86 @@ pub(super) fn features(
             let corner = features.get().wrapping_add(slot * filters * positions + first * line_len);
             // SAFETY: these positions of this slot's planes belong to this job alone.
             let features = unsafe { MatrixMut::from_raw(corner, filters, count, positions) };
-            let patches = Gathered::new(&band.planes, &band.positions[..count], &band.taps);
-            patches.multiply_transposed(features, bias.map(|bias| &bias[group * filters..]), &packed[group])?;
+            band.patches(count).multiply_transposed(
+                features,
+                bias.map(|bias| &bias[group * filters..]),
+                &packed[group],
+            )?;
         }
         Ok(())
     })
 }
 
-/// What some consecutive positions along the outermost axis read of each channel, padding included.
-struct Band<'a> {
-    sweep: &'a Sweep,
-    sizes: [usize; 3],
-    pitch: usize,
-    planes: memory::Scratch<f32>,
-    /// A position reads a tap at the sum of their offsets.
-    positions: Vec<u32>,
-    taps: Vec<u32>,
-}
-
-impl<'a> Band<'a> {
-    fn new(sweep: &'a Sweep, channels: usize, lines: usize) -> Result<Self> {
-        let mut counts = sweep.tracks.map(|track| track.positions);
-        counts[3 - sweep.rank()] = lines;
-        let sizes = [0, 1, 2].map(|axis| reach(&sweep.tracks[axis], counts[axis]));
-        // An odd number of cache lines, so that the planes do not evict each other.
-        let pitch = (sizes.iter().product::<usize>().div_ceil(LINE) | 1) * LINE;
-        let strides = [sizes[1] * sizes[2], sizes[2], 1];
-        let [z, y, x] = [0, 1, 2].map(|axis| (counts[axis], sweep.tracks[axis].stride * strides[axis]));
-        let positions = offsets([(1, 0), z, y, x])?;
-        let [z, y, x] = [0, 1, 2].map(|axis| (sweep.tracks[axis].size, sweep.tracks[axis].dilation * strides[axis]));
-        let taps = offsets([(channels, pitch), z, y, x])?;
-        Ok(Band { sweep, sizes, pitch, planes: memory::scratch(channels * pitch)?, positions, taps })
+/// The transposed convolution, where that is itself a convolution that suits. Says whether it is.
+pub(super) fn image(
+    geometry: &Geometry,
+    features: &[f32],
+    weights: &[f32],
+    bias: Option<&[f32]>,
+    image: &mut [f32],
+) -> Result<bool> {
+    let Geometry { channels, filters, .. } = *geometry;
+    let Some(sweep) = geometry.sweep.adjoint() else { return Ok(false) };
+    let adjoint = Geometry { sweep, channels: filters, filters: channels, ..*geometry };
+    // The adjoint has more padding, whose zeros are work, and would turn an infinite weight into NaN.
+    if 2 * sweep.position_count() > 3 * sweep.image_len() || !suits(&adjoint) || !all_finite(weights) {
+        return Ok(false);
     }
-
-    /// Copies the band that begins at position `first`.
-    fn load(&mut self, image: &[f32], first: usize) {
-        let (tracks, sizes, outermost) = (&self.sweep.tracks, self.sizes, 3 - self.sweep.rank());
-        let corner = [0, 1, 2].map(|axis| tracks[axis].coordinate(if axis == outermost { first } else { 0 }, 0));
-        let [layers, rows, columns] = [0, 1, 2].map(|axis| tracks[axis].inside(corner[axis], 1, sizes[axis]));
-        let source = |axis: usize, place: usize| place.wrapping_add_signed(corner[axis]);
-        for (plane, image) in self.planes.chunks_exact_mut(self.pitch).zip(image.chunks_exact(self.sweep.image_len())) {
-            plane.fill(0.0);
-            for z in layers.clone().filter(|_| !columns.is_empty()) {
-                for y in rows.clone() {
-                    let from = (source(0, z) * tracks[1].extent + source(1, y)) * tracks[2].extent;
-                    let line = &image[from + source(2, columns.start)..][..columns.len()];
-                    plane[(z * sizes[1] + y) * sizes[2]..][columns.clone()].copy_from_slice(line);
-                }
+    let (taps, mut mirrored) = (sweep.tap_count(), memory::scratch(weights.len())?);
+    parallel::rows(geometry.groups * channels, filters * taps, &mut mirrored[..], |rows, mirrored| {
+        for (row, mirrored) in rows.zip(mirrored.chunks_exact_mut(filters * taps)) {
+            for (filter, window) in (row / channels * filters..).zip(mirrored.chunks_exact_mut(taps)) {
+                let source = &weights[(filter * channels + row % channels) * taps..][..taps];
+                window.iter_mut().zip(source.iter().rev()).for_each(|(to, &from)| *to = from);
             }
         }
-    }
+        Ok(())
+    })?;
+    self::features(&adjoint, features, &mirrored, bias, image).map(|()| true)
 }
 
-/// The offset of each point of a grid, in row-major order, from each axis's size and stride.
-fn offsets(axes: [(usize, usize); 4]) -> Result<Vec<u32>> {
-    let mut offsets = memory::vec_with_capacity(axes.iter().map(|axis| axis.0).product())?;
-    offsets.push(0);
-    for (size, stride) in axes.into_iter().rev() {
-        let inner = offsets.len();
-        for step in 1..size {
-            offsets.extend_from_within(..inner);
-            offsets[step * inner..].iter_mut().for_each(|offset| *offset += (step * stride) as u32);
+pub(super) fn weights(geometry: &Geometry, image: &[f32], features: &[f32], weights: &mut [f32]) -> Result<()> {
+    let Geometry { ref sweep, batch, groups, channels, filters } = *geometry;
+    let (taps, positions, lines) = (sweep.tap_count(), sweep.position_count(), sweep.outermost().positions);
+    // A job sums a share of the bands, for a slab of the channels. Sizes alone cut them, as they order the sums.
+    let slab = channels.div_ceil((channels * taps).div_ceil(SLAB_DEPTH));
+    let (slabs, bands) = (channels.div_ceil(slab), Band::count(sweep, slab));
+    let shares = JOBS.div_ceil(groups * slabs).min(batch * bands);
+    let [height, width] = Gathered::<f32>::padded(slab * taps, filters);
+    let (jobs, mut sums) = (groups * slabs * shares, memory::scratch(groups * slabs * shares * height * width)?);
+    let place = |index: usize| (index / slabs, index % slabs * slab, slab.min(channels - index % slabs * slab) * taps);
+
+    parallel::rows(
+        jobs,
+        (geometry.volume() / slabs / 8).saturating_mul(batch) / shares,
+        &mut sums[..],
+        |jobs, sums| {
+            let mut band = Band::new(sweep, slab, lines.div_ceil(bands))?;
+            for (job, sums) in jobs.zip(sums.chunks_exact_mut(height * width)) {
+                let ((group, channel, depth), share) = (place(job / shares), job % shares);
+                sums.fill(0.0);
+                for piece in batch * bands * share / shares..batch * bands * (share + 1) / shares {
+                    let (slot, index) = (piece / bands * groups + group, piece % bands);
+                    let (first, end) = (lines * index / bands, lines * (index + 1) / bands);
+                    band.load(&image[(slot * channels + channel) * sweep.image_len()..], first);
+                    let count = (end - first) * (positions / lines);
+                    let features = &features[slot * filters * positions + first * (positions / lines)..];
+                    let features = Packed::new(Matrix::new(features, filters, count, positions).transposed())?;
+                    band.patches_transposed(count, depth)
+                        .accumulate(MatrixMut::new(sums, height, width, width), &features);
+                }
+            }
+            Ok(())
+        },
+    )?;
+    for (index, sums) in sums.chunks_exact_mut(shares * height * width).enumerate() {
+        let ((group, channel, depth), (total, others)) = (place(index), sums.split_at_mut(height * width));
+        for other in others.chunks_exact(height * width) {
+            total.iter_mut().zip(other).for_each(|(sum, term)| *sum += term);
         }
+        let corner = &mut weights[(group * filters * channels + channel) * taps..];
+        let total = Matrix::new(total, depth, filters, width).transposed();
+        MatrixMut::new(corner, filters, depth, channels * taps).assign_shared(total)?;
     }
-    Ok(offsets)
+    Ok(())
 }

@@ -3,8 +3,10 @@
 //! A convolution ties three tensors together: an *image*, *weights*, and *features*, which have a value for each
 //! filter at each position of the window. Each kernel here finds one of them from the other two.
 
+mod band;
 mod depthwise;
 mod indirect;
+mod interleaved;
 mod lowered;
 #[cfg(test)]
 mod tests;
@@ -62,7 +64,8 @@ impl Kernel for Convolution {
         if outputs[0].numel() == 0 {
             return Ok(());
         }
-        if outputs[0].dtype() == DType::F32 && inputs.iter().all(|input| input.numel() > 0) {
+        let has_terms = inputs.iter().all(|input| input.numel() > 0);
+        if outputs[0].dtype() == DType::F32 && has_terms {
             let bias = inputs.optional(2).map(|bias| bias.slice());
             if self.specialized(inputs[0].slice(), inputs[1].slice(), bias, outputs[0].slice_mut())? {
                 return Ok(());
@@ -70,7 +73,8 @@ impl Kernel for Convolution {
         }
         with_dtype!(outputs[0].dtype(), T in floats | i32 | i64 | c64 | c128 => {
             let bias = inputs.optional(2).map(|bias| bias.slice());
-            self.lowered::<T>(inputs[0].slice(), inputs[1].slice(), bias, outputs[0].slice_mut())
+            let way = if has_terms && interleaved::suits(&self.geometry) { interleaved::convolve } else { Self::lowered::<T> };
+            way(self, inputs[0].slice(), inputs[1].slice(), bias, outputs[0].slice_mut())
         })
     }
 }
@@ -88,8 +92,8 @@ impl Convolution {
                 side => winograd::convolve(geometry, side == Unknown::Image, first, second, bias, result),
             };
         }
-        if self.unknown == Unknown::Features && indirect::suits(geometry) {
-            return indirect::features(geometry, first, second, bias, result).map(|()| true);
+        if !interleaved::suits(geometry) && self.indirect(first, second, bias, result)? {
+            return Ok(true);
         }
         let Some(blocking) = &depthwise::blocking(geometry) else { return Ok(false) };
         match self.unknown {
@@ -97,6 +101,16 @@ impl Convolution {
             Unknown::Image if !all_finite(second) => return Ok(false),
             Unknown::Image => depthwise::image(geometry, blocking, first, second, bias, result)?,
             Unknown::Weights => return depthwise::weights(geometry, blocking, first, second, result),
+        }
+        Ok(true)
+    }
+
+    fn indirect(&self, first: &[f32], second: &[f32], bias: Option<&[f32]>, result: &mut [f32]) -> Result<bool> {
+        match self.unknown {
+            Unknown::Image => return indirect::image(&self.geometry, first, second, bias, result),
+            _ if !indirect::suits(&self.geometry) => return Ok(false),
+            Unknown::Features => indirect::features(&self.geometry, first, second, bias, result)?,
+            Unknown::Weights => indirect::weights(&self.geometry, first, second, result)?,
         }
         Ok(true)
     }

@@ -75,6 +75,11 @@ fn check(geometry: Geometry, draws: &mut Draws, bound: f64) -> usize {
         found.fill(f32::NAN);
         kernel.lowered(first, second, None, &mut found).unwrap();
         assert!(agrees(&found), "lowered {unknown:?} of {geometry:?}");
+        if interleaved::suits(&geometry) {
+            found.fill(f32::NAN);
+            interleaved::convolve(&kernel, first, second, None, &mut found).unwrap();
+            assert!(agrees(&found), "interleaved {unknown:?} of {geometry:?}");
+        }
     }
     specialized
 }
@@ -110,7 +115,27 @@ fn many_filters_match_the_definition() {
             indirect += check(geometry, &mut draws, 4e-6);
         }
     }
-    assert!(indirect >= 12);
+    assert!(indirect >= 24);
+}
+
+#[test]
+fn long_filters_of_stride_one_match_the_definition() {
+    // The second has more padding than its window spans, which the adjoint crops.
+    for (size, before, image, groups) in [(&[5, 4][..], &[2, 1][..], &[13, 11][..], 2), (&[19], &[21], &[450], 1)] {
+        let sweep = Window::new(size, &[1], &[1], before, &[2]).unwrap().over(image).unwrap();
+        let geometry = Geometry { sweep, batch: 3, groups, channels: 61, filters: 32 };
+        assert_eq!(check(geometry, &mut Draws(5), 4e-6), 3);
+    }
+}
+
+#[test]
+fn batches_of_small_images_match_the_definition() {
+    for (size, stride, image) in [(&[3, 3][..], 2, &[4, 5][..]), (&[1, 1], 1, &[3, 2]), (&[4], 3, &[17])] {
+        let sweep = Window::new(size, &[stride], &[1], &[size[0] / 2], &[0]).unwrap().over(image).unwrap();
+        let geometry = Geometry { sweep, batch: 37, groups: 2, channels: 9, filters: 13 };
+        assert!(interleaved::suits(&geometry));
+        check(geometry, &mut Draws(6), 2e-6);
+    }
 }
 
 #[test]

@@ -31,7 +31,8 @@ impl<'a, T: Number> Gathered<'a, T> {
         let kernels = T::kernels().gathered;
         let (widest, rest) = (kernels[0].0, columns % kernels[0].0);
         let wasted = if rest == 0 { 0 } else { narrowest_covering(kernels, rest).0 - rest };
-        columns >= widest.min(32) && 4 * wasted <= columns
+        // Narrow panels are so slow to pack that half a vector of sums is better.
+        if widest <= 16 { columns > 4 } else { columns >= 32 && 4 * wasted <= columns }
     }
 
     /// `c = (self × b)ᵀ`, with a `bias` for each of its rows, on this thread.
@@ -44,7 +45,9 @@ impl<'a, T: Number> Gathered<'a, T> {
                 start[..columns.len()].copy_from_slice(&bias[columns.clone()]);
             }
             for rows in pieces(0..self.rows.len(), BLOCK[0]) {
-                self.add_up(&mut sums, &start, &self.rows[rows.clone()], b, columns.clone());
+                let block = MatrixMut::new(&mut sums, BLOCK[0], BLOCK[1], BLOCK[1]).0;
+                let start = Matrix::new(&start, BLOCK[0], BLOCK[1], 0);
+                self.add_up(block, start, &self.rows[rows.clone()], b, columns.clone());
                 let sums = Matrix::new(&sums, rows.len(), columns.len(), BLOCK[1]);
                 MatrixMut(c.0.part(columns.clone(), rows)).assign(sums.transposed());
             }
@@ -52,10 +55,21 @@ impl<'a, T: Number> Gathered<'a, T> {
         Ok(())
     }
 
-    /// Fills a block of `sums`. A short tile repeats its last row.
-    fn add_up(self, sums: &mut [T], start: &[T; BLOCK[1]], rows: &[u32], b: &Packed<'_, T>, columns: Range<usize>) {
-        let (kernels, sums) = (T::kernels().gathered, MatrixMut::new(sums, BLOCK[0], BLOCK[1], BLOCK[1]).0);
-        let start = Matrix::new(start, BLOCK[0], BLOCK[1], 0);
+    /// The sizes that [`Gathered::accumulate`] needs for a product of `rows` and `columns`: whole tiles.
+    pub fn padded(rows: usize, columns: usize) -> [usize; 2] {
+        [rows.next_multiple_of(ROWS), columns.next_multiple_of(T::kernels().gathered[0].0)]
+    }
+
+    /// `sums += self × b`, on this thread. The padding of `sums` is left meaningless.
+    pub fn accumulate(self, sums: MatrixMut<'_, T>, b: &Packed<'_, T>) {
+        let [rows, columns] = Self::padded(self.rows.len(), b.matrix.columns);
+        assert!(sums.0.rows >= rows && sums.0.columns >= columns && b.matrix.rows == self.columns.len());
+        self.add_up(sums.0, sums.0, self.rows, b, 0..b.matrix.columns);
+    }
+
+    /// `sums = start + self × b`, for some rows and columns. A short tile repeats its last row.
+    fn add_up(self, sums: Matrix<'_, T>, start: Matrix<'_, T>, rows: &[u32], b: &Packed<'_, T>, columns: Range<usize>) {
+        let kernels = T::kernels().gathered;
         for inner in pieces(0..self.columns.len(), b.depth) {
             for panel in pieces(columns.clone(), kernels[0].0) {
                 let (width, kernel) = narrowest_covering(kernels, panel.len());
@@ -66,7 +80,7 @@ impl<'a, T: Number> Gathered<'a, T> {
                         .map(|block| block.part(top..top + ROWS, left..left + width));
                     let rows = std::array::from_fn(|row| strip[row.min(strip.len() - 1)] as usize);
                     let rows = rows.map(|offset| self.data.as_ptr().wrapping_add(offset));
-                    // SAFETY: the tile is within our block, and `new` checked the offsets.
+                    // SAFETY: the tile is within `sums`, which is ours, and `new` checked the offsets.
                     unsafe { kernel(&GatheredStep { c, start, rows, columns: &self.columns[inner.clone()], panel }) };
                 }
             }

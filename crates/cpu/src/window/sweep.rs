@@ -112,6 +112,28 @@ impl Sweep {
         self.tracks.iter().all(|t| t.size == 1 && t.stride == 1 && t.before == 0 && t.positions == t.extent)
     }
 
+    pub(crate) fn outermost(&self) -> &Track {
+        &self.tracks[3 - self.rank]
+    }
+
+    /// If every stride is 1: the sweep over the positions that finds, with mirrored taps, which of them read each
+    /// element of the image.
+    pub(crate) fn adjoint(&self) -> Option<Sweep> {
+        let tracks = self.tracks.map(|track| {
+            let [before, after] =
+                [track.before, track.after].map(|pad| ((track.size - 1) * track.dilation) as isize - pad);
+            Track { extent: track.positions, positions: track.extent, before, after, ..track }
+        });
+        tracks.iter().all(|track| track.stride == 1).then_some(Sweep { tracks, ..*self })
+    }
+
+    /// The same window over `count` images whose elements alternate, as one image with another, innermost axis.
+    pub(crate) fn interleaved(&self, count: usize) -> Sweep {
+        assert!(self.rank < 3);
+        let samples = Track { extent: count, positions: count, ..Track::POINT };
+        Sweep { rank: self.rank + 1, tracks: [self.tracks[1], self.tracks[2], samples] }
+    }
+
     fn sizes(&self, size: fn(&Track) -> usize) -> Dims {
         self.tracks[3 - self.rank..].iter().map(|track| size(track) as i64).collect()
     }
