@@ -4,6 +4,11 @@ use tenon_core::{Dims, Element, Input, Inputs, Kernel, Output, Result, Scalar, m
 
 use crate::parallel;
 
+/// So much of the output is written together, one run of every row after another.
+const CACHED_BYTES: usize = 8 << 10;
+/// A run of fewer elements is written down the rows.
+const SHORT_RUN: usize = 8;
+
 /// What lies beyond the ends of a dimension.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Border {
@@ -86,17 +91,23 @@ impl Pad {
         let across = || self.runs(axis, length as i64, padded as i64);
         let mut runs = memory::vec_with_capacity(across().count())?;
         runs.extend(across());
+        // The longest goes first, to bring the rows into the cache in order.
+        runs.sort_unstable_by_key(|run| -run.length);
         parallel::rows(rows, padded * inner, output.slice_mut::<T>(), |range, part| {
-            let (mut next, mut lines) = (range.start as i64, part.chunks_exact_mut(padded * inner));
-            while next < range.end as i64 {
-                let down = self.rows_from(next, axis, sizes, input.sizes());
-                for (count, line) in (0..down.length).zip(&mut lines) {
-                    match usize::try_from(down.source + count * down.step) {
-                        Ok(source) => copy_runs(line, &elements[source * length * inner..], &runs, inner, constant)?,
-                        Err(_) => line.fill(constant),
-                    }
+            let (line_len, mut next) = (padded * inner, range.start);
+            while next < range.end {
+                let down = self.rows_from(next as i64, axis, sizes, input.sizes());
+                let count =
+                    (down.length as usize).min(range.end - next).min(CACHED_BYTES.div_ceil(line_len * size_of::<T>()));
+                let lines = &mut part[(next - range.start) * line_len..][..count * line_len];
+                if down.source < 0 {
+                    lines.fill(constant);
+                } else {
+                    let source =
+                        |line: usize| &elements[(down.source + line as i64 * down.step) as usize * length * inner..];
+                    runs.iter().try_for_each(|run| copy_run(lines, line_len, source, run, inner, constant))?;
                 }
-                next += down.length;
+                next += count;
             }
             Ok(())
         })
@@ -123,11 +134,29 @@ impl Kernel for Pad {
     }
 }
 
+/// Writes one run of each of `lines`, whose rows in the input `source` finds.
 #[inline(always)]
-fn copy_runs<T: Element>(row: &mut [T], source: &[T], runs: &[Run], inner: usize, constant: T) -> Result<()> {
-    for run in runs {
-        let (part, first) =
-            (&mut row[run.start as usize * inner..][..run.length as usize * inner], run.source as usize);
+fn copy_run<'a, T: Element>(
+    lines: &mut [T],
+    line_len: usize,
+    source: impl Fn(usize) -> &'a [T],
+    run: &Run,
+    inner: usize,
+    constant: T,
+) -> Result<()> {
+    let (start, len, first) = (run.start as usize * inner, run.length as usize * inner, run.source as usize);
+    if len < SHORT_RUN {
+        for index in 0..len {
+            let from = usize::try_from(run.source + run.step * (index / inner) as i64)
+                .map(|slice| slice * inner + index % inner);
+            for (line, row) in lines.chunks_exact_mut(line_len).enumerate() {
+                row[start + index] = from.map_or(constant, |from| source(line)[from]);
+            }
+        }
+        return Ok(());
+    }
+    for (line, row) in lines.chunks_exact_mut(line_len).enumerate() {
+        let (part, source) = (&mut row[start..][..len], source(line));
         match (run.step, inner) {
             _ if run.source < 0 => part.fill(constant),
             (1, _) => copy_slice(part, &source[first * inner..])?,
