@@ -57,6 +57,15 @@ pub static CLAMP: Function = function! {
     integers => |x, low, high| x.max(low).min(high),
 };
 
+/// [`CLAMP`] between two numbers.
+pub static LIMIT: Function = function! {
+    #[simd] floats => |x; low, high| {
+        let raised = if x < low { low } else { x };
+        if low.is_nan() | high.is_nan() { low + high } else if high < raised { high } else { raised }
+    },
+    integers => |x; low, high| x.max(low).min(high),
+};
+
 pub static IS_INFINITE: Function = function! {
     floats => |x| Bool::from(x.is_infinite()),
     complexes => |z| Bool::from(z.re.is_infinite() | z.im.is_infinite()),

@@ -58,7 +58,14 @@ pub fn clamp(
     for bound in [min, max].into_iter().flatten() {
         bound.check_fits(dtype.widened())?;
     }
-    call.clamp_tensor(input, low.as_ref(), high.as_ref())
+    let (Some(min), Some(max)) = (min, max) else { return call.clamp_tensor(input, low.as_ref(), high.as_ref()) };
+    call.pointwise_with(&function::LIMIT, Promote::To(dtype), &[input], &[min, max])?.gradient(
+        Keep::INPUTS,
+        move |b, _| {
+            let x = b.input(0)?;
+            x.ge_scalar(min)?.logical_and(&x.le_scalar(max)?)?.choose_or_scalar(b.grad, 0)
+        },
+    )
 }
 
 /// Each element limited to `[min, max]`. One bound may be absent; `max` wins if they cross, and NaN spreads.

@@ -77,8 +77,8 @@ pub fn hardtanh(
     ensure!(dtype != DType::Bool, DType, "bool is not supported");
     let is_negative = min_val.to::<i64>() < 0 || max_val.to::<i64>() < 0;
     ensure!(!(dtype.is_unsigned() && is_negative), Argument, "{dtype} cannot be limited to [{min_val}, {max_val}]");
-    let bound = |value: Scalar| Tensor::number(value.check_fits(dtype.widened())?);
-    call.pointwise(&function::CLAMP, Promote::To(dtype), &[input, &bound(min_val)?, &bound(max_val)?])?
+    let bounds = [min_val.check_fits(dtype.widened())?, max_val.check_fits(dtype.widened())?];
+    call.pointwise_with(&function::LIMIT, Promote::To(dtype), &[input], &bounds)?
         .gradient(Keep::input(0), move |b, _| between(&b.input(0)?, min_val, max_val)?.choose_or_scalar(b.grad, 0))
 }
 
