@@ -6,22 +6,27 @@ use super::{Function, function};
 use crate::math::complex;
 
 pub static ADD: Function = function! {
-    #[simd] floats => |a, b| a + b,
+    #[halves] f32 => |a, b| a + b,
+    #[simd] f64 => |a, b| a + b,
     complexes => |a, b| a + b,
+    #[simd] i32 | i64 => |a, b| a.wrapping_add(b),
     integers => |a, b| a.wrapping_add(b),
     bool => |a, b| Bool::from(a.get() | b.get()),
 };
 
 pub static ADD_SCALED: Function = function! {
-    #[simd] floats => |a, b; alpha| alpha.mul_add(b, a),
+    #[halves] f32 => |a, b; alpha| alpha.mul_add(b, a),
+    #[simd] f64 => |a, b; alpha| alpha.mul_add(b, a),
     complexes => |a, b; alpha| a + alpha * b,
     integers => |a, b; alpha| a.wrapping_add(alpha.wrapping_mul(b)),
     bool => |a, b; alpha| Bool::from(a.get() | alpha.get() & b.get()),
 };
 
 pub static MULTIPLY: Function = function! {
-    #[simd] floats => |a, b| a * b,
+    #[halves] f32 => |a, b| a * b,
+    #[simd] f64 => |a, b| a * b,
     complexes => |a, b| a * b,
+    #[simd] i32 | i64 => |a, b| a.wrapping_mul(b),
     integers => |a, b| a.wrapping_mul(b),
     bool => |a, b| Bool::from(a.get() & b.get()),
 };

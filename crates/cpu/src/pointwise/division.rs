@@ -6,7 +6,8 @@ use super::{Function, function};
 use crate::math::{Ieee, complex};
 
 pub static DIVIDE: Function = function! {
-    #[simd] floats => |a, b| a / b,
+    #[halves] f32 => |a, b| a / b,
+    #[simd] f64 => |a, b| a / b,
     complexes => |a, b| complex::divide(a, b),
 };
 

@@ -59,12 +59,15 @@ impl Kernel for Map {
             return unsafe { self.run_direct(results, operands.map(|data| SharedPointer(data.cast_mut())), len) };
         }
         let is_linear = |input: &Input<'_>| input.numel() == 1 || input.numel() == len && input.is_contiguous();
+        // An operand of another dtype, such as a number, must not be rounded to a half first.
+        let is_uniform = inputs.iter().all(|input| input.dtype() == output.dtype());
+        let code = code.for_half(output.dtype()).filter(|_| is_uniform).unwrap_or(*code);
         if len == 0 {
             Ok(())
         } else if output.is_contiguous() && inputs.iter().all(is_linear) {
-            self.run_linear(*code, inputs, output)
+            self.run_linear(code, inputs, output)
         } else {
-            self.run_tiled(*code, inputs, output)
+            self.run_tiled(code, inputs, output)
         }
     }
 }

@@ -14,6 +14,9 @@ pub const MAX_PARAMETERS: usize = 3;
 pub(super) type Operands = [*const u8; MAX_OPERANDS];
 pub(super) type Parameters = [Scalar; MAX_PARAMETERS];
 
+/// Every pointer must be valid for `len` elements, and the output must overlap no operand.
+type Code = unsafe fn(output: *mut u8, operands: &Operands, parameters: &Parameters, len: usize);
+
 /// A pointwise function: its loop for each dtype that it can compute in.
 pub struct Function(pub(crate) fn(DType) -> Option<Loop>);
 
@@ -33,8 +36,9 @@ impl Function {
 /// A function compiled for contiguous operands of one dtype.
 #[derive(Clone, Copy)]
 pub struct Loop {
-    /// Every pointer must be valid for `len` elements, and the output must overlap no operand.
-    pub(crate) run: unsafe fn(output: *mut u8, operands: &Operands, parameters: &Parameters, len: usize),
+    pub(crate) run: Code,
+    /// The same for f16 and bf16, if the function is so cheap that staging them would take most of the time.
+    pub(crate) halves: Option<&'static [Code; 2]>,
     pub(crate) arity: usize,
     /// Roughly how many additions one element takes.
     pub(crate) cost: usize,
@@ -54,7 +58,7 @@ impl Loop {
             let (run, function) = unsafe { (Run::new(output, operands, parameters, len), conjure::<F>()) };
             if SIMD { crate::vectorized!(run.apply(function)) } else { run.apply(function) }
         };
-        Loop { run, arity: N, cost: if SIMD { 1 } else { 4 }, operand: T::DTYPE, result: U::DTYPE }
+        Loop { run, halves: None, arity: N, cost: if SIMD { 1 } else { 4 }, operand: T::DTYPE, result: U::DTYPE }
     }
 
     /// Wraps a closure that vectorizes, and a slower one for the elements where that gives NaN.
@@ -72,14 +76,14 @@ impl Loop {
                 run.mend(slow);
             }
         };
-        Loop { run, arity: N, cost: 1, operand: T::DTYPE, result: T::DTYPE }
+        Loop { run, halves: None, arity: N, cost: 1, operand: T::DTYPE, result: T::DTYPE }
     }
 }
 
 /// # Safety
 /// A value of `F` must have been seen.
 #[inline(always)]
-unsafe fn conjure<F: Copy>() -> F {
+pub(super) unsafe fn conjure<F: Copy>() -> F {
     const { assert!(size_of::<F>() == 0, "a pointwise closure captures nothing") };
     // SAFETY: with no bytes, this is a copy of that value.
     unsafe { std::mem::zeroed() }
@@ -175,9 +179,9 @@ impl<T: Element + Float, const N: usize, const P: usize> Run<'_, T, T, N, P> {
 /// ```
 ///
 /// Names before the `;` are elements and names after it are scalar parameters, all of the type `T`. `#[simd]`
-/// compiles the arm for each instruction set; it is wasted on one that calls the maths library. The expression
-/// after `or` is for the elements where the first gives NaN. A function that takes `cost` times as long as an
-/// addition is shared between threads that much sooner.
+/// compiles the arm for each instruction set; it is wasted on one that calls the maths library. `#[halves]`
+/// does so for f32, f16 and bf16. The expression after `or` is for the elements where the first gives NaN. A function
+/// that takes `cost` times as long as an addition is shared between threads that much sooner.
 macro_rules! function {
     (cost $factor:literal: $($arms:tt)+) => {
         $crate::pointwise::Function(|dtype| {
@@ -200,6 +204,12 @@ macro_rules! function {
             return Some($crate::pointwise::function!(@loop T $simd $operands $parameters $body, $slow));
         });
     )+};
+    (@loop $T:ident [halves] $operands:tt $parameters:tt $body:expr, []) => {
+        $crate::pointwise::Loop::with_halves(
+            #[inline(always)]
+            |$operands, $parameters| $body,
+        )
+    };
     (@loop $T:ident $simd:tt $operands:tt $parameters:tt $body:expr, []) => {
         $crate::pointwise::Loop::new::<{ $crate::pointwise::function!(@is $simd) }, $T, _, _, _, _>(
             #[inline(always)]

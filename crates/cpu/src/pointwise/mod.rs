@@ -13,6 +13,7 @@ mod driver;
 mod dropout;
 mod exponential;
 mod function;
+mod halves;
 mod power;
 mod rounding;
 mod special;

@@ -2,7 +2,7 @@
 
 use std::slice::{from_raw_parts, from_raw_parts_mut};
 
-use tenon_core::{DType, Element, Result, bf16, f16, with_dtype};
+use tenon_core::{DType, Element, Result, f16, with_dtype};
 
 use super::{BLOCK_BYTES, Block, binary16};
 use crate::vectorized;
@@ -26,10 +26,12 @@ macro_rules! cast_loop {
 pub(crate) fn cast_loop(from: DType, to: DType) -> CastLoop {
     use DType::{BF16, F16, F32, F64, I32, I64, U8};
     let found: Result<CastLoop> = match (from, to) {
-        (F16, F32) => Ok(cast_loop!(|to: f32, from: f16| binary16::widen(to, from))),
-        (F32, F16) => Ok(cast_loop!(|to: f16, from: f32| binary16::narrow(to, from))),
+        (F16, F32) => Ok(cast_loop!(|to: f32, from: f16| vectorized!(|isa| binary16::widen(to, from, isa)))),
+        (F32, F16) => Ok(cast_loop!(|to: f16, from: f32| vectorized!(|isa| binary16::narrow(to, from, isa)))),
         (BF16, F32) => Ok(cast_loop!(|to: u32, from: u16| vectorized!(map(to, from, |bits| u32::from(bits) << 16)))),
-        (F32, BF16) => Ok(cast_loop!(|to: bf16, from: f32| vectorized!(map(to, from, round_to_bf16)))),
+        (F32, BF16) => {
+            Ok(cast_loop!(|to: u16, from: f32| vectorized!(map(to, from, |x| (round_to_bf16(x) >> 16) as u16))))
+        }
         (F32, _) if to.is_integer() => {
             with_dtype!(to, To in integers => Ok(cast_loop!(|to: To, from: f32| truncate(to, from))))
         }
@@ -93,12 +95,12 @@ fn map<From: Copy, To>(to: &mut [To], from: &[From], convert: impl Fn(From) -> T
     }
 }
 
-/// `bf16::from_f32` without its branches.
+/// The upper half of the result is the nearest bf16.
 #[inline(always)]
-fn round_to_bf16(value: f32) -> bf16 {
+pub(crate) fn round_to_bf16(value: f32) -> u32 {
     let bits = value.to_bits();
     let nearest_even = bits.wrapping_add(0x7fff + (bits >> 16 & 1));
-    bf16::from_bits((if value.is_nan() { bits | 0x40_0000 } else { nearest_even } >> 16) as u16)
+    if value.is_nan() { bits | 0x40_0000 } else { nearest_even }
 }
 
 #[cfg(test)]
@@ -128,7 +130,7 @@ mod tests {
         for high in 0..=u32::from(u16::MAX) {
             for low in [0, 1, 0x7fff, 0x8000, 0x8001, 0xffff] {
                 let value = f32::from_bits(high << 16 | low);
-                assert_eq!(round_to_bf16(value).to_bits(), bf16::from_f32(value).to_bits());
+                assert_eq!((round_to_bf16(value) >> 16) as u16, tenon_core::bf16::from_f32(value).to_bits());
             }
         }
     }

@@ -1,7 +1,7 @@
 //! Turning arbitrary strides and dtypes into contiguous blocks that fit the first-level cache.
 
 mod axes;
-mod binary16;
+pub(crate) mod binary16;
 mod cast;
 mod copy;
 mod generate;
@@ -9,7 +9,7 @@ mod tile;
 mod transpose;
 
 pub(crate) use axes::{Axes, Axis, Tiling};
-pub(crate) use cast::{CastLoop, cast_loop};
+pub(crate) use cast::{CastLoop, cast_loop, round_to_bf16};
 pub use copy::{Copy, Spread, copy};
 pub(crate) use generate::{BATCH, generate};
 pub(crate) use tile::{BLOCK_BYTES, Block, Tile};
