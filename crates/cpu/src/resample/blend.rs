@@ -71,7 +71,7 @@ impl<'a, T: Sample> Weighted<'a, T> {
     /// Resamples one row of pixels.
     fn along(&self, channels: usize, source: &[T], target: &mut [T]) {
         if channels == 3 {
-            return self.along_colours(source.as_chunks().0, target.as_chunks_mut().0);
+            return self.along_colours(source, target);
         }
         if channels > 1 {
             return vectorized!(for (pixel, run) in target.chunks_exact_mut(channels).zip(&self.taps.runs) {
@@ -87,22 +87,22 @@ impl<'a, T: Sample> Weighted<'a, T> {
         });
     }
 
-    /// Resamples one row of a photograph.
-    fn along_colours(&self, source: &[[T; 3]], target: &mut [[T; 3]]) {
-        let term = |weight: T::Sum, [r, g, b]: [T; 3]| [weight * r.widen(), weight * g.widen(), weight * b.widen()];
-        let add = |a: [T::Sum; 3], b: [T::Sum; 3]| [a[0] + b[0], a[1] + b[1], a[2] + b[2]];
+    /// Resamples one row of a photograph. A pixel is taken with the element after it, which fills a vector.
+    fn along_colours(&self, source: &[T], target: &mut [T]) {
+        const BATCH: usize = 64;
+        let last = source.last_chunk().map_or([T::default(); 4], |&[r, g, b]| [r, g, b, b]);
         // The sums are rounded a batch at a time, which vectorizes.
-        let mut sums = [[T::Sum::zero(); 3]; 64];
-        vectorized!(for (pixels, runs) in target.chunks_mut(sums.len()).zip(self.taps.runs.chunks(sums.len())) {
-            for (sum, run) in sums.iter_mut().zip(runs) {
-                *sum = match (self.of(run), &source[run.first..]) {
-                    (&[u, v], &[a, b, ..]) => add(term(u, a), term(v, b)),
-                    (weights, pixels) => {
-                        weights.iter().zip(pixels).fold([Zero::zero(); 3], |sum, (&w, &x)| add(sum, term(w, x)))
-                    }
-                };
+        let mut sums = [T::Sum::zero(); 3 * BATCH + 1];
+        vectorized!(for (pixels, runs) in target.chunks_mut(3 * BATCH).zip(self.taps.runs.chunks(BATCH)) {
+            for (index, run) in runs.iter().enumerate() {
+                let mut sum = [T::Sum::zero(); 4];
+                for (tap, &weight) in (run.first..).zip(self.of(run)) {
+                    let pixel = source[3 * tap..].first_chunk().unwrap_or(&last);
+                    (0..4).for_each(|lane| sum[lane] = sum[lane] + weight * pixel[lane].widen());
+                }
+                sums[3 * index..][..4].copy_from_slice(&sum);
             }
-            pixels.as_flattened_mut().iter_mut().zip(sums.as_flattened()).for_each(|(x, &sum)| *x = T::narrow(sum));
+            pixels.iter_mut().zip(&sums).for_each(|(element, &sum)| *element = T::narrow(sum));
         });
     }
 }
