@@ -28,6 +28,9 @@ for dtype, sides in ("f32", (128, 512, 1024, 2048)), ("f64", (128, 512, 1024, 20
 for m, k, n in (8, 768, 3072), (32, 384, 1536), (128, 768, 768), (128, 768, 3072), (128, 3072, 768), (1024, 768, 3072):
     case("float matmul", f"linear {m}x{k} to {n}", partial(product, "linear", "f32", (m, k), (n, k), (n,)))
 
+for m, k, n in (100_000, 3, 3), (10_000, 17, 21):
+    case("float matmul", f"tall {m}x{k}x{n}", partial(product, "mm", "f32", (m, k), (k, n)))
+
 case("float matmul", "weight gradient 768x512x768", partial(weight_gradient, 512, 768, 768))
 
 for k, n in (768, 768), (4096, 4096):
