@@ -77,7 +77,7 @@ impl<T> Counted<T> {
     #[inline]
     pub fn get_mut(&mut self) -> Option<&mut T> {
         // SAFETY: there is no other owner.
-        self.is_unique().then(|| unsafe { &mut self.0.as_mut().1 })
+        if self.is_unique() { Some(unsafe { &mut self.0.as_mut().1 }) } else { None }
     }
 
     /// The same for all owners of one value, and different for any other that is alive.

@@ -45,6 +45,7 @@ impl<'a> Recording<'a> {
     }
 
     #[inline(never)]
+    #[expect(clippy::boxed_local, reason = "the box is freed here, and not in every operator")]
     fn finish(self: Box<Self>, results: &dyn Results, keep: Keep, rule: Rule) {
         autograd::record(self.name, &self.inputs, &results.tensors(), self.constants, keep, rule);
     }
