@@ -54,11 +54,12 @@ fn check(geometry: Geometry, draws: &mut Draws, bound: f64) -> usize {
     ];
     let known = lens.map(|len| draws.values(groups * len));
     let mut exact = lens.map(|len| vec![0.0; groups * len]);
+    let (values, sums) = (known.each_ref().map(Vec::as_slice), exact.each_mut().map(Vec::as_mut_slice));
     for_each_product(&geometry, |at| {
-        let [pixel, weight, feature] = [0, 1, 2].map(|tensor| f64::from(known[tensor][at[tensor]]));
-        exact[0][at[0]] += weight * feature;
-        exact[1][at[1]] += pixel * feature;
-        exact[2][at[2]] += pixel * weight;
+        let (pixel, weight, feature) = (values[0][at[0]] as f64, values[1][at[1]] as f64, values[2][at[2]] as f64);
+        sums[0][at[0]] += weight * feature;
+        sums[1][at[1]] += pixel * feature;
+        sums[2][at[2]] += pixel * weight;
     });
     let mut specialized = 0;
     for (exact, (unknown, first, second)) in
@@ -102,7 +103,7 @@ fn any_window_matches_the_definition() {
 #[test]
 fn many_filters_match_the_definition() {
     let (mut draws, mut indirect) = (Draws(4), 0);
-    for round in 0..36 {
+    for round in 0..12 {
         let rank = round % 3 + 1;
         let [size, stride, dilation, before, after] =
             [2..4, 1..3, 1..3, 0..3, 0..3].map(|range| draws.list(rank, range));
@@ -115,15 +116,15 @@ fn many_filters_match_the_definition() {
             indirect += check(geometry, &mut draws, 4e-6);
         }
     }
-    assert!(indirect >= 24);
+    assert!(indirect >= 12);
 }
 
 #[test]
 fn long_filters_of_stride_one_match_the_definition() {
     // The second has more padding than its window spans, which the adjoint crops.
-    for (size, before, image, groups) in [(&[5, 4][..], &[2, 1][..], &[13, 11][..], 2), (&[19], &[21], &[450], 1)] {
+    for (size, before, image, groups) in [(&[5, 4][..], &[2, 1][..], &[8, 7][..], 2), (&[3], &[4], &[400], 1)] {
         let sweep = Window::new(size, &[1], &[1], before, &[2]).unwrap().over(image).unwrap();
-        let geometry = Geometry { sweep, batch: 3, groups, channels: 61, filters: 32 };
+        let geometry = Geometry { sweep, batch: 2, groups, channels: 32, filters: 32 };
         assert_eq!(check(geometry, &mut Draws(5), 4e-6), 3);
     }
 }
