@@ -59,15 +59,20 @@ impl<T: Number> Solver<T> {
         Ok(true)
     }
 
-    fn decompose_blocked(&mut self, a: &[T], values: &mut [T::Complex], vectors: &mut [T::Complex]) -> Result<()> {
+    fn decompose_blocked(&mut self, a: &mut [T], values: &mut [T::Complex], vectors: &mut [T::Complex]) -> Result<()> {
         let n = values.len();
         let wanted = if vectors.is_empty() { ComputeEigenvectors::No } else { ComputeEigenvectors::Yes };
         let request = evd::evd_scratch::<T>(n, ComputeEigenvectors::No, wanted, Par::Seq, Default::default());
-        let (mut stack, a) = (Stack::new(request)?, view(a, n, n, n));
+        let mut stack = Stack::new(request)?;
         let (first, rest) = self.work.split_at_mut(n);
         let (second, packed) = rest.split_at_mut(n);
         let right = (!vectors.is_empty()).then(|| view_mut(packed, n, n, n));
-        T::eigen(a, first, second, right, stack.get());
+        // faer takes two conjugate pairs for equal if a product of two gaps is under ε times the sum of all elements.
+        // At unit scale that spoils the vectors of a large matrix, and the product grows faster than the sum.
+        let gain = T::Part::of(n.next_power_of_two() as f64);
+        a.iter_mut().for_each(|x| *x = x.scaled(gain));
+        T::eigen(view(a, n, n, n), first, second, right, stack.get());
+        a.iter_mut().chain(&mut *first).chain(&mut *second).for_each(|x| *x = x.scaled(gain.recip()));
         for j in 0..n {
             values[j] = if T::IS_REAL { Number::new(first[j].re(), second[j].re()) } else { first[j].to_complex() };
         }
