@@ -178,6 +178,19 @@ def test_long_operands_that_are_converted_repeated_or_overwritten(dtype):
         assert target.torch().equal(x * other) and call("ne.Tensor", x, other).equal(x != other)
 
 
+@pytest.mark.parametrize("name", ["add", "sub", "mul", "div"])
+@pytest.mark.parametrize("columns", [127, 333, 2100])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16])
+def test_a_column_is_broadcast_along_long_rows(name, columns, dtype):
+    x = torch.arange(1, 37 * columns + 1).remainder(251).add(1).reshape(37, columns).to(dtype)
+    column, expected = torch.arange(3, 77, dtype=dtype)[::2, None], getattr(torch, name)
+    for a, b in (x, column), (column, x), (x[0], column), (x[:, ::2], column), (x, column.short()):
+        assert call(f"{name}.Tensor", a, b).equal(expected(a, b))
+    target = Handle.of(x)
+    getattr(ops, name).in_place(target, column)
+    assert target.torch().equal(expected(x, column))
+
+
 def windows(x):
     """Destinations, each with an input that overlaps it."""
     rows = [ops.slice(x, 0, *bounds) for bounds in [(1, None, 1), (0, -1, 1), (None, None, -1)]]

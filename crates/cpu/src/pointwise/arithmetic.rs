@@ -6,7 +6,7 @@ use super::{Function, function};
 use crate::math::complex;
 
 pub static ADD: Function = function! {
-    #[halves] f32 => |a, b| a + b,
+    #[cheap] f32 => |a, b| a + b,
     #[simd] f64 => |a, b| a + b,
     complexes => |a, b| a + b,
     #[simd] i32 | i64 => |a, b| a.wrapping_add(b),
@@ -15,7 +15,7 @@ pub static ADD: Function = function! {
 };
 
 pub static ADD_SCALED: Function = function! {
-    #[halves] f32 => |a, b; alpha| alpha.mul_add(b, a),
+    #[cheap] f32 => |a, b; alpha| alpha.mul_add(b, a),
     #[simd] f64 => |a, b; alpha| alpha.mul_add(b, a),
     complexes => |a, b; alpha| a + alpha * b,
     integers => |a, b; alpha| a.wrapping_add(alpha.wrapping_mul(b)),
@@ -23,7 +23,7 @@ pub static ADD_SCALED: Function = function! {
 };
 
 pub static MULTIPLY: Function = function! {
-    #[halves] f32 => |a, b| a * b,
+    #[cheap] f32 => |a, b| a * b,
     #[simd] f64 => |a, b| a * b,
     complexes => |a, b| a * b,
     #[simd] i32 | i64 => |a, b| a.wrapping_mul(b),

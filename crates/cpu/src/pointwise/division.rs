@@ -6,7 +6,7 @@ use super::{Function, function};
 use crate::math::{Ieee, complex};
 
 pub static DIVIDE: Function = function! {
-    #[halves] f32 => |a, b| a / b,
+    #[cheap] f32 => |a, b| a / b,
     #[simd] f64 => |a, b| a / b,
     complexes => |a, b| complex::divide(a, b),
 };

@@ -12,6 +12,8 @@ use crate::strided::{BLOCK_BYTES, Block, CastLoop, Tile, Tiling, cast_loop};
 
 /// Rows shorter than this are packed together before the loop sees them.
 const SHORT_ROW: usize = 32;
+/// From this length on, a call for each row costs less than writing out a column that is broadcast along it.
+const LONG_ROW: usize = 128;
 /// Tasks over contiguous operands begin on multiples of this many elements, so that they share no cache line.
 const RUN: usize = 64;
 /// How much of a linear operand is staged at once. With what streams past them, the blocks stay in the first cache.
@@ -195,7 +197,13 @@ impl Map {
         };
 
         for [destination, mut sources @ ..] in tiles.map(|index| tiling.tile(index)) {
-            for (k, input) in inputs.iter().enumerate() {
+            let last = inputs.len() - 1;
+            let repeating = code.repeating().filter(|_| {
+                inputs[last].dtype() == code.operand
+                    && sources[last].column_stride == 0
+                    && destination.columns >= LONG_ROW
+            });
+            for (k, input) in inputs.iter().enumerate().take(last + usize::from(repeating.is_none())) {
                 let source = sources[k];
                 if input.dtype() != code.operand || !usable(source, code.operand) || source.data == destination.data {
                     sources[k] = source.packed_at(blocks[k].data(), code.operand);
@@ -210,16 +218,12 @@ impl Map {
             let target = if in_place { destination } else { destination.packed_at(result_block.data(), code.result) };
             let packed = target.is_packed(code.result)
                 && sources[..inputs.len()].iter().all(|tile| tile.is_packed(code.operand));
+            let run = repeating.unwrap_or(code.run);
             let (rows, len) = if packed { (1, target.rows * target.columns) } else { (target.rows, target.columns) };
             // SAFETY: each row is contiguous and of the loop's dtype, and an operand that is the output was staged.
             unsafe {
                 for row in 0..rows {
-                    (code.run)(
-                        target.at(row, 0),
-                        &sources.map(|tile| tile.at(row, 0).cast_const()),
-                        &self.parameters,
-                        len,
-                    );
+                    run(target.at(row, 0), &sources.map(|tile| tile.at(row, 0).cast_const()), &self.parameters, len);
                 }
                 if !in_place {
                     destination.assign(result, target, code.result);

@@ -1,8 +1,9 @@
 //! Declaring a pointwise function.
 
 use num_traits::Float;
-use tenon_core::{DType, Element, Scalar};
+use tenon_core::{DType, Element, Scalar, bf16, f16};
 
+use super::halves;
 use crate::isa::{AHEAD, prefetch_run};
 
 /// A long loop fetches this many bytes of each operand at a time.
@@ -15,7 +16,7 @@ pub(super) type Operands = [*const u8; MAX_OPERANDS];
 pub(super) type Parameters = [Scalar; MAX_PARAMETERS];
 
 /// Every pointer must be valid for `len` elements, and the output must overlap no operand.
-type Code = unsafe fn(output: *mut u8, operands: &Operands, parameters: &Parameters, len: usize);
+pub(super) type Code = unsafe fn(output: *mut u8, operands: &Operands, parameters: &Parameters, len: usize);
 
 /// A pointwise function: its loop for each dtype that it can compute in.
 pub struct Function(pub(crate) fn(DType) -> Option<Loop>);
@@ -37,13 +38,20 @@ impl Function {
 #[derive(Clone, Copy)]
 pub struct Loop {
     pub(crate) run: Code,
-    /// The same for f16 and bf16, if the function is so cheap that staging them would take most of the time.
-    pub(crate) halves: Option<&'static [Code; 2]>,
+    pub(super) shortcuts: Option<&'static Shortcuts>,
     pub(crate) arity: usize,
     /// Roughly how many additions one element takes.
     pub(crate) cost: usize,
     pub operand: DType,
     pub result: DType,
+}
+
+/// More loops for a function of f32 that is so cheap that staging an operand would take much of the time.
+pub(super) struct Shortcuts {
+    /// For f16 and bf16.
+    halves: [Code; 2],
+    /// For a last operand of one element, which stands for all.
+    repeating: Code,
 }
 
 impl Loop {
@@ -58,7 +66,33 @@ impl Loop {
             let (run, function) = unsafe { (Run::new(output, operands, parameters, len), conjure::<F>()) };
             if SIMD { crate::vectorized!(run.apply(function)) } else { run.apply(function) }
         };
-        Loop { run, halves: None, arity: N, cost: if SIMD { 1 } else { 4 }, operand: T::DTYPE, result: U::DTYPE }
+        Loop { run, shortcuts: None, arity: N, cost: if SIMD { 1 } else { 4 }, operand: T::DTYPE, result: U::DTYPE }
+    }
+
+    /// Like [`Loop::new`] for f32, and with [`Shortcuts`].
+    #[inline(always)]
+    pub(crate) fn cheap<const N: usize, const P: usize, F>(function: F) -> Loop
+    where
+        F: Fn([f32; N], [f32; P]) -> f32 + Copy,
+    {
+        let shortcuts = &const {
+            Shortcuts {
+                halves: [halves::run::<f16, N, P, F>, halves::run::<bf16, N, P, F>],
+                repeating: run_repeating::<N, P, F>,
+            }
+        };
+        Loop { shortcuts: Some(shortcuts), ..Loop::new::<true, f32, f32, N, P, F>(function) }
+    }
+
+    /// The loop whose operands and result are `dtype`, if that is a half type and there is one.
+    pub(super) fn for_half(&self, dtype: DType) -> Option<Loop> {
+        let run = self.shortcuts.filter(|_| dtype.is_half())?.halves[usize::from(dtype == DType::BF16)];
+        Some(Loop { run, shortcuts: None, operand: dtype, result: dtype, ..*self })
+    }
+
+    /// The code that reads only one element of the last operand, if there is such.
+    pub(super) fn repeating(&self) -> Option<Code> {
+        Some(self.shortcuts?.repeating)
     }
 
     /// Wraps a closure that vectorizes, and a slower one for the elements where that gives NaN.
@@ -76,8 +110,33 @@ impl Loop {
                 run.mend(slow);
             }
         };
-        Loop { run, halves: None, arity: N, cost: 1, operand: T::DTYPE, result: T::DTYPE }
+        Loop { run, shortcuts: None, arity: N, cost: 1, operand: T::DTYPE, result: T::DTYPE }
     }
+}
+
+/// # Safety
+/// That of [`Loop::run`], but the last operand has one element. A value of `F` must have been seen.
+unsafe fn run_repeating<const N: usize, const P: usize, F>(
+    output: *mut u8,
+    operands: &Operands,
+    parameters: &Parameters,
+    len: usize,
+) where
+    F: Fn([f32; N], [f32; P]) -> f32 + Copy,
+{
+    const { assert!(N > 1) };
+    let mut long = *operands;
+    long[N - 1] = long[0];
+    // SAFETY: the caller's promise, with the first operand standing in for the short one.
+    let (run, last, function) =
+        unsafe { (Run::new(output, &long, parameters, len), *operands[N - 1].cast::<f32>(), conjure::<F>()) };
+    crate::vectorized!(run.apply(
+        #[inline(always)]
+        |mut arguments: [f32; N], parameters| {
+            arguments[N - 1] = last;
+            function(arguments, parameters)
+        }
+    ));
 }
 
 /// # Safety
@@ -179,8 +238,8 @@ impl<T: Element + Float, const N: usize, const P: usize> Run<'_, T, T, N, P> {
 /// ```
 ///
 /// Names before the `;` are elements and names after it are scalar parameters, all of the type `T`. `#[simd]`
-/// compiles the arm for each instruction set; it is wasted on one that calls the maths library. `#[halves]`
-/// does so for f32, f16 and bf16. The expression after `or` is for the elements where the first gives NaN. A function
+/// compiles the arm for each instruction set; it is wasted on one that calls the maths library. `#[cheap]`
+/// does so for f32 and its [`Shortcuts`]. The expression after `or` is for the elements where the first gives NaN. A function
 /// that takes `cost` times as long as an addition is shared between threads that much sooner.
 macro_rules! function {
     (cost $factor:literal: $($arms:tt)+) => {
@@ -204,8 +263,8 @@ macro_rules! function {
             return Some($crate::pointwise::function!(@loop T $simd $operands $parameters $body, $slow));
         });
     )+};
-    (@loop $T:ident [halves] $operands:tt $parameters:tt $body:expr, []) => {
-        $crate::pointwise::Loop::with_halves(
+    (@loop $T:ident [cheap] $operands:tt $parameters:tt $body:expr, []) => {
+        $crate::pointwise::Loop::cheap(
             #[inline(always)]
             |$operands, $parameters| $body,
         )

@@ -2,9 +2,8 @@
 //!
 //! Staging the conversions in blocks serves every function, but takes several times as long as a sum itself.
 
-use tenon_core::{DType, Element, bf16, f16};
+use tenon_core::{Element, bf16, f16};
 
-use super::Loop;
 use super::function::{Operands, Parameters, conjure};
 use crate::isa::{AHEAD, Isa, prefetch_run};
 use crate::strided::{binary16, round_to_bf16};
@@ -12,7 +11,7 @@ use crate::strided::{binary16, round_to_bf16};
 /// A cache line of elements.
 const CHUNK: usize = 32;
 
-trait Half: Element {
+pub(super) trait Half: Element {
     /// In any order that `narrow` undoes.
     fn widen(halves: &[Self; CHUNK], isa: Isa) -> [f32; CHUNK];
     fn narrow(values: &[f32; CHUNK], isa: Isa) -> [Self; CHUNK];
@@ -59,27 +58,9 @@ impl Half for bf16 {
     }
 }
 
-impl Loop {
-    /// Like [`Loop::new`] for f32, and with a loop of its own for each half type.
-    #[inline(always)]
-    pub(crate) fn with_halves<const N: usize, const P: usize, F>(function: F) -> Loop
-    where
-        F: Fn([f32; N], [f32; P]) -> f32 + Copy,
-    {
-        let halves = &const { [run::<f16, N, P, F> as _, run::<bf16, N, P, F> as _] };
-        Loop { halves: Some(halves), ..Loop::new::<true, f32, f32, N, P, F>(function) }
-    }
-
-    /// The loop whose operands and result are `dtype`, if that is a half type and there is one.
-    pub(super) fn for_half(&self, dtype: DType) -> Option<Loop> {
-        let run = self.halves.filter(|_| dtype.is_half())?[usize::from(dtype == DType::BF16)];
-        Some(Loop { run, operand: dtype, result: dtype, ..*self })
-    }
-}
-
 /// # Safety
-/// That of [`Loop::run`], and a value of `F` must have been seen.
-unsafe fn run<H: Half, const N: usize, const P: usize, F>(
+/// That of [`Loop::run`](super::Loop::run), and a value of `F` must have been seen.
+pub(super) unsafe fn run<H: Half, const N: usize, const P: usize, F>(
     output: *mut u8,
     operands: &Operands,
     parameters: &Parameters,
