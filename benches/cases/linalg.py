@@ -57,6 +57,8 @@ for name in OPERATORS:
     for label, dtype in (("f32", torch.float32), ("f64", torch.float64)):
         for n in (256, 512):
             case("linalg and FFT", f"{name} {label} {n}", partial(factorization, name, (n, n), dtype))
+    for n, label, dtype in ((203, "f64", torch.float64), (999, "f32", torch.float32)):
+        case("linalg and FFT", f"{name} {label} {n}", partial(factorization, name, (n, n), dtype))
     for n, label, dtype in ((2, "f32", torch.float32), (3, "f32", torch.float32), (8, "f64", torch.float64)):
         case("linalg and FFT", f"{name} {label} 4096x{n}x{n}", partial(factorization, name, (4096, n, n), dtype))
 

@@ -17,7 +17,9 @@ def weight_gradient(rows: int, inputs: int, outputs: int) -> Contest:
     return operator("mm", torch.randn(rows, outputs).t(), torch.randn(rows, inputs))
 
 
-for dtype, sides in ("f32", (128, 512, 1024, 2048)), ("f64", (128, 512, 1024, 2048)), ("c64", (512,)), ("i32", (256,)):
+SIDES = {"f32": (128, 333, 512, 1024, 2048), "f64": (128, 512, 1024, 2048), "c64": (512,), "i32": (67, 256, 601)}
+
+for dtype, sides in SIDES.items():
     for n in sides:
         case(
             "integer matmul" if dtype == "i32" else "float matmul",
