@@ -17,8 +17,9 @@ def shrink_photo() -> Contest:
     return operator("upsample_bilinear2d", photo, [360, 640], False)
 
 
-def warp() -> Contest:
-    return operator("grid_sampler_2d", torch.rand(4, 16, 128, 128), 2 * torch.rand(4, 128, 128, 2) - 1, 0, 0, False)
+def warp(batch: int, channels: int, side: int) -> Contest:
+    image, grid = torch.rand(batch, channels, side, side), 2 * torch.rand(batch, side, side, 2) - 1
+    return operator("grid_sampler_2d", image, grid, 0, 0, False)
 
 
 case("convolution", "nearest 64x128² to 256²", lambda: resize("nearest", (1, 64, 128, 128), 256))
@@ -27,4 +28,5 @@ case("convolution", "bilinear 64x128² to 256², channels last", lambda: resize(
 case("convolution", "bilinear 8x3x512² to 224²", lambda: resize("bilinear", (8, 3, 512, 512), 224))
 case("convolution", "bicubic 3x256² to 600²", lambda: resize("bicubic", (1, 3, 256, 256), 600))
 case("convolution", "bilinear u8 photo 1080p to 360p", shrink_photo)
-case("convolution", "grid_sampler 4x16x128²", warp)
+case("convolution", "grid_sampler 4x16x128²", lambda: warp(4, 16, 128))
+case("convolution", "grid_sampler 8x3x224²", lambda: warp(8, 3, 224))

@@ -52,8 +52,9 @@ def test_resizing(name, size, layout):
 
 
 @pytest.mark.parametrize("mode", range(3))
-def test_grid_sampling(mode):
-    inputs = [torch.randn(2, 3, 9, 11), torch.randn(2, 55, 41, 2)]
+@pytest.mark.parametrize("channels", [2, 3, 9])
+def test_grid_sampling(mode, channels):
+    inputs = [torch.randn(2, channels, 9, 11), torch.randn(2, 55, 41, 2)]
     check_with_gradients(
         lambda *xs: ops.grid_sampler(*xs, mode, 2, False), lambda *xs: torch.grid_sampler(*xs, mode, 2, False), inputs
     )

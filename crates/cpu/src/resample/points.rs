@@ -4,13 +4,15 @@
 //! gradient of every order.
 
 use num_traits::Float;
-use tenon_core::{Element, Input, Inputs, Kernel, Output, Result, with_dtype};
+use tenon_core::{Element, Input, Inputs, Kernel, Output, Result, memory, with_dtype};
 
 use super::stencil::{BLOCK, Sampler, Stencils};
 use crate::parallel::{self, SharedPointer};
 
 /// So many points read one plane before the next, which may not fit the cache beside it.
 const SPAN: usize = 32 * BLOCK;
+/// So many channels are put side by side, to be read as one vector.
+const LANES: usize = 4;
 
 /// Reads the first input at the points `[batch, .., coordinates]` of the second.
 pub struct SamplePoints(pub Sampler);
@@ -41,7 +43,37 @@ fn sample<T: Element + Float>(
     }
     let ([batch, channels, points], sizes) = (output.around(1), &image.sizes()[2..]);
     let (planes, grid, plane_len) = (image.slice::<T>(), grid.slice::<T>(), image.around(1)[2]);
+    // Rearranging the image pays only if there are channels to fill a vector, and most of it will be read.
+    if channels < LANES - 1 || 2 * points < plane_len {
+        return sample_groups::<T, 1>(sampler, planes.as_chunks().0, sizes, grid, output);
+    }
+    let groups = channels.div_ceil(LANES);
+    let mut pixels = memory::zeroed::<T>(batch * groups * plane_len * LANES)?;
+    parallel::rows(batch * groups, plane_len * LANES, &mut pixels[..], |ours, pixels| {
+        for (index, group) in ours.enumerate() {
+            let (item, first) = (group / groups, group % groups * LANES);
+            let pixels = &mut pixels.as_chunks_mut::<LANES>().0[index * plane_len..][..plane_len];
+            for lane in 0..LANES.min(channels - first) {
+                let plane = &planes[(item * channels + first + lane) * plane_len..];
+                pixels.iter_mut().zip(plane).for_each(|(pixel, &sample)| pixel[lane] = sample);
+            }
+        }
+        Ok(())
+    })?;
+    sample_groups::<T, LANES>(sampler, pixels.as_chunks().0, sizes, grid, output)
+}
+
+/// Samples an image `[batch, groups, ..sizes]` whose pixels each hold a group of `WIDTH` channels.
+fn sample_groups<T: Element + Float, const WIDTH: usize>(
+    sampler: Sampler,
+    pixels: &[[T; WIDTH]],
+    sizes: &[i64],
+    grid: &[T],
+    output: &mut Output<'_>,
+) -> Result<()> {
+    let ([batch, channels, points], plane_len) = (output.around(1), sizes.iter().product::<i64>() as usize);
     let (spans, results) = (points.div_ceil(SPAN), SharedPointer(output.slice_mut::<T>().as_mut_ptr()));
+    let groups = channels.div_ceil(WIDTH);
     parallel::ranges(batch * spans, SPAN.min(points) * 4 * (channels + 8), |tasks| {
         let blocks = (0..SPAN.min(points)).step_by(BLOCK).map(|_| Stencils::new(sampler, sizes));
         let mut blocks = blocks.collect::<Result<Vec<_>>>()?;
@@ -49,11 +81,17 @@ fn sample<T: Element + Float>(
             let count = SPAN.min(points - start);
             let grid = &grid[(item * points + start) * sizes.len()..][..count * sizes.len()];
             blocks.iter_mut().zip(grid.chunks(BLOCK * sizes.len())).for_each(|(stencils, grid)| stencils.place(grid));
-            for plane in item * channels..(item + 1) * channels {
-                // SAFETY: this span of this plane of the output belongs to this task alone.
-                let sums = unsafe { std::slice::from_raw_parts_mut(results.get().add(plane * points + start), count) };
-                for (stencils, sums) in blocks.iter().zip(sums.chunks_mut(BLOCK)) {
-                    stencils.read(&planes[plane * plane_len..][..plane_len], sums);
+            for group in 0..groups {
+                let pixels = &pixels[(item * groups + group) * plane_len..][..plane_len];
+                for (stencils, first) in blocks.iter().zip((start..start + count).step_by(BLOCK)) {
+                    let sums = stencils.read(pixels);
+                    for lane in 0..WIDTH.min(channels - group * WIDTH) {
+                        let at = (item * channels + group * WIDTH + lane) * points + first;
+                        // SAFETY: this span of each plane of the output belongs to this task alone.
+                        let run =
+                            unsafe { std::slice::from_raw_parts_mut(results.get().add(at), BLOCK.min(points - first)) };
+                        run.iter_mut().zip(&sums).for_each(|(result, sum)| *result = sum[lane]);
+                    }
                 }
             }
         }

@@ -10,6 +10,8 @@ use crate::vectorized;
 pub(super) const BLOCK: usize = 64;
 /// The offset of a sample that counts as zero. It is past every plane, and three of them add without overflow.
 const NOWHERE: u64 = 1 << 60;
+/// Adding this leaves a whole number in the low bits. Unlike a cast, that vectorizes.
+const WHOLE: f64 = (1u64 << 52) as f64;
 
 /// What lies past the edges of the input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,18 +47,30 @@ impl<'a, T: Element + Float> Stencils<'a, T> {
         Ok(Stencils { sampler, sizes, offsets: memory::zeroed(len)?, weights: memory::zeroed(len)? })
     }
 
-    /// Sets each point's sum from the samples of `plane`.
-    pub fn read(&self, plane: &[T], sums: &mut [T]) {
-        sums.fill(T::zero());
-        if self.weights.len() >= 4 * BLOCK { self.read_by::<4>(plane, sums) } else { self.read_by::<1>(plane, sums) }
+    /// Each point's sum of the samples around it, in each of the channels that lie side by side in `pixels`.
+    pub fn read<const LANES: usize>(&self, pixels: &[[T; LANES]]) -> [[T; LANES]; BLOCK] {
+        let mut sums = [[T::zero(); LANES]; BLOCK];
+        if self.weights.len() >= 4 * BLOCK {
+            self.add_samples::<4, LANES>(pixels, &mut sums);
+        } else {
+            self.add_samples::<1, LANES>(pixels, &mut sums);
+        }
+        sums
     }
 
-    fn read_by<const GROUP: usize>(&self, plane: &[T], sums: &mut [T]) {
+    fn add_samples<const GROUP: usize, const LANES: usize>(
+        &self,
+        pixels: &[[T; LANES]],
+        sums: &mut [[T; LANES]; BLOCK],
+    ) {
         let (offsets, weights) = (self.offsets.as_chunks::<BLOCK>().0, self.weights.as_chunks::<BLOCK>().0);
+        let outside = [T::zero(); LANES];
         for (offsets, weights) in offsets.as_chunks::<GROUP>().0.iter().zip(weights.as_chunks::<GROUP>().0) {
-            for (point, sum) in (0..BLOCK).zip(&mut *sums) {
-                let sample = |tap: usize| plane.get(offsets[tap][point] as usize).copied().unwrap_or_default();
-                *sum = (0..GROUP).fold(*sum, |sum, tap| sum + weights[tap][point] * sample(tap));
+            for (point, sum) in sums.iter_mut().enumerate() {
+                *sum = (0..GROUP).fold(*sum, |sum, tap| {
+                    let pixel = pixels.get(offsets[tap][point] as usize).unwrap_or(&outside);
+                    std::array::from_fn(|lane| sum[lane] + weights[tap][point] * pixel[lane])
+                });
             }
         }
     }
@@ -156,9 +170,9 @@ impl Sampler {
         }
         let mut offsets = [NOWHERE; BLOCK];
         for (offset, index) in offsets.iter_mut().zip(indices) {
-            if index >= T::zero() && index.cast::<i64>() < size {
-                *offset = index.cast::<i64>() as u64 * stride;
-            }
+            let index = index.cast::<f64>();
+            let place = (index * stride as f64 + WHOLE).to_bits().wrapping_sub(WHOLE.to_bits());
+            *offset = if (index >= 0.0) & (index < size as f64) { place } else { NOWHERE };
         }
         offsets
     }
