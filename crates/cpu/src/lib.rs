@@ -25,6 +25,7 @@ pub mod real;
 pub mod recurrent;
 pub mod reduce;
 pub mod resample;
+mod runs;
 pub mod sequence;
 mod spread;
 pub mod strided;

@@ -6,10 +6,11 @@ use tenon_core::memory::{self, Scratch};
 use tenon_core::{Inputs, Kernel, Output, Result};
 
 use super::Bounds;
-use super::finish::{Finish, for_each_run, run};
+use super::finish::Finish;
 use crate::conv::Geometry;
 use crate::matmul::{Gathered, Ready, offsets};
 use crate::parallel::{self, SharedPointer};
+use crate::runs::{for_each_run, run};
 use crate::vectorized;
 use crate::window::{Sweep, Track};
 
@@ -69,7 +70,7 @@ impl Kernel for DenseConvolution {
                     vectorized!(for (position, sums) in rows.zip(sums.chunks(PART)) {
                         for_each_run!(columns.clone(), |filter, N| {
                             let place = (first + position) * filters + filter;
-                            let results = finish.apply(*run::<N>(sums, filter - columns.start), filter, place);
+                            let results = finish.apply(*run::<N, _>(sums, filter - columns.start), filter, place);
                             // SAFETY: these filters at this position belong to these jobs alone.
                             unsafe { features.get().add(place).cast::<[f32; N]>().write(results) };
                         });

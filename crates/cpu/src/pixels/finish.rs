@@ -5,6 +5,8 @@
 use tenon_core::memory::{self, Scratch};
 use tenon_core::{Inputs, Kernel, Output, Result, split};
 
+use crate::runs::run;
+
 /// Neither is NaN.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Bounds {
@@ -49,12 +51,12 @@ impl<'a> Finish<'a> {
     /// `N` results from `channel` on, which begin at the element `place` of the output.
     #[inline(always)]
     pub fn apply<const N: usize>(&self, mut sums: [f32; N], channel: usize, place: usize) -> [f32; N] {
-        let (scales, shifts) = (run::<N>(&self.scales, channel), run::<N>(&self.shifts, channel));
+        let (scales, shifts) = (run::<N, _>(&self.scales, channel), run::<N, _>(&self.shifts, channel));
         for lane in 0..N {
             sums[lane] = sums[lane] * scales[lane] + shifts[lane];
         }
         if let Some(addend) = self.addend {
-            let addend = run::<N>(addend, place);
+            let addend = run::<N, _>(addend, place);
             for lane in 0..N {
                 sums[lane] += addend[lane];
             }
@@ -65,28 +67,6 @@ impl<'a> Finish<'a> {
         sums
     }
 }
-
-/// `N` elements from `start` on.
-#[inline(always)]
-pub(super) fn run<const N: usize>(elements: &[f32], start: usize) -> &[f32; N] {
-    elements[start..][..N].try_into().expect("it has that length")
-}
-
-/// Runs `$body` on runs of `$N` channels from `$channel` on, as long as possible, that together cover `$channels`.
-macro_rules! for_each_run {
-    ($channels:expr, |$channel:ident, $N:ident| $body:expr) => {{
-        let std::ops::Range { start: mut $channel, end } = $channels;
-        for_each_run!(@ $channel, end, $N, $body, 64 32 16 8 1);
-    }};
-    (@ $channel:ident, $end:ident, $N:ident, $body:expr, $($len:literal)+) => {$(
-        while $end - $channel >= $len {
-            const $N: usize = $len;
-            $body;
-            $channel += $len;
-        }
-    )+};
-}
-pub(super) use for_each_run;
 
 /// Turns a convolution's bias and the batch norm that follows it into a shift and a scale. The inputs are that bias,
 /// the norm's weight and bias, each of which may be absent, and its mean and variance.

@@ -2,9 +2,11 @@
 
 mod average;
 mod largest;
+mod pixels;
 mod regions;
 mod staged;
 
 pub use average::{AveragePool, AveragePoolAdjoint, Divisor};
 pub use largest::{MaxPool, MaxPoolAdjoint};
+pub use pixels::{PixelMaxima, PixelMeans, PixelShares};
 pub use regions::Regions;

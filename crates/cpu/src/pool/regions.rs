@@ -1,5 +1,7 @@
 //! Which elements of a plane each result of a pooling covers.
 
+use std::ops::Range;
+
 use tenon_core::{Dims, Result, memory};
 
 use crate::window::{Sweep, Track};
@@ -98,6 +100,19 @@ impl Table {
     pub fn cost(&self) -> usize {
         let along = |spans: &Vec<Span>| spans.iter().fold(0usize, |sum, span| sum.saturating_add(span.len + 1));
         self.spans.iter().map(along).fold(1, usize::saturating_mul)
+    }
+
+    /// The sample and the spans of the regions at `places`, which count on from one sample to the next.
+    #[inline(always)]
+    pub fn regions(&self, places: Range<usize>) -> impl Iterator<Item = (usize, [Span; 3])> {
+        let [deep, down, across] = &self.spans;
+        let lines = places.start / across.len()..places.end.div_ceil(across.len());
+        let of_line = move |line: usize| {
+            let (plane, y) = (line / down.len(), line % down.len());
+            let (sample, z) = (plane / deep.len(), plane % deep.len());
+            across.iter().map(move |&span| (sample, [deep[z], down[y], span]))
+        };
+        lines.flat_map(of_line).skip(places.start % across.len()).take(places.len())
     }
 
     /// Visits each region with its row-major index.

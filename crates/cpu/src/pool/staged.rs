@@ -31,6 +31,17 @@ fn larger(best: f32, value: f32) -> f32 {
     f32::from_bits((if value > best { value } else { best }).to_bits() | mask(value.is_nan()))
 }
 
+/// Combines `taps` at each position of a stage.
+#[inline(always)]
+fn combine(stage: &Stage<'_>, taps: &[usize], laid: &mut [f32], step: impl Fn(f32, f32) -> f32) {
+    laid.copy_from_slice(&stage.elements[taps[0]..][..laid.len()]);
+    for &tap in &taps[1..] {
+        for (result, &value) in laid.iter_mut().zip(&stage.elements[tap..]) {
+            *result = step(*result, value);
+        }
+    }
+}
+
 impl<'a> Staged<'a> {
     pub fn new(regions: &'a Regions, dtype: DType) -> Option<Self> {
         let Regions::Sliding(sweep) = regions else { return None };
@@ -67,15 +78,19 @@ impl<'a> Staged<'a> {
         })
     }
 
-    /// Combines all the taps at each position of a stage.
+    /// Adds up all the taps at each position of a stage. `carried` is workspace as long as `laid`.
     #[inline(always)]
-    fn combine(&self, stage: &Stage<'_>, laid: &mut [f32], step: impl Fn(f32, f32) -> f32) {
-        laid.copy_from_slice(&stage.elements[..laid.len()]);
-        for &tap in &self.blocking.offsets[1..] {
-            for (result, &value) in laid.iter_mut().zip(&stage.elements[tap..]) {
-                *result = step(*result, value);
-            }
+    fn sum(&self, stage: &Stage<'_>, laid: &mut [f32], carried: &mut [f64]) {
+        let taps = &self.blocking.offsets;
+        if taps.len() <= MOST_SUMMED {
+            return combine(stage, taps, laid, |sum, value| sum + value);
         }
+        carried.fill(0.0);
+        for taps in taps.chunks(MOST_SUMMED) {
+            combine(stage, taps, laid, |sum, value| sum + value);
+            carried.iter_mut().zip(&*laid).for_each(|(total, &sum)| *total += f64::from(sum));
+        }
+        laid.iter_mut().zip(&*carried).for_each(|(sum, &total)| *sum = total as f32);
     }
 
     pub fn maxima(&self, input: &[f32], values: &mut [f32]) -> Result<()> {
@@ -86,7 +101,7 @@ impl<'a> Staged<'a> {
             || Ok(()),
             #[inline(always)]
             |stage, laid, (), part, _| {
-                self.combine(stage, laid, larger);
+                combine(stage, &self.blocking.offsets, laid, larger);
                 stage.compact(laid, part);
             },
         )
@@ -150,22 +165,20 @@ impl<'a> Staged<'a> {
         Ok(succeeded.into_inner())
     }
 
-    /// Says whether it succeeded, which it does not for a large window, or if a sum may have overflowed.
+    /// Says whether it succeeded, which it does not if a sum may have overflowed.
     pub fn means(&self, regions: &Regions, divisor: Divisor, input: &[f32], means: &mut [f32]) -> Result<bool> {
-        if self.sweep.tap_count() > MOST_SUMMED {
-            return Ok(false);
-        }
         let table = regions.table()?;
         let succeeded = AtomicBool::new(true);
-        // The divisors of the block that a thread saw last, and where that block begins.
-        let prepare = || Ok((memory::scratch::<f32>(self.blocking.laid_len())?, None));
+        let len = self.blocking.laid_len();
+        // The divisors of the block that a thread saw last, where that block begins, and room for long sums.
+        let prepare = || Ok((memory::scratch::<f32>(len)?, None, memory::scratch::<f64>(len)?));
         self.for_each_block(
             input,
             0.0,
             means,
             prepare,
             #[inline(always)]
-            |stage, laid, (divisors, known), part, _| {
+            |stage, laid, (divisors, known, carried), part, _| {
                 let (block, [deep, down, across]) = (&stage.block, &table.spans);
                 if known.replace(block.positions.start) != Some(block.positions.start) {
                     let positions = block.rows.clone().flat_map(|y| block.columns.clone().map(move |x| (y, x)));
@@ -173,7 +186,7 @@ impl<'a> Staged<'a> {
                         *slot = divisor.of([deep[block.depth], down[y], across[x]]) as f32;
                     }
                 }
-                self.combine(stage, laid, |sum, value| sum + value);
+                self.sum(stage, laid, carried);
                 stage.compact(laid, part);
                 part.iter_mut().zip(divisors.iter()).for_each(|(sum, divisor)| *sum /= divisor);
                 if !all_finite(part) {

@@ -1,8 +1,8 @@
 //! Average pooling.
 
-use tenon_cpu::pool::{AveragePool, AveragePoolAdjoint};
+use tenon_cpu::pool::{AveragePool, AveragePoolAdjoint, PixelMeans, PixelShares};
 
-use super::planes::{sliding, with_plane};
+use super::planes::{over_pixels, pooled_as_pixels, sliding, with_plane};
 use super::{Divisor, Regions, check_gradient};
 use crate::ops::prelude::*;
 
@@ -10,8 +10,12 @@ use crate::ops::prelude::*;
 pub(crate) fn average_pool(input: &Tensor, regions: Regions, divisor: Divisor) -> Result<Tensor> {
     let sizes = with_plane(input, &regions.image(), &regions.counts())?;
     let kernel = AveragePool { regions, divisor };
-    let means = Call::named("avg_pool").primitive(&kernel, [input]).widened().output(&sizes, input.dtype())?;
-    means.gradient(Keep::NOTHING, move |b, _| share_out(b.grad, kernel.clone(), b.sizes(0)))
+    let call = Call::named("avg_pool");
+    let means = match pooled_as_pixels(input, &kernel.regions, &sizes)? {
+        Some(pixels) => call.composed([input], || over_pixels(&PixelMeans(kernel.clone()), &[Some(&pixels)], &sizes)),
+        None => call.primitive(&kernel, [input]).widened().output(&sizes, input.dtype()),
+    };
+    means?.gradient(Keep::NOTHING, move |b, _| share_out(b.grad, kernel.clone(), b.sizes(0)))
 }
 
 /// The gradient of the `input` of [`average_pool`].
@@ -26,9 +30,12 @@ pub(super) fn average_pool_backward(
 }
 
 fn share_out(means: &Tensor, pool: AveragePool, sizes: &[i64]) -> Result<Tensor> {
-    let kernel = AveragePoolAdjoint(pool);
-    let shares = Call::named("avg_pool").primitive(&kernel, [means]).widened().output(sizes, means.dtype())?;
-    shares.gradient(Keep::NOTHING, move |b, _| average_pool(b.grad, kernel.0.regions.clone(), kernel.0.divisor))
+    let call = Call::named("avg_pool");
+    let shares = match pooled_as_pixels(means, &pool.regions, sizes)? {
+        Some(pixels) => call.composed([means], || over_pixels(&PixelShares(pool.clone()), &[Some(&pixels)], sizes)),
+        None => call.primitive(&AveragePoolAdjoint(pool.clone()), [means]).widened().output(sizes, means.dtype()),
+    };
+    shares?.gradient(Keep::NOTHING, move |b, _| average_pool(b.grad, pool.regions.clone(), pool.divisor))
 }
 
 fn divisor(count_include_pad: bool, divisor_override: Option<i64>) -> Result<Divisor> {

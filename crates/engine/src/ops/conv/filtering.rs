@@ -128,7 +128,7 @@ fn find(
         (Call::named("convolution"), [Some(first), Some(second), bias], sizes(&geometry, unknown));
     let has_terms = first.numel() > 0 && second.numel() > 0 && !sizes.contains(&0);
     let is_depthwise = (unknown, geometry.channels, geometry.filters) == (Unknown::Features, 1, 1);
-    let pixels = if is_depthwise && has_terms { as_pixels(first)? } else { None };
+    let pixels = if is_depthwise && has_terms && first.rank() == 4 { as_pixels(first)? } else { None };
     let found = match pixels {
         Some(pixels) => call.composed(inputs, || {
             let kernel = DepthwiseConvolution { sweep: geometry.sweep, bounds: Bounds::NONE };

@@ -1,9 +1,9 @@
 //! Max pooling and unpooling.
 
 use tenon_cpu::pixels::PixelMaxPool;
-use tenon_cpu::pool::{MaxPool, MaxPoolAdjoint};
+use tenon_cpu::pool::{MaxPool, MaxPoolAdjoint, PixelMaxima};
 
-use super::planes::{as_pixels, flat, over_pixels, plane, sliding, with_plane};
+use super::planes::{channels_last, flat, over_pixels, plane, pooled_as_pixels, sliding, with_plane};
 use super::{Regions, Window, check_gradient};
 use crate::ops::prelude::*;
 
@@ -11,11 +11,23 @@ use crate::ops::prelude::*;
 /// A region that lies wholly in the padding gives the lowest value of the dtype, and the index -1.
 pub(crate) fn max_pool(input: &Tensor, regions: Regions) -> Result<(Tensor, Tensor)> {
     let (sizes, rank) = (with_plane(input, &regions.image(), &regions.counts())?, regions.counts().len());
-    let kernel = MaxPool(regions);
-    let primitive = Call::named("max_pool").primitive(&kernel, [input]).widened();
-    primitive
-        .outputs([(&sizes, input.dtype()), (&sizes, DType::I64)])?
-        .gradient(Keep::output(1), move |b, _| to_the_largest(b.grad, &b.output(1)?, b.sizes(0), rank))
+    let call = Call::named("max_pool");
+    let found = match pooled_as_pixels(input, &regions, &sizes)? {
+        Some(pixels) => call.composed([input], || maxima_of_pixels(&pixels, regions, &channels_last(&sizes))),
+        None => {
+            let shapes = [(&sizes[..], input.dtype()), (&sizes, DType::I64)];
+            call.primitive(&MaxPool(regions), [input]).widened().outputs(shapes)
+        }
+    };
+    found?.gradient(Keep::output(1), move |b, _| to_the_largest(b.grad, &b.output(1)?, b.sizes(0), rank))
+}
+
+fn maxima_of_pixels(pixels: &Tensor, regions: Regions, sizes: &[i64]) -> Result<(Tensor, Tensor)> {
+    let kernel = PixelMaxima(regions);
+    let found = Call::named("over_pixels").primitive(&kernel, [pixels]);
+    let (values, indices): (Tensor, Tensor) =
+        found.outputs([(sizes, DType::F32), (sizes, DType::I64)])?.no_gradient()?;
+    Ok((values.movedim(-1, 1)?, indices.movedim(-1, 1)?))
 }
 
 /// [`max_pool`] without the indices.
@@ -27,11 +39,11 @@ pub(crate) fn max_pool_values(input: &Tensor, regions: Regions) -> Result<Tensor
         return Ok(pooled);
     }
     let sizes = with_plane(input, &regions.image(), &regions.counts())?;
-    if let Regions::Sliding(sweep) = regions
-        && sweep.rank() == 2
-        && let Some(pixels) = as_pixels(input)?
-    {
-        return over_pixels(&PixelMaxPool(sweep), &[Some(&pixels)], &sizes);
+    if let Some(pixels) = pooled_as_pixels(input, &regions, &sizes)? {
+        return match regions {
+            Regions::Sliding(sweep) if sweep.rank() == 2 => over_pixels(&PixelMaxPool(sweep), &[Some(&pixels)], &sizes),
+            _ => Ok(max_pool(input, regions)?.0),
+        };
     }
     let kernel = MaxPool(regions);
     Call::named("max_pool").primitive(&kernel, [input]).widened().output(&sizes, input.dtype())?.no_gradient()

@@ -32,23 +32,37 @@ pub(super) fn with_plane(input: &Tensor, old: &[i64], new: &[i64]) -> Result<Dim
     Ok(leading.iter().chain(new).copied().collect())
 }
 
-/// `[N, C, H, W]` as `[N, H, W, C]`, if it lies that way and the kernels over pixels can take it. A plan chooses its
+/// `[N, C, ..]` as `[N, .., C]`, if it lies that way and the kernels over pixels can take it. A plan chooses its
 /// own layouts, so not for one.
 pub(super) fn as_pixels(input: &Tensor) -> Result<Option<Tensor>> {
     /// With fewer, the vectors would be mostly empty.
     const LEAST_CHANNELS: i64 = 8;
-    let suits = matches!(*input.sizes(), [_, channels, _, _] if channels >= LEAST_CHANNELS)
+    let suits = matches!(*input.sizes(), [_, channels, _, ..] if channels >= LEAST_CHANNELS)
         && (input.dtype(), input.device()) == (DType::F32, tenon_core::Device::Cpu)
         && !input.is_contiguous()
         && !crate::plan::divert::is_watching();
-    let pixels = suits.then(|| input.permute(&[0, 2, 3, 1])).transpose()?;
+    let pixels = suits.then(|| input.movedim(1, -1)).transpose()?;
     Ok(pixels.filter(Tensor::is_contiguous))
+}
+
+/// [`as_pixels`] for a pooling, whose input may lack a batch, and whose result has the shape `sizes`.
+pub(super) fn pooled_as_pixels(input: &Tensor, regions: &Regions, sizes: &[i64]) -> Result<Option<Tensor>> {
+    let is_batched = input.rank() == regions.image().len() + 2;
+    let suits = is_batched && !sizes.contains(&0) && input.numel() <= i32::MAX.into();
+    if suits { as_pixels(input) } else { Ok(None) }
+}
+
+/// `[N, C, ..]` as `[N, .., C]`.
+pub(super) fn channels_last(sizes: &[i64]) -> Dims {
+    let mut turned = Dims::from_slice(sizes);
+    turned[1..].rotate_left(1);
+    turned
 }
 
 /// Runs a kernel over [`as_pixels`] without a gradient. The result has the shape `sizes`, with its channels last.
 pub(super) fn over_pixels(kernel: &dyn Kernel, inputs: &[Option<&Tensor>], sizes: &[i64]) -> Result<Tensor> {
     let primitive = Call::named("over_pixels").primitive(kernel, inputs.iter().copied());
-    primitive.output(&[0, 2, 3, 1].map(|axis| sizes[axis]), DType::F32)?.no_gradient()?.permute(&[0, 3, 1, 2])
+    primitive.output(&channels_last(sizes), DType::F32)?.no_gradient()?.movedim(-1, 1)
 }
 
 /// `tensor` with each plane as one dimension.
