@@ -126,3 +126,18 @@ def sorting(draws):
     yield Case("kthvalue", x, k, dim, observed=values)
     yield Case("_unique2", x, True, True, True, gradients=False)
     yield Case("searchsorted.Tensor", x.flatten().sort().values, draws.tensor([draws.size(1, 5003)], x.dtype))
+
+
+@cases(40)
+def short_lines(draws):
+    sides = [draws.size(1, 7), draws.size(1, 7)]
+    x = draws.tensor([draws.size(1, 5), draws.size(1, 211), *sides], draws.choice(FLOATS))
+    amounts = [draws.randint(0, side - 1) for side in reversed(sides) for _ in range(2)]
+    yield Case("pad", x, amounts, draws.choice(["constant", "reflect", "replicate", "circular"]))
+    yield Case("roll", x, [draws.size(1, 7), 1], [2, draws.choice([1, 3])])
+    yield Case("nonzero", x > draws.choice([-1, 0, 2.5]))
+    rows = torch.randint(2, (draws.size(1, 307), draws.size(1, 9))).to(draws.choice(REALS))
+    yield Case("unique_dim", rows, 0, True, True, True, gradients=False)
+    vectors = [draws.size(1, 71), draws.size(2, 2503)]
+    yield Case("cosine_similarity", *(draws.tensor(vectors, torch.float32) for _ in range(2)), gradients=False)
+    yield Case("pdist", draws.tensor([draws.size(2, 71), draws.size(1, 37)], torch.float32))

@@ -1,17 +1,19 @@
 //! Pooling bags of embeddings without gathering them first.
 
-use std::mem::take;
+use std::ops::Range;
 
 use tenon_core::{DType, Element, Inputs, Kernel, Nature, Output, Result, ensure, memory, split, with_dtype};
 
 use crate::isa::{AHEAD, prefetch_run};
+use crate::matmul::pieces;
 use crate::real::Real;
+use crate::runs::{for_each_run, run};
 use crate::{parallel, vectorized};
 
 /// A sum is carried in its own type for this many rows, and beyond that in f64.
-const STRETCH: i64 = 64;
+const STRETCH: usize = 64;
 /// The rows of a large table are far apart, so each is asked for this many before its turn.
-const ROWS_AHEAD: usize = 8;
+const ROWS_AHEAD: usize = 16;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pooling {
@@ -61,42 +63,26 @@ impl EmbeddingBag {
         let outputs = (pooled.slice_mut::<Stored>(), sizes.slice_mut::<i64>(), sources.slice_mut::<i64>());
         let cost = (indices.len() / bags.max(1) + 1).saturating_mul(width);
         parallel::rows(bags, cost, outputs, |bags, (results, sizes, sources)| {
-            let pooled = &mut memory::scratch::<T>(width)?[..];
+            let mut totals = memory::scratch::<f64>(width)?;
             sources.fill(0);
-            let mut carried = memory::zeroed::<f64>(width)?;
+            let table = Table { rows: table, width, indices, weights, padding: self.padding };
             vectorized!({
                 for (place, bag) in bags.enumerate() {
-                    pooled.fill(T::zero());
-                    let mut size = 0;
-                    for position in span(bag).filter(|&position| Some(indices[position]) != self.padding) {
-                        let index = indices[position];
-                        ensure!((0..rows).contains(&index), Index, "index {index} is out of range for {rows} rows");
-                        if let Some(&later) = indices.get(position + ROWS_AHEAD) {
-                            let row = table.as_ptr().wrapping_add((later as usize).wrapping_mul(width));
-                            prefetch_run(row, AHEAD.min(width * size_of::<Stored>()));
-                        }
-                        let row = &table[index as usize * width..][..width];
-                        if self.pooling == Pooling::Max {
-                            keep_larger(pooled, &mut sources[place * width..], row, index, size == 0);
-                        } else {
-                            add_row(pooled, row, weights.map_or(T::one(), |weights| widened(weights[position])));
-                        }
-                        size += 1i64;
-                        if size % STRETCH == 0 && self.pooling != Pooling::Max {
-                            for (wide, sum) in carried.iter_mut().zip(&mut *pooled) {
-                                *wide += take(sum).cast::<f64>();
-                            }
-                        }
-                    }
-                    if size >= STRETCH && self.pooling != Pooling::Max {
-                        for (sum, wide) in pooled.iter_mut().zip(carried.iter_mut()) {
-                            *sum = (sum.cast::<f64>() + take(wide)).cast();
-                        }
+                    let size = table.count(span(bag), rows)?;
+                    totals.fill(0.0);
+                    match self.pooling {
+                        Pooling::Max => table.keep_largest(span(bag), &mut totals, &mut sources[place * width..]),
+                        _ => pieces(span(bag), STRETCH).for_each(
+                            #[inline(always)]
+                            |stretch| table.add::<T>(stretch, &mut totals),
+                        ),
                     }
                     if self.pooling == Pooling::Mean && size > 1 {
-                        pooled.iter_mut().for_each(|sum| *sum /= size.cast());
+                        totals.iter_mut().for_each(|total| *total /= size as f64);
                     }
-                    results[place * width..].iter_mut().zip(&*pooled).for_each(|(result, sum)| *result = sum.cast());
+                    for (result, total) in results[place * width..].iter_mut().zip(&*totals) {
+                        *result = total.cast::<T>().cast();
+                    }
                     sizes[place] = size;
                 }
                 Ok(())
@@ -105,24 +91,75 @@ impl EmbeddingBag {
     }
 }
 
-#[inline(always)]
-fn add_row<Stored: Element, T: Real>(sums: &mut [T], row: &[Stored], weight: T) {
-    for (sum, &x) in sums.iter_mut().zip(row) {
-        *sum += widened::<Stored, T>(x) * weight;
-    }
+/// The embeddings, and what picks among them. A position is a place among the `indices`.
+struct Table<'a, Stored> {
+    rows: &'a [Stored],
+    width: usize,
+    indices: &'a [i64],
+    weights: Option<&'a [Stored]>,
+    padding: Option<i64>,
 }
 
-#[inline(always)]
-fn keep_larger<Stored: Element, T: Real>(
-    tops: &mut [T],
-    sources: &mut [i64],
-    row: &[Stored],
-    index: i64,
-    is_first: bool,
-) {
-    for ((top, source), &x) in tops.iter_mut().zip(sources).zip(row) {
-        let x = widened::<Stored, T>(x);
-        (*top, *source) = if is_first || x > *top { (x, index) } else { (*top, *source) };
+impl<Stored: Element> Table<'_, Stored> {
+    #[inline(always)]
+    fn counts(&self, position: usize) -> bool {
+        Some(self.indices[position]) != self.padding
+    }
+
+    /// How many of `positions` count. Refuses an index beyond the table's `rows`.
+    #[inline(always)]
+    fn count(&self, positions: Range<usize>, rows: i64) -> Result<i64> {
+        let mut count = 0;
+        for position in positions.filter(|&position| self.counts(position)) {
+            let index = self.indices[position];
+            ensure!((0..rows).contains(&index), Index, "index {index} is out of range for {rows} rows");
+            count += 1;
+        }
+        Ok(count)
+    }
+
+    /// Asks for `len` elements from `column` on, of the row that comes a little after `position`.
+    #[inline(always)]
+    fn fetch_ahead(&self, position: usize, column: usize, len: usize) {
+        if let Some(&later) = self.indices.get(position + ROWS_AHEAD) {
+            let row = self.rows.as_ptr().wrapping_add((later as usize).wrapping_mul(self.width));
+            prefetch_run(row.wrapping_add(column), AHEAD.min(len * size_of::<Stored>()));
+        }
+    }
+
+    /// Adds to `totals` the sum in `T` of the rows at `positions`.
+    #[inline(always)]
+    fn add<T: Real>(&self, positions: Range<usize>, totals: &mut [f64]) {
+        for_each_run!(0..self.width, [64 16 4 1], |column, N| {
+            let mut sums = [T::zero(); N];
+            for position in positions.clone() {
+                if !self.counts(position) {
+                    continue;
+                }
+                self.fetch_ahead(position, column, N);
+                let values = run::<N, _>(self.rows, self.indices[position] as usize * self.width + column);
+                let weight = self.weights.map_or(T::one(), |weights| widened(weights[position]));
+                for (sum, &value) in sums.iter_mut().zip(values) {
+                    *sum += widened::<Stored, T>(value) * weight;
+                }
+            }
+            for (total, sum) in totals[column..][..N].iter_mut().zip(sums) {
+                *total += sum.cast::<f64>();
+            }
+        });
+    }
+
+    #[inline(always)]
+    fn keep_largest(&self, positions: Range<usize>, tops: &mut [f64], sources: &mut [i64]) {
+        for (seen, position) in positions.filter(|&position| self.counts(position)).enumerate() {
+            let index = self.indices[position];
+            self.fetch_ahead(position, 0, self.width);
+            let row = &self.rows[index as usize * self.width..][..self.width];
+            for ((top, source), &value) in tops.iter_mut().zip(&mut *sources).zip(row) {
+                let value = widened::<Stored, f64>(value);
+                (*top, *source) = if seen == 0 || value > *top { (value, index) } else { (*top, *source) };
+            }
+        }
     }
 }
 

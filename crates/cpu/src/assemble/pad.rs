@@ -8,6 +8,9 @@ use crate::parallel;
 const CACHED_BYTES: usize = 8 << 10;
 /// A run of fewer elements is written down the rows.
 const SHORT_RUN: usize = 8;
+/// Slabs of at most this many elements are copied by a table of their sources, if there are many of them.
+const SMALL_SLAB: usize = 1024;
+const MANY_SLABS: usize = 16;
 
 /// What lies beyond the ends of a dimension.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -85,6 +88,37 @@ impl Pad {
         }
     }
 
+    /// A slab spans `axis`, the first one that changes, and all those after it.
+    fn copy_slabs<T: Element>(
+        &self,
+        input: Input<'_>,
+        output: &mut Output<'_>,
+        axis: usize,
+        constant: T,
+    ) -> Result<()> {
+        // Where in its slab of the input each element comes from: beyond its end for the constant.
+        let mut sources = vec![0usize];
+        for axis in axis..self.shifts.len() {
+            let runs = self.runs(axis, input.sizes()[axis], output.sizes()[axis]);
+            let along = Vec::from_iter(runs.flat_map(|run| (0..run.length).map(move |k| run.source + k * run.step)));
+            let extend = |outer: usize| {
+                along.iter().map(move |&index| outer.saturating_mul(input.size(axis)).saturating_add(index as usize))
+            };
+            sources = sources.into_iter().flat_map(extend).collect();
+        }
+        let (elements, count) = (input.slice::<T>(), output.around(axis)[0]);
+        let slab_len = elements.len() / count;
+        parallel::rows(count, sources.len(), output.slice_mut::<T>(), |slabs, part| {
+            for (index, results) in slabs.zip(part.chunks_exact_mut(sources.len())) {
+                let slab = &elements[index * slab_len..][..slab_len];
+                for (result, &source) in results.iter_mut().zip(&sources) {
+                    *result = *slab.get(source).unwrap_or(&constant);
+                }
+            }
+            Ok(())
+        })
+    }
+
     /// A row spans `axis`, the last one that changes, and all those after it.
     fn copy_rows<T: Element>(&self, input: Input<'_>, output: &mut Output<'_>, axis: usize, constant: T) -> Result<()> {
         let ([rows, padded, inner], [_, length, _]) = (output.around(axis), input.around(axis));
@@ -130,8 +164,18 @@ impl Kernel for Pad {
                 Ok(())
             })?;
         }
-        // SAFETY: as above, and any bits are an element.
-        with_width!(input.dtype(), T => self.copy_rows(input, output, axis, unsafe { constant.as_ptr().cast::<T>().read() }))
+        let first = (0..axis).find(changes).unwrap_or(axis);
+        let [slabs, padded, inner] = output.around(first);
+        let has_short_rows = output.numel() / output.around(axis)[0] < 4 * SHORT_RUN;
+        let by_table = has_short_rows && padded * inner <= SMALL_SLAB && slabs >= MANY_SLABS && input.numel() > 0;
+        with_width!(input.dtype(), T => {
+            // SAFETY: as above, and any bits are an element.
+            let constant = unsafe { constant.as_ptr().cast::<T>().read() };
+            match by_table {
+                true => self.copy_slabs(input, output, first, constant),
+                false => self.copy_rows(input, output, axis, constant),
+            }
+        })
     }
 }
 

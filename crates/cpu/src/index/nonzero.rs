@@ -1,6 +1,8 @@
 //! Where a mask is true.
 
-use tenon_core::{Bool, Inputs, Kernel, Output, Result, ensure};
+use tenon_core::{Bool, Inputs, Kernel, Output, Result, bail, ensure};
+
+const SHORT_LINE: i64 = 32;
 
 /// Writes a row of coordinates for each true element, in row-major order. The operator counted them to size the output.
 #[derive(Clone, Debug, PartialEq)]
@@ -10,6 +12,9 @@ impl Kernel for Nonzero {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
         let (mask, sizes, output) = (inputs[0].slice::<Bool>(), inputs[0].sizes(), outputs[0].slice_mut::<i64>());
         let Some((&len, outer)) = sizes.split_last().filter(|_| !output.is_empty()) else { return Ok(()) };
+        if len < SHORT_LINE && !outer.is_empty() {
+            return by_distances(mask, sizes, output);
+        }
         let (mut coordinates, mut found) = (tenon_core::Dims::from_elem(0, outer.len()), 0);
         let rank = sizes.len();
         for line in mask.chunks_exact(len as usize) {
@@ -36,6 +41,30 @@ impl Kernel for Nonzero {
         ensure!(found == output.len(), Argument, "the mask changed while it was being read");
         Ok(())
     }
+}
+
+/// Takes no notice of lines, and moves the coordinates on by the distance from one true element to the next.
+fn by_distances(mask: &[Bool], sizes: &[i64], output: &mut [i64]) -> Result<()> {
+    let mut coordinates = vec![0; sizes.len()];
+    let mut rows = output.chunks_exact_mut(sizes.len());
+    let mut position = 0;
+    for (first, group) in (0..).step_by(64).zip(mask.chunks(64)) {
+        let mut bits = bits_of(group);
+        while bits != 0 {
+            let Some(row) = rows.next() else { bail!(Argument, "the mask changed while it was being read") };
+            let next = first + u64::from(bits.trailing_zeros());
+            let mut carry = next - std::mem::replace(&mut position, next);
+            for ((coordinate, written), &size) in coordinates.iter_mut().zip(row).zip(sizes).rev() {
+                let (sum, size) = (*coordinate + carry, size as u64);
+                carry = if sum < 2 * size { u64::from(sum >= size) } else { sum / size };
+                *coordinate = sum - carry * size;
+                *written = *coordinate as i64;
+            }
+            bits &= bits - 1;
+        }
+    }
+    ensure!(rows.len() == 0, Argument, "the mask changed while it was being read");
+    Ok(())
 }
 
 /// A bit for each of at most 64 elements, which spares a branch on each.

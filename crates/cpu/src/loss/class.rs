@@ -49,10 +49,12 @@ impl Kernel for PickClass {
             let (input, targets) = (inputs[0].slice::<T>(), Targets::<T>::new(inputs, classes, self.ignored));
             let [losses, weights] = split(outputs).each_mut().map(Output::slice_mut::<T>);
             parallel::rows(losses.len(), 4, (losses, weights), |samples, (losses, weights)| {
+                let (mut image, mut position) = (samples.start / positions, samples.start % positions);
                 for (sample, (loss, used)) in samples.zip(losses.iter_mut().zip(weights)) {
-                    let at = |class: usize| (sample / positions * classes + class) * positions + sample % positions;
+                    let at = |class: usize| (image * classes + class) * positions + position;
                     let picked = targets.get(sample)?.map(|(class, weight)| (weigh(weight, -input[at(class)]), weight));
                     (*loss, *used) = picked.unwrap_or_default();
+                    (image, position) = if position + 1 == positions { (image + 1, 0) } else { (image, position + 1) };
                 }
                 Ok(())
             })

@@ -2,8 +2,10 @@
 
 mod key;
 mod radix;
+mod rows;
 mod search;
 mod sort;
 
+pub use rows::OrderRows;
 pub use search::Search;
 pub use sort::Sort;

@@ -13,6 +13,9 @@ const BLOCK: usize = 2048;
 trait Real: Element + Float {
     /// e^x for an x that is not positive.
     fn decay(self) -> Self;
+
+    /// The logarithm, in code that vectorizes.
+    fn logarithm(self) -> Self;
 }
 
 impl Real for f32 {
@@ -22,6 +25,11 @@ impl Real for f32 {
         let vanishes = self < -104.0;
         math::exp(if vanishes { 0.0 } else { self }) * if vanishes { 0.0 } else { 1.0 }
     }
+
+    #[inline(always)]
+    fn logarithm(self) -> f32 {
+        math::log(self)
+    }
 }
 
 impl Real for f64 {
@@ -29,6 +37,11 @@ impl Real for f64 {
     fn decay(self) -> f64 {
         let vanishes = self < -746.0;
         math::exp(if vanishes { 0.0 } else { self }) * if vanishes { 0.0 } else { 1.0 }
+    }
+
+    #[inline(always)]
+    fn logarithm(self) -> f64 {
+        math::log(self)
     }
 }
 
@@ -127,7 +140,7 @@ impl Softmax {
                     }
                 }
                 for (factor, total) in factors.iter_mut().zip(&*totals) {
-                    *factor = if self.log { total.cast::<T>().ln() } else { total.cast::<T>().recip() };
+                    *factor = if self.log { total.cast::<T>().logarithm() } else { total.cast::<T>().recip() };
                 }
                 for position in 0..len {
                     let row = results.row(position).iter_mut().zip(panel.row(input, len, position));

@@ -5,7 +5,7 @@
 
 use faer::traits::num_traits::Float;
 
-use super::vector::subtract_multiple;
+use super::vector::{dot, subtract_multiple, sum_of};
 use crate::number::{Number, Real};
 
 /// `(1 + √17) / 8`, which lets the elements grow as slowly over a step of two rows as over two steps of one.
@@ -135,8 +135,9 @@ impl Symmetry {
         }
         for &Step { first, last, partner } in steps.iter().rev() {
             for j in first..=last {
-                let products = a[j * n..][last + 1..n].iter().zip(&x[last + 1..]).map(|(&l, &x)| self.mirrored(l) * x);
-                x[j] = products.fold(x[j], |rest, product| rest - product);
+                let (column, below) = (&a[j * n..][last + 1..n], &x[last + 1..]);
+                let known = if self.is_hermitian { dot(column, below) } else { sum_of(column, below, T::mul) };
+                x[j] -= known;
             }
             x.swap(last, partner);
         }

@@ -10,13 +10,19 @@ const LANES: usize = 16;
 /// The sum of `conj(x) · y`.
 #[inline(always)]
 pub fn dot<T: Number>(x: &[T], y: &[T]) -> T {
+    sum_of(x, y, |x, y| x.conjugate() * y)
+}
+
+/// The sum of a `term` for each pair of elements.
+#[inline(always)]
+pub fn sum_of<T: Number>(x: &[T], y: &[T], term: impl Fn(T, T) -> T) -> T {
     let ((x_chunks, x_rest), (y_chunks, y_rest)) = (x.as_chunks::<LANES>(), y.as_chunks::<LANES>());
     let mut sum = T::ZERO;
     if !x_chunks.is_empty() {
         let mut lanes = [T::ZERO; LANES];
         for (x, y) in x_chunks.iter().zip(y_chunks) {
             for lane in 0..LANES {
-                lanes[lane] += x[lane].conjugate() * y[lane];
+                lanes[lane] += term(x[lane], y[lane]);
             }
         }
         for half in [8, 4, 2, 1] {
@@ -26,7 +32,7 @@ pub fn dot<T: Number>(x: &[T], y: &[T]) -> T {
         sum = lanes[0];
     }
     for (&x, &y) in x_rest.iter().zip(y_rest) {
-        sum += x.conjugate() * y;
+        sum += term(x, y);
     }
     sum
 }

@@ -1,5 +1,7 @@
 //! Distinct elements and slices. Each NaN is distinct from all others.
 
+use tenon_cpu::order::OrderRows;
+
 use super::histogram::census_of_bytes;
 use crate::ops::prelude::*;
 
@@ -38,11 +40,12 @@ fn optionally(is_wanted: bool, result: impl FnOnce() -> Result<Tensor>) -> Resul
 }
 
 fn distinct_elements(input: &Tensor, sorts: bool, inverse: bool, counts: bool) -> Result<(Tensor, Tensor, Tensor)> {
-    if sorts && input.dtype().size() == 1 && !inverse {
+    if sorts && input.dtype().size() == 1 {
         let (values, tallies) = census_of_bytes(input)?;
         let present = tallies.nonzero()?.flatten()?;
-        let nothing = ops::empty_with(&[0], DType::I64, None)?;
-        return Ok((values.take(&present)?, nothing, optionally(counts, || tallies.take(&present))?));
+        let values = values.take(&present)?;
+        let places = optionally(inverse, || values.searchsorted(input))?;
+        return Ok((values, places, optionally(counts, || tallies.take(&present))?));
     }
     let flat = input.flatten()?;
     let (elements, order) =
@@ -52,26 +55,15 @@ fn distinct_elements(input: &Tensor, sorts: bool, inverse: bool, counts: bool) -
     Ok((elements.take(&runs.starts)?, inverse, optionally(counts, || runs.lengths())?))
 }
 
-/// Most rows differ early, so ever more of the leading columns are tried until none are left tied.
 fn lexicographic_order(rows: &Tensor) -> Result<Tensor> {
-    let (count, width, mut columns) = (rows.size(0)?, rows.size(1)?, 1);
-    loop {
-        // Stable sorts by each column from the last put the rows in order.
-        let mut order = ops::arange(count)?;
-        for column in (0..columns).rev() {
-            order = order.take(&rows.select(1, column)?.take(&order)?.argsort()?)?;
-        }
-        if columns == width {
-            return Ok(order);
-        }
-        let leading = rows.narrow(1, 0, columns)?.index_select(0, &order)?;
-        // NaN differs from itself, but sorts as a tie.
-        let has_nan = leading.ne(&leading)?.any()?.item()?.to::<i64>() != 0;
-        if !has_nan && Runs::along_first(&leading)?.starts.numel() == count {
-            return Ok(order);
-        }
-        columns = if 16 * columns < width { 4 * columns } else { width };
+    /// Up to this many, sorting by each column is quicker than comparing rows.
+    const FEW_COLUMNS: i64 = 4;
+    let (count, width) = (rows.size(0)?, rows.size(1)?);
+    if width > FEW_COLUMNS {
+        return Call::named("unique_dim").primitive(&OrderRows, [rows]).output(&[count], DType::I64)?.no_gradient();
     }
+    let by_column = |order: Tensor, column| order.take(&rows.select(1, column)?.take(&order)?.argsort()?);
+    (0..width).rev().try_fold(ops::arange(count)?, by_column)
 }
 
 fn distinct_slices(input: &Tensor, dim: i64, sorts: bool) -> Result<(Tensor, Tensor, Tensor)> {

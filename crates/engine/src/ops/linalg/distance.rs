@@ -92,18 +92,24 @@ fn euclidean(call: Call, x1: &Tensor, x2: &Tensor) -> Result<Tensor> {
     })?;
     distances.gradient(Keep::INPUTS | Keep::OUTPUTS, |b, i| {
         let (grad, distances) = from_side(b, i)?;
-        let coincide = distances.eq_scalar(0)?;
-        // The two terms cancel as far as the points are close.
-        let weights = (doubled(&grad)? / distances.masked_fill(&coincide, 1))?.masked_fill(&coincide, 0)?;
-        let (mut points, mut others) = (doubled(&b.input(i)?)?, doubled(&b.input(1 - i)?)?);
-        if b.dtype(i) == DType::F64 && others.numel() > 0 {
-            // With no digits to spare, the origin is moved among the points.
-            let origin = others.detach()?.median_dim_with(-2, true)?.0;
-            points = (points - &origin)?;
-            others = (others - origin)?;
-        }
-        points * weights.sum_dims_with(Some(&[-1]), true, None) - weights.matmul(&others)?
+        euclidean_gradient(&grad, &distances, &b.input(i)?, &b.input(1 - i)?)
     })
+}
+
+/// [`gradient`] for a `p` of 2, as one product.
+fn euclidean_gradient(grad: &Tensor, distances: &Tensor, points: &Tensor, others: &Tensor) -> Result<Tensor> {
+    let has_spare_digits = points.dtype() != DType::F64;
+    let coincide = distances.eq_scalar(0)?;
+    // The two terms cancel as far as the points are close.
+    let weights = (doubled(grad)? / distances.masked_fill(&coincide, 1))?.masked_fill(&coincide, 0)?;
+    let (mut points, mut others) = (doubled(points)?, doubled(others)?);
+    if !has_spare_digits && others.numel() > 0 {
+        // So the origin is moved among the points.
+        let origin = others.detach()?.median_dim_with(-2, true)?.0;
+        points = (points - &origin)?;
+        others = (others - origin)?;
+    }
+    points * weights.sum_dims_with(Some(&[-1]), true, None) - weights.matmul(&others)?
 }
 
 /// The distances from `x` to `y`, whose squared lengths are `xx` and `yy`, and which a product found `squared`.
@@ -146,7 +152,11 @@ pub fn pdist(call: Call, input: &Tensor, #[default(2.0)] p: f64) -> Result<Tenso
             let above = ops::zeros_with(&[n, n], pairs.dtype())?.masked_scatter(&is_above, pairs)?;
             &above + above.mt()
         };
-        gradient(&square(b.grad)?, &square(&b.output(0)?)?, &points, &points, p)
+        let (grad, distances) = (square(b.grad)?, square(&b.output(0)?)?);
+        match p == 2.0 && points.dtype() != DType::F64 {
+            true => euclidean_gradient(&grad, &distances, &points, &points),
+            false => gradient(&grad, &distances, &points, &points, p),
+        }
     })
 }
 
