@@ -264,6 +264,13 @@ impl<'a> std::ops::Deref for Output<'a> {
 pub struct Inputs<'a>(pub &'a [Option<Input<'a>>]);
 
 impl<'a> Inputs<'a> {
+    /// The first inputs, which are always present, and those after them, which the caller may have left out:
+    /// `let ([a, b], [bias]) = inputs.named()`.
+    #[inline]
+    pub fn named<const N: usize, const M: usize>(&self) -> ([Input<'a>; N], [Option<Input<'a>>; M]) {
+        (std::array::from_fn(|index| self[index]), std::array::from_fn(|index| self.optional(N + index)))
+    }
+
     /// An input that the caller may have left out.
     #[inline]
     pub fn optional(&self, index: usize) -> Option<Input<'a>> {

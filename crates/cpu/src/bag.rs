@@ -48,9 +48,11 @@ impl Kernel for EmbeddingBag {
 
 impl EmbeddingBag {
     fn pool<Stored: Element, T: Real>(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let (table, rows, width) = (inputs[0].slice::<Stored>(), inputs[0].sizes()[0], inputs[0].size(1));
-        let (indices, offsets) = (inputs[1].slice::<i64>(), inputs[2].slice::<i64>());
-        let weights = inputs.optional(3).map(|weights| weights.slice::<Stored>());
+        let ([table, indices, offsets], [weights]) = inputs.named();
+        let (rows, width) = (table.sizes()[0], table.size(1));
+        let table = table.slice::<Stored>();
+        let (indices, offsets) = (indices.slice::<i64>(), offsets.slice::<i64>());
+        let weights = weights.map(|weights| weights.slice::<Stored>());
         check_offsets(offsets, indices.len())?;
 
         let [pooled, owners, sizes, sources] = split(outputs);

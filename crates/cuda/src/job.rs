@@ -30,6 +30,11 @@ pub(crate) struct Job<'a> {
 }
 
 impl<'a> Job<'a> {
+    /// As [`tenon_core::Inputs::named`].
+    pub fn named<const N: usize, const M: usize>(&self) -> ([Operand<'a>; N], [Option<Operand<'a>>; M]) {
+        (std::array::from_fn(|index| self.input(index)), std::array::from_fn(|index| self.optional(N + index)))
+    }
+
     /// An input that is always present.
     pub fn input(&self, index: usize) -> Operand<'a> {
         self.inputs[index].expect("the operator always gives this input")

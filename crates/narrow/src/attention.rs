@@ -23,11 +23,13 @@ pub struct HalfAttentionBackward(pub AttentionBackward);
 
 impl Kernel for HalfAttentionBackward {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let alignments = alignments(inputs[4], inputs[6])?;
+        let result = inputs[AttentionBackward::ALIGNMENTS];
+        let alignments = alignments(inputs[AttentionBackward::GRAD], result)?;
         let sizes = [alignments.len() as i64];
         let mut given = inputs.0.to_vec();
         // SAFETY: these are the workspace's elements.
-        given[6] = Some(unsafe { Input::new(alignments.as_ptr().cast(), DType::F32, &sizes, &[1]) });
+        given[AttentionBackward::ALIGNMENTS] =
+            Some(unsafe { Input::new(alignments.as_ptr().cast(), DType::F32, &sizes, &[1]) });
         self.0.differentiate(multiply_factors, &Inputs(&given), outputs)
     }
 }

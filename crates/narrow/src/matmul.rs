@@ -31,7 +31,8 @@ fn multiply_batch<T: Element>(inputs: &Inputs<'_>, output: &mut Output<'_>) -> R
     if output.numel() == 0 {
         return Ok(());
     }
-    let bias = inputs.optional(2).map(widened).transpose()?;
+    let ([_, _], [bias]) = inputs.named();
+    let bias = bias.map(widened).transpose()?;
     let bias = bias.as_deref().map_or(Bias::None, Bias::ByColumn);
     let (batch, method) = (output.numel() / (m * n), Method::fastest(a.dtype() == DType::BF16));
     parallel::rows(
@@ -84,7 +85,8 @@ impl Kernel for EncodedMatmul {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
         let (a, weights) = (Factor::of_batch(inputs[0], 0), EncodedRows::of(self.encoding, inputs[1]));
         let (m, n) = (outputs[0].size(0), outputs[0].size(1));
-        let bias = inputs.optional(2).map_or(Bias::None, |bias| Bias::ByColumn(bias.slice()));
+        let ([_, _], [bias]) = inputs.named();
+        let bias = bias.map_or(Bias::None, |bias| Bias::ByColumn(bias.slice()));
         let results = Results::new(outputs[0].slice_mut::<f32>(), [m, n], n).with_bias(bias);
         match self.along {
             Along::Sums { may_round: true } if self.encoding.block_len() > 1 => {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
 use tenon_core::{Inputs, Kernel, Nature, OnGpu, Output, Result};
-use tenon_cpu::descent::{Descent, Method};
+use tenon_cpu::descent::{Method, OptimizerStep};
 use tenon_engine::plan::notice;
 
 use crate::schedule::Schedule;
@@ -62,7 +62,7 @@ impl fmt::Debug for Clock {
     }
 }
 
-/// The next [`Descent`] of one parameter.
+/// The next [`OptimizerStep`] of one parameter.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Update {
     pub method: Method,
@@ -72,11 +72,11 @@ pub(crate) struct Update {
 }
 
 impl Update {
-    fn advance(&self) -> Descent {
+    fn advance(&self) -> OptimizerStep {
         let mut counts = self.clock.0.lock();
         counts.updates[self.parameter] += 1;
         let step = counts.updates[self.parameter];
-        Descent { method: self.method, rate: counts.rate(), weight_decay: self.weight_decay, step }
+        OptimizerStep { method: self.method, rate: counts.rate(), weight_decay: self.weight_decay, step }
     }
 }
 

@@ -21,10 +21,13 @@ pub struct Arithmetic {
 
 impl Kernel for Arithmetic {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let grid = |first: usize| Grid::read(inputs[first].dtype(), inputs[first + 1], inputs.optional(first + 2));
-        let result = Grid::read(outputs[0].dtype(), inputs[6], inputs.optional(7)).within(self.bounds);
-        let grids = [grid(0), grid(3), result];
-        let [left, right] = [inputs[0], inputs[3]].map(|input| input.slice::<u8>());
+        let (operands, of_result) = inputs.0.as_chunks::<3>();
+        let [(left, left_grid), (right, right_grid)] = [&operands[0], &operands[1]].map(|operand| {
+            let ([bytes, scale], [zero_point]) = Inputs(operand).named();
+            (bytes.slice::<u8>(), Grid::read(bytes.dtype(), scale, zero_point))
+        });
+        let ([scale], [zero_point]) = Inputs(of_result).named();
+        let grids = [left_grid, right_grid, Grid::read(outputs[0].dtype(), scale, zero_point).within(self.bounds)];
         parallel::rows(left.len(), 1, outputs[0].slice_mut::<u8>(), |range, results| {
             vectorized!(combine(self.operation, grids, &left[range.clone()], &right[range], results));
             Ok(())

@@ -23,6 +23,11 @@ impl Kernel for AttentionBackward {
 }
 
 impl AttentionBackward {
+    // Places among the inputs.
+    pub const GRAD: usize = 4;
+    pub const STATISTICS: usize = 5;
+    pub const ALIGNMENTS: usize = 6;
+
     /// [`Kernel::run`] for operands that `multiply` takes. The last two inputs are of `T`.
     pub fn differentiate<T: Real>(
         &self,
@@ -48,7 +53,12 @@ impl AttentionBackward {
                     add_head(scores, multiply, inputs, head, &mut tiles, [of_queries, of_keys, of_values])?;
                 }
                 if !vectorized!(all_finite(&sums[0]) && all_finite(&sums[1]) && all_finite(&sums[2])) {
-                    overflow::differentiate(scores, inputs[4], key_head, sums.each_mut().map(|sums| &mut sums[..]))?;
+                    overflow::differentiate(
+                        scores,
+                        inputs[Self::GRAD],
+                        key_head,
+                        sums.each_mut().map(|sums| &mut sums[..]),
+                    )?;
                 }
                 for (output, sums) in outputs.iter().zip(&sums) {
                     // SAFETY: each key head belongs to one task.
@@ -70,11 +80,11 @@ fn add_head<T: Real>(
     [of_queries, of_keys, of_values]: [&mut [T]; 3],
 ) -> Result<()> {
     let Scores { group, depth, value_depth, .. } = *scores;
-    let statistics = inputs[5].slice::<T>().as_chunks::<2>().0;
-    let alignments = inputs[6].slice::<T>();
+    let statistics = inputs[AttentionBackward::STATISTICS].slice::<T>().as_chunks::<2>().0;
+    let alignments = inputs[AttentionBackward::ALIGNMENTS].slice::<T>();
     let scale = scores.scoring.scale.cast::<T>();
     for queries in (0..scores.query_blocks()).map(|block| scores.query_block(block)) {
-        let [query, grad] = [scores.query, inputs[4]].map(|of| Scores::rows(of, head, &queries));
+        let [query, grad] = [scores.query, inputs[AttentionBackward::GRAD]].map(|of| Scores::rows(of, head, &queries));
         let first = head * scores.queries + queries.start;
         for keys in scores.key_blocks(&queries) {
             let [key, value] = [scores.key, scores.value].map(|of| Scores::rows(of, head / group, &keys));

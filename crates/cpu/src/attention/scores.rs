@@ -44,7 +44,7 @@ pub(super) struct Scores<'a> {
 
 impl<'a> Scores<'a> {
     pub fn new(inputs: &Inputs<'a>, scoring: Scoring) -> Self {
-        let (query, key, value, mask) = (inputs[0], inputs[1], inputs[2], inputs.optional(3));
+        let ([query, key, value], [mask]) = inputs.named();
         let axis = query.sizes().len() - 2;
         let ([heads, queries, depth], [key_heads, keys, value_depth]) = (query.around(axis), value.around(axis));
         let most = if scoring.causal && queries <= 1024 { MOST_QUERIES_IF_SHORT_AND_CAUSAL } else { MOST_QUERIES };

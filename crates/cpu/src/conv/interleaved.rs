@@ -4,7 +4,7 @@
 
 use tenon_core::{Result, memory};
 
-use super::{Convolution, Geometry, Unknown};
+use super::{Convolution, Geometry, Sought};
 use crate::matmul::{Matrix, MatrixMut, Number};
 
 const MOST_POSITIONS: usize = 49;
@@ -17,7 +17,7 @@ pub(super) fn suits(&Geometry { ref sweep, batch, .. }: &Geometry) -> bool {
 
 /// None of the operands is empty.
 pub(super) fn convolve<T: Number>(
-    &Convolution { geometry, unknown }: &Convolution,
+    &Convolution { geometry, sought }: &Convolution,
     first: &[T],
     second: &[T],
     bias: Option<&[T]>,
@@ -25,8 +25,8 @@ pub(super) fn convolve<T: Number>(
 ) -> Result<()> {
     let batch = geometry.batch;
     let geometry = Geometry { sweep: geometry.sweep.interleaved(batch), batch: 1, ..geometry };
-    let (whole, first) = (Convolution { geometry, unknown }, interleave(first, batch)?);
-    if unknown == Unknown::Weights {
+    let (whole, first) = (Convolution { geometry, sought }, interleave(first, batch)?);
+    if sought == Sought::Weights {
         return whole.lowered(&first, &interleave(second, batch)?, bias, result);
     }
     let (mut found, len) = (memory::scratch(result.len())?, result.len() / batch);

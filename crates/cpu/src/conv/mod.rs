@@ -68,7 +68,7 @@ impl Geometry {
 
 /// Which tensor a [`Convolution`] finds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Unknown {
+pub enum Sought {
     /// From the image, the weights and perhaps a bias: the convolution itself.
     Features,
     /// From the features, the weights and perhaps a bias: the transposed convolution.
@@ -80,7 +80,7 @@ pub enum Unknown {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Convolution {
     pub geometry: Geometry,
-    pub unknown: Unknown,
+    pub sought: Sought,
 }
 
 impl Kernel for Convolution {
@@ -90,13 +90,15 @@ impl Kernel for Convolution {
         }
         let has_terms = inputs.iter().all(|input| input.numel() > 0);
         if outputs[0].dtype() == DType::F32 && has_terms {
-            let bias = inputs.optional(2).map(|bias| bias.slice());
+            let ([_, _], [bias]) = inputs.named();
+            let bias = bias.map(|bias| bias.slice());
             if self.specialized(inputs[0].slice(), inputs[1].slice(), bias, outputs[0].slice_mut())? {
                 return Ok(());
             }
         }
         with_dtype!(outputs[0].dtype(), T in floats | i32 | i64 | c64 | c128 => {
-            let bias = inputs.optional(2).map(|bias| bias.slice());
+            let ([_, _], [bias]) = inputs.named();
+            let bias = bias.map(|bias| bias.slice());
             let way = if has_terms && interleaved::suits(&self.geometry) { interleaved::convolve } else { Self::lowered::<T> };
             way(self, inputs[0].slice(), inputs[1].slice(), bias, outputs[0].slice_mut())
         })
@@ -108,42 +110,42 @@ impl Convolution {
     fn specialized(&self, first: &[f32], second: &[f32], bias: Option<&[f32]>, result: &mut [f32]) -> Result<bool> {
         let geometry = &self.geometry;
         if winograd::suits(geometry) {
-            return match self.unknown {
-                Unknown::Weights if geometry.batch * geometry.sweep.position_count() < winograd::FEWEST_TERMS => {
+            return match self.sought {
+                Sought::Weights if geometry.batch * geometry.sweep.position_count() < winograd::FEWEST_TERMS => {
                     Ok(false)
                 }
-                Unknown::Weights => winograd::weights(geometry, first, second, result),
-                side => winograd::convolve(geometry, side == Unknown::Image, first, second, bias, result),
+                Sought::Weights => winograd::weights(geometry, first, second, result),
+                side => winograd::convolve(geometry, side == Sought::Image, first, second, bias, result),
             };
         }
         if !interleaved::suits(geometry) && self.indirect(first, second, bias, result)? {
             return Ok(true);
         }
         let Some(blocking) = &depthwise::blocking(geometry) else { return Ok(false) };
-        match self.unknown {
-            Unknown::Features => depthwise::features(geometry, blocking, first, second, bias, result)?,
-            Unknown::Image if !all_finite(second) => return Ok(false),
-            Unknown::Image => depthwise::image(geometry, blocking, first, second, bias, result)?,
-            Unknown::Weights => return depthwise::weights(geometry, blocking, first, second, result),
+        match self.sought {
+            Sought::Features => depthwise::features(geometry, blocking, first, second, bias, result)?,
+            Sought::Image if !all_finite(second) => return Ok(false),
+            Sought::Image => depthwise::image(geometry, blocking, first, second, bias, result)?,
+            Sought::Weights => return depthwise::weights(geometry, blocking, first, second, result),
         }
         Ok(true)
     }
 
     fn indirect(&self, first: &[f32], second: &[f32], bias: Option<&[f32]>, result: &mut [f32]) -> Result<bool> {
-        match self.unknown {
-            Unknown::Image => return indirect::image(&self.geometry, first, second, bias, result),
+        match self.sought {
+            Sought::Image => return indirect::image(&self.geometry, first, second, bias, result),
             _ if !indirect::suits(&self.geometry) => return Ok(false),
-            Unknown::Features => indirect::features(&self.geometry, first, second, bias, result)?,
-            Unknown::Weights => indirect::weights(&self.geometry, first, second, result)?,
+            Sought::Features => indirect::features(&self.geometry, first, second, bias, result)?,
+            Sought::Weights => indirect::weights(&self.geometry, first, second, result)?,
         }
         Ok(true)
     }
 
     fn lowered<T: Number>(&self, first: &[T], second: &[T], bias: Option<&[T]>, result: &mut [T]) -> Result<()> {
-        match self.unknown {
-            Unknown::Features => lowered::features(&self.geometry, first, second, bias, result),
-            Unknown::Image => lowered::image(&self.geometry, first, second, bias, result),
-            Unknown::Weights => lowered::weights(&self.geometry, first, second, result),
+        match self.sought {
+            Sought::Features => lowered::features(&self.geometry, first, second, bias, result),
+            Sought::Image => lowered::image(&self.geometry, first, second, bias, result),
+            Sought::Weights => lowered::weights(&self.geometry, first, second, result),
         }
     }
 }

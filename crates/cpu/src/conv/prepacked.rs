@@ -34,7 +34,8 @@ impl PackedConvolution {
 impl Kernel for PackedConvolution {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
         let Geometry { ref sweep, batch, channels, filters, .. } = self.0;
-        let (image, bias) = (inputs[0].slice::<f32>(), inputs.optional(2).map(|bias| bias.slice()));
+        let ([_, _], [bias]) = inputs.named();
+        let (image, bias) = (inputs[0].slice::<f32>(), bias.map(|bias| bias.slice()));
         let weights = Ready::new(inputs[1].slice(), self.0.filter_len(), filters);
         let features = SharedPointer(outputs[0].slice_mut::<f32>().as_mut_ptr());
         let (positions, lines) = (sweep.position_count(), sweep.outermost().positions);

@@ -62,24 +62,24 @@ fn check(geometry: Geometry, draws: &mut Draws, bound: f64) -> usize {
         sums[2][at[2]] += pixel * weight;
     });
     let mut specialized = 0;
-    for (exact, (unknown, first, second)) in
-        exact.iter().zip([(Unknown::Image, 2, 1), (Unknown::Weights, 0, 2), (Unknown::Features, 0, 1)])
+    for (exact, (sought, first, second)) in
+        exact.iter().zip([(Sought::Image, 2, 1), (Sought::Weights, 0, 2), (Sought::Features, 0, 1)])
     {
-        let (kernel, first, second) = (Convolution { geometry, unknown }, &known[first], &known[second]);
+        let (kernel, first, second) = (Convolution { geometry, sought }, &known[first], &known[second]);
         let largest = exact.iter().fold(0.0, |largest: f64, value| largest.max(value.abs()));
         let agrees = |found: &[f32]| found.iter().zip(exact).all(|(&a, b)| (f64::from(a) - b).abs() <= bound * largest);
         let mut found = vec![f32::NAN; exact.len()];
         if kernel.specialized(first, second, None, &mut found).unwrap() {
-            assert!(agrees(&found), "specialized {unknown:?} of {geometry:?}");
+            assert!(agrees(&found), "specialized {sought:?} of {geometry:?}");
             specialized += 1;
         }
         found.fill(f32::NAN);
         kernel.lowered(first, second, None, &mut found).unwrap();
-        assert!(agrees(&found), "lowered {unknown:?} of {geometry:?}");
+        assert!(agrees(&found), "lowered {sought:?} of {geometry:?}");
         if interleaved::suits(&geometry) {
             found.fill(f32::NAN);
             interleaved::convolve(&kernel, first, second, None, &mut found).unwrap();
-            assert!(agrees(&found), "interleaved {unknown:?} of {geometry:?}");
+            assert!(agrees(&found), "interleaved {sought:?} of {geometry:?}");
         }
     }
     specialized
@@ -170,9 +170,9 @@ fn winograd_keeps_rectified_images_with_blank_regions_and_outliers() {
         *value = if index % 24 < 7 { 0.0 } else { value.max(0.0) };
     }
     image[12 * 24 + 14] = 1e6;
-    for unknown in [Unknown::Features, Unknown::Image] {
+    for sought in [Sought::Features, Sought::Image] {
         let mut found = vec![f32::NAN; image.len()];
-        assert!(Convolution { geometry, unknown }.specialized(&image, &weights, None, &mut found).unwrap());
+        assert!(Convolution { geometry, sought }.specialized(&image, &weights, None, &mut found).unwrap());
         assert!(found.chunks(24).all(|row| row[..6] == [0.0; 6]));
     }
 }

@@ -20,7 +20,8 @@ struct Targets<'a, T> {
 
 impl<'a, T: Real> Targets<'a, T> {
     fn new(inputs: &Inputs<'a>, classes: usize, ignored: i64) -> Self {
-        Targets { indices: inputs[1].slice(), weights: inputs.optional(2).map(|given| given.slice()), classes, ignored }
+        let ([_, indices], [weights]) = inputs.named();
+        Targets { indices: indices.slice(), weights: weights.map(|given| given.slice()), classes, ignored }
     }
 
     /// A sample's class and its weight, unless it is ignored.
@@ -176,7 +177,11 @@ impl CrossEntropy {
         }
         let (logits, classes) = (inputs[0].slice::<T>(), inputs[0].size(1));
         let (targets, (kept, spread)) = (Targets::<T>::new(inputs, classes, self.ignored), self.shares::<T>(classes));
-        let (totals, grads) = (inputs[3].slice::<T>().as_chunks::<2>().0, inputs[4].slice::<T>());
+        let ([_logits, _targets], [_weights, Some(totals), Some(grads)]) = inputs.named() else {
+            unreachable!("only the weights are optional")
+        };
+        let totals = totals.slice::<T>().as_chunks::<2>().0;
+        let grads = grads.slice::<T>();
         let all_weights = targets.weights.map_or((classes as f64).cast(), |weights| sums([weights], |x| x)[0]);
         parallel::rows(grads.len(), EXP_COST * classes, output, |samples, output| {
             vectorized!({

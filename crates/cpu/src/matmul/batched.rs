@@ -22,7 +22,8 @@ fn run<T: Number>(inputs: &Inputs<'_>, output: &mut Output<'_>) -> Result<()> {
     let rank = a.sizes().len();
     assert!(a.dtype() == T::DTYPE && b.dtype() == T::DTYPE && a.sizes()[..rank - 2].iter().eq(&b.sizes()[..rank - 2]));
     let (m, k, n) = (a.size(rank - 2), a.size(rank - 1), b.size(rank - 1));
-    let start = inputs.optional(2).map_or(Start::Zero, |bias| Start::ColumnBias(bias.slice()));
+    let ([_, _], [bias]) = inputs.named();
+    let start = bias.map_or(Start::Zero, |bias| Start::ColumnBias(bias.slice()));
     let results = output.slice_mut::<T>();
     if results.is_empty() {
         return Ok(());

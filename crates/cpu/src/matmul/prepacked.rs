@@ -31,7 +31,8 @@ impl Kernel for PackedMatmul {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
         let (a, n) = (Matrix::<f32>::of_batch(inputs[0], 0), outputs[0].size(1));
         let b = Ready::new(inputs[1].slice(), a.columns, n);
-        let start = inputs.optional(2).map_or(Start::Zero, |bias| Start::ColumnBias(bias.slice()));
+        let ([_, _], [bias]) = inputs.named();
+        let start = bias.map_or(Start::Zero, |bias| Start::ColumnBias(bias.slice()));
         multiply_panels(MatrixMut::new(outputs[0].slice_mut(), a.rows, n, n), start, a, &b)
     }
 }

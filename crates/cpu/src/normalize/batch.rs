@@ -100,10 +100,13 @@ impl Kernel for BatchNorm {
 
 impl BatchNorm {
     fn normalize<T: Real>(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let batch = Batch::new(inputs[0], self.axis);
-        let [input, means, variances] = [0, 3, 4].map(|index| inputs[index].slice::<T>());
+        let ([input], [weight, bias, Some(means), Some(variances), residuals, deviations]) = inputs.named() else {
+            unreachable!("there are statistics")
+        };
+        let batch = Batch::new(input, self.axis);
+        let [input, means, variances] = [input, means, variances].map(|given| given.slice::<T>());
         let [output, rstds] = split(outputs).each_mut().map(Output::slice_mut::<T>);
-        let deviations = inputs.optional(6).map(|deviations| deviations.slice::<T>());
+        let deviations = deviations.map(|deviations| deviations.slice::<T>());
         for (channel, rstd) in rstds.iter_mut().enumerate() {
             let padded = variances[channel] + self.eps.cast();
             *rstd = match deviations {
@@ -117,10 +120,10 @@ impl BatchNorm {
         if input.is_empty() {
             return Ok(());
         }
-        let weight = PerChannel::new(inputs.optional(1), T::one(), batch.channels)?;
-        let bias = PerChannel::new(inputs.optional(2), T::zero(), batch.channels)?;
+        let weight = PerChannel::new(weight, T::one(), batch.channels)?;
+        let bias = PerChannel::new(bias, T::zero(), batch.channels)?;
         let (weight, bias) = (weight.values(), bias.values());
-        let residuals = inputs.optional(5).map(|residuals| residuals.slice::<T>());
+        let residuals = residuals.map(|residuals| residuals.slice::<T>());
         let mut scales = memory::scratch::<T>(batch.channels)?;
         let mut shifts = memory::scratch::<T>(batch.channels)?;
         let mut is_moderate = true;
@@ -185,7 +188,8 @@ impl BatchNormBackward {
         let totals = column_totals(&totals, batch.channels)?;
         let mut moments = column_totals(&moments, batch.channels)?;
         narrow_into(bias_grad, &totals);
-        let weight = PerChannel::new(inputs.optional(4), T::one(), batch.channels)?;
+        let ([_grad, _input, _means, _rstds], [weight]) = inputs.named();
+        let weight = PerChannel::new(weight, T::one(), batch.channels)?;
         if !self.training {
             narrow_into(weight_grad, &moments);
             return batch.map(input_grad, [grad], [rstds, weight.values()], |[g], [rstd, weight]| g * weight * rstd);

@@ -48,15 +48,17 @@ impl Kernel for GroupNorm {
 
 impl GroupNorm {
     fn normalize<T: Real>(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let (grouping, input) = (self.grouping, inputs[0].slice::<T>());
+        let ([input], [weight, bias]) = inputs.named();
+        let input = input.slice::<T>();
+        let grouping = self.grouping;
         let [output, means, rstds] = split(outputs).each_mut().map(Output::slice_mut::<T>);
         if input.is_empty() {
             means.fill(T::zero());
             rstds.fill(T::nan());
             return Ok(());
         }
-        let weight = PerChannel::new(inputs.optional(1), T::one(), grouping.groups * grouping.channels)?;
-        let bias = PerChannel::new(inputs.optional(2), T::zero(), grouping.groups * grouping.channels)?;
+        let weight = PerChannel::new(weight, T::one(), grouping.groups * grouping.channels)?;
+        let bias = PerChannel::new(bias, T::zero(), grouping.groups * grouping.channels)?;
         let len = grouping.run_len();
 
         parallel::rows(means.len(), 2 * len, (output, means, rstds), |runs, (output, means, rstds)| {

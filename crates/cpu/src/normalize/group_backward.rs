@@ -22,7 +22,8 @@ impl Kernel for GroupNormBackward {
 }
 
 fn backward<T: Real>(grouping: Grouping, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-    let [grad, input, means, rstds] = [0, 1, 2, 3].map(|index| inputs[index].slice::<T>());
+    let (given, [weight]) = inputs.named();
+    let [grad, input, means, rstds] = given.map(|input| input.slice::<T>());
     let [input_grad, weight_grad, bias_grad] = split(outputs).each_mut().map(Output::slice_mut::<T>);
     if input.is_empty() {
         weight_grad.fill(T::zero());
@@ -30,7 +31,7 @@ fn backward<T: Real>(grouping: Grouping, inputs: &Inputs<'_>, outputs: &mut [Out
         return Ok(());
     }
     let Grouping { samples, groups, channels, positions, .. } = grouping;
-    let weight = PerChannel::new(inputs.optional(4), T::one(), groups * channels)?;
+    let weight = PerChannel::new(weight, T::one(), groups * channels)?;
     let input_grad = SharedSlice::new(input_grad);
     let len = grouping.run_len();
 

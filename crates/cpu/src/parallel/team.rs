@@ -53,12 +53,12 @@ pub(super) fn run(tasks: usize, body: &(dyn Fn(usize) + Sync)) {
 struct Team {
     pool: rayon::ThreadPool,
     processors: Processors,
-    hall: Arc<Hall>,
+    shared: Arc<Shared>,
 }
 
 /// What the caller and the helpers share.
 #[derive(Default)]
-struct Hall {
+struct Shared {
     board: Board,
     jobs_posted: AtomicUsize,
     /// Helpers that are spinning or on their way.
@@ -86,7 +86,7 @@ impl Team {
         };
         let builder = rayon::ThreadPoolBuilder::new().num_threads(helpers).thread_name(|_| "tenon".into());
         let pool = signals::blocked(|| builder.start_handler(settle).build()).ok()?;
-        Some(Team { pool, processors, hall: Arc::default() })
+        Some(Team { pool, processors, shared: Arc::default() })
     }
 
     fn run(&self, tasks: usize, body: &(dyn Fn(usize) + Sync)) {
@@ -98,19 +98,21 @@ impl Team {
             body(task);
         };
         let invite = || {
-            self.hall.callers_processor.store(placement::processor(), Relaxed);
-            self.hall.jobs_posted.fetch_add(1, Release);
-            for _ in self.hall.awake.load(Relaxed)..self.pool.current_num_threads() {
-                self.hall.awake.fetch_add(1, Relaxed);
-                let hall = Arc::clone(&self.hall);
-                self.pool.spawn(move || hall.help());
+            self.shared.callers_processor.store(placement::processor(), Relaxed);
+            self.shared.jobs_posted.fetch_add(1, Release);
+            for _ in self.shared.awake.load(Relaxed)..self.pool.current_num_threads() {
+                self.shared.awake.fetch_add(1, Relaxed);
+                let shared = Arc::clone(&self.shared);
+                self.pool.spawn(move || shared.help());
             }
         };
-        self.hall.board.run(tasks, &in_callers_mode, invite, |has_emptied| _ = spin_until(has_emptied, Duration::MAX));
+        self.shared
+            .board
+            .run(tasks, &in_callers_mode, invite, |has_emptied| _ = spin_until(has_emptied, Duration::MAX));
     }
 }
 
-impl Hall {
+impl Shared {
     fn help(&self) {
         loop {
             let seen = self.jobs_posted.load(Acquire);

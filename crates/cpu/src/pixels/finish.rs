@@ -3,7 +3,7 @@
 #![allow(clippy::needless_range_loop, reason = "plain counted loops are the form that LLVM keeps in registers")]
 
 use tenon_core::memory::{self, Scratch};
-use tenon_core::{Inputs, Kernel, Output, Result, split};
+use tenon_core::{Input, Inputs, Kernel, Output, Result, split};
 
 use crate::runs::run;
 
@@ -36,16 +36,17 @@ impl<'a> Finish<'a> {
     /// After the image and the weights, the inputs may have a shift and a scale for each channel, and an addend that is
     /// like the output.
     pub fn new(inputs: &Inputs<'a>, channels: usize, bounds: Bounds) -> Result<Finish<'a>> {
-        let per_channel = |input: usize, default: f32| {
+        let ([_image, _weights], [shifts, scales, addend]) = inputs.named();
+        let per_channel = |input: Option<Input<'_>>, default: f32| {
             let mut values = memory::scratch(channels)?;
-            match inputs.optional(input) {
+            match input {
                 Some(given) => values.copy_from_slice(given.slice()),
                 None => values.fill(default),
             }
             Result::Ok(values)
         };
-        let addend = inputs.optional(4).map(|addend| addend.slice());
-        Ok(Finish { shifts: per_channel(2, 0.0)?, scales: per_channel(3, 1.0)?, addend, bounds })
+        let addend = addend.map(|addend| addend.slice());
+        Ok(Finish { shifts: per_channel(shifts, 0.0)?, scales: per_channel(scales, 1.0)?, addend, bounds })
     }
 
     /// `N` results from `channel` on, which begin at the element `place` of the output.

@@ -27,11 +27,13 @@ impl UnrollBackward {
         if d_inputs.is_empty() {
             return Ok(());
         }
-        let [weight, previous, gates, memos, d_outputs] = [0, 1, 2, 3, 4].map(|index| inputs[index].slice::<T>());
-        let ([steps, batch, units], Unroll { cell, reversed }) = (inputs[4].around(1), self.0);
+        let (given @ [.., d_outputs], [d_last_cell]) = inputs.named();
+        let [steps, batch, units] = d_outputs.around(1);
+        let [weight, previous, gates, memos, d_outputs] = given.map(|input| input.slice::<T>());
+        let Unroll { cell, reversed } = self.0;
         let (width, products_len) = (cell.gates() * units, d_products.len() / steps);
         d_hidden.fill(T::zero());
-        match inputs.optional(5) {
+        match d_last_cell {
             Some(last) => d_cell.copy_from_slice(last.slice()),
             None => d_cell.fill(T::zero()),
         }

@@ -34,11 +34,14 @@ impl Unroll {
         let ([steps, batch, units], kept, cell) = (hiddens.around(1), gates.size(0), self.cell);
         let (width, memo_len) = (cell.gates() * units, memos.numel() / kept);
         let [hiddens, cell_state, gates, memos] = [hiddens, cell_state, gates, memos].map(Output::slice_mut::<T>);
-        let start = inputs.optional(2).map_or(Start::Zero, |bias| Start::ColumnBias(bias.slice()));
+        let ([_projected, weight], [bias, Some(first_hidden), first_cell]) = inputs.named() else {
+            unreachable!("there is a hidden state")
+        };
+        let start = bias.map_or(Start::Zero, |bias| Start::ColumnBias(bias.slice()));
         let mut hidden = memory::scratch::<T>(batch * units)?;
-        hidden.copy_from_slice(inputs[3].slice());
-        inputs.optional(4).inspect(|first| cell_state.copy_from_slice(first.slice()));
-        let weight = Weight::new(Matrix::new(inputs[1].slice::<T>(), width, units, units).transposed(), steps, batch)?;
+        hidden.copy_from_slice(first_hidden.slice());
+        first_cell.inspect(|first| cell_state.copy_from_slice(first.slice()));
+        let weight = Weight::new(Matrix::new(weight.slice::<T>(), width, units, units).transposed(), steps, batch)?;
 
         for step in 0..steps {
             let time = if self.reversed { steps - 1 - step } else { step };

@@ -117,6 +117,12 @@ impl Backward<'_> {
         self.restore(&self.node.inputs[index], || self.node.edges[index].clone())
     }
 
+    /// The first inputs, which must all be kept: `let [x, min, max] = b.inputs()?`.
+    pub fn inputs<const N: usize>(&self) -> Result<[Tensor; N]> {
+        let inputs = (0..N).map(|index| self.input(index)).collect::<Result<Vec<_>>>()?;
+        Ok(inputs.try_into().expect("there are that many"))
+    }
+
     /// A kept input that the caller may have left out.
     pub fn optional_input(&self, index: usize) -> Result<Option<Tensor>> {
         self.node.inputs[index].dtype.map(|_| self.input(index)).transpose()

@@ -23,11 +23,11 @@ pub(crate) enum Naming {
 pub(crate) struct Watch<'a> {
     operator: &'a Operator,
     /// Most calls are not traced, recorded or deferred, and meet no names and no GPU.
-    closely: Option<Box<Closely>>,
+    extras: Option<Box<Extras>>,
 }
 
 #[derive(Default)]
-struct Closely {
+struct Extras {
     named: Option<Box<Named>>,
     span: Option<Box<Span>>,
     outermost: Option<Outermost>,
@@ -57,25 +57,25 @@ impl Operator {
     pub fn begin(&self, operands: &[Operand<'_>]) -> Result<Watch<'_>> {
         let is_unusual = |operand: &Operand<'_>| operand.has_names() || operand.named_gpu().is_some();
         let is_plain = !trace::may_be_on() && !operands.iter().any(is_unusual) && !is_diverted(operands);
-        Ok(Watch { operator: self, closely: if is_plain { None } else { Some(self.begin_closely(operands)?) } })
+        Ok(Watch { operator: self, extras: if is_plain { None } else { Some(self.begin_with_extras(operands)?) } })
     }
 
     #[cold]
     #[inline(never)]
-    fn begin_closely(&self, operands: &[Operand<'_>]) -> Result<Box<Closely>> {
-        let mut closely = Box::<Closely>::default();
-        closely.home = placement::enter(operands).map_err(|error| error.in_operator(self.name))?;
-        closely.autocast = autocast::suspend();
+    fn begin_with_extras(&self, operands: &[Operand<'_>]) -> Result<Box<Extras>> {
+        let mut extras = Box::<Extras>::default();
+        extras.home = placement::enter(operands).map_err(|error| error.in_operator(self.name))?;
+        extras.autocast = autocast::suspend();
         if divert::is_watching() {
-            closely.outermost = Outermost::begin(self.name, false, operands);
+            extras.outermost = Outermost::begin(self.name, false, operands);
         }
         if trace::may_be_on() {
-            closely.span = Span::forward(self.name, &mut Operand::tensors(operands));
+            extras.span = Span::forward(self.name, &mut Operand::tensors(operands));
         }
         if operands.iter().any(Operand::has_names) {
-            closely.named = self.take_names(operands).map_err(|error| error.in_operator(self.name))?;
+            extras.named = self.take_names(operands).map_err(|error| error.in_operator(self.name))?;
         }
-        Ok(closely)
+        Ok(extras)
     }
 
     #[cold]
@@ -95,8 +95,8 @@ impl Operator {
 impl Watch<'_> {
     #[inline(always)]
     pub fn end<R: Results>(self, outcome: Result<R>) -> Result<R> {
-        if self.closely.is_some() || outcome.is_err() {
-            return self.end_closely(outcome);
+        if self.extras.is_some() || outcome.is_err() {
+            return self.end_with_extras(outcome);
         }
         // There is nothing to drop, which the compiler does not see.
         std::mem::forget(self);
@@ -105,10 +105,10 @@ impl Watch<'_> {
 
     #[cold]
     #[inline(never)]
-    fn end_closely<R: Results>(self, outcome: Result<R>) -> Result<R> {
+    fn end_with_extras<R: Results>(self, outcome: Result<R>) -> Result<R> {
         // Each puts back the modes that it found, so they go in the reverse of the order in which they came.
-        let Closely { home: _home, autocast: _autocast, outermost: _outermost, span, named } =
-            self.closely.map_or_else(Closely::default, |closely| *closely);
+        let Extras { home: _home, autocast: _autocast, outermost: _outermost, span, named } =
+            self.extras.map_or_else(Extras::default, |extras| *extras);
         let results = outcome.map_err(|error| error.in_operator(self.operator.name))?;
         if let Some(named) = named {
             named.give(&results)?;

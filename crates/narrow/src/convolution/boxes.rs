@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use tenon_core::memory::{self, Scratch};
 use tenon_core::{DType, Input, Inputs, Kernel, Output, Result, Strided, contiguous_strides};
-use tenon_cpu::conv::{Convolution, Geometry, Unknown};
+use tenon_cpu::conv::{Convolution, Geometry, Sought};
 use tenon_cpu::matmul::pieces;
 use tenon_cpu::window::{Sweep, Track};
 use tenon_cpu::{strided, vectorized};
@@ -41,13 +41,13 @@ impl Piece {
         }
     }
 
-    fn of(&self, operand: Unknown, sweep: &Sweep) -> Part {
+    fn of(&self, operand: Sought, sweep: &Sweep) -> Part {
         let Piece { samples, groups, filters, channels, image_lines, feature_lines } = self.clone();
         let track = sweep.outermost();
         match operand {
-            Unknown::Image => [samples, groups, channels, image_lines, 0..sweep.image_len() / track.extent],
-            Unknown::Features => [samples, groups, filters, feature_lines, 0..sweep.position_count() / track.positions],
-            Unknown::Weights => [0..1, groups, filters, channels, 0..sweep.tap_count()],
+            Sought::Image => [samples, groups, channels, image_lines, 0..sweep.image_len() / track.extent],
+            Sought::Features => [samples, groups, filters, feature_lines, 0..sweep.position_count() / track.positions],
+            Sought::Weights => [0..1, groups, filters, channels, 0..sweep.tap_count()],
         }
     }
 
@@ -95,17 +95,17 @@ fn cut(whole: &Range<usize>, len: usize) -> Vec<Range<usize>> {
 }
 
 /// The pieces that have different weights, each with those that it has along the samples and lines.
-fn divide(geometry: &Geometry, unknown: Unknown) -> Vec<Vec<Piece>> {
+fn divide(geometry: &Geometry, sought: Sought) -> Vec<Vec<Piece>> {
     let (whole, sweep) = (Piece::whole(geometry), &geometry.sweep);
     let largest =
-        |piece: &Piece| len_of(&piece.of(Unknown::Image, sweep)).max(len_of(&piece.of(Unknown::Features, sweep)));
+        |piece: &Piece| len_of(&piece.of(Sought::Image, sweep)).max(len_of(&piece.of(Sought::Features, sweep)));
     let of_group = Piece { samples: 0..1, groups: 0..1, ..whole.clone() };
-    let group_weights = len_of(&of_group.of(Unknown::Weights, sweep));
+    let group_weights = len_of(&of_group.of(Sought::Weights, sweep));
     let mut by_weights = Vec::new();
     for groups in cut(&whole.groups, largest(&of_group).max(group_weights)) {
         let piece = Piece { groups, ..whole.clone() };
-        match unknown {
-            Unknown::Image => by_weights.extend(
+        match sought {
+            Sought::Image => by_weights.extend(
                 cut(&whole.channels, group_weights / geometry.channels)
                     .into_iter()
                     .map(|channels| Piece { channels, ..piece.clone() }),
@@ -119,16 +119,16 @@ fn divide(geometry: &Geometry, unknown: Unknown) -> Vec<Vec<Piece>> {
     }
     let by_places = |piece: Piece| {
         let (per_sample, track) = (largest(&piece) / geometry.batch, sweep.outermost());
-        let lines = if unknown == Unknown::Image { &whole.image_lines } else { &whole.feature_lines };
+        let lines = if sought == Sought::Image { &whole.image_lines } else { &whole.feature_lines };
         // No band may begin after the image.
         let can_be_cut = track.coordinate(track.positions - 1, 0) < track.extent as isize;
         let bands = cut(lines, if can_be_cut { per_sample / lines.len() } else { 0 });
         let mut places = Vec::new();
         for samples in cut(&whole.samples, per_sample) {
             let piece = Piece { samples, ..piece.clone() };
-            places.extend(bands.iter().map(|band| match unknown {
+            places.extend(bands.iter().map(|band| match sought {
                 _ if bands.len() == 1 => piece.clone(),
-                Unknown::Image => piece.read_by(band.clone(), track),
+                Sought::Image => piece.read_by(band.clone(), track),
                 _ => piece.reading(band.clone(), track),
             }));
         }
@@ -164,12 +164,12 @@ pub fn convolve(
     bias: Option<&[f32]>,
     output: &mut Output<'_>,
 ) -> Result<()> {
-    let Convolution { ref geometry, unknown } = *kernel;
+    let Convolution { ref geometry, sought } = *kernel;
     let (whole, sweep) = (Piece::whole(geometry), &geometry.sweep);
-    let roles = match unknown {
-        Unknown::Features => [Unknown::Image, Unknown::Weights],
-        Unknown::Image => [Unknown::Features, Unknown::Weights],
-        Unknown::Weights => [Unknown::Image, Unknown::Features],
+    let roles = match sought {
+        Sought::Features => [Sought::Image, Sought::Weights],
+        Sought::Image => [Sought::Features, Sought::Weights],
+        Sought::Weights => [Sought::Image, Sought::Features],
     };
     let widen = |input: usize, piece: &Piece| {
         let part = piece.of(roles[input], sweep);
@@ -180,11 +180,11 @@ pub fn convolve(
     };
     // SAFETY: it is the output.
     let narrow = |piece: &Piece, floats: &mut [f32]| unsafe {
-        copy(**output, &whole.of(unknown, sweep), &piece.of(unknown, sweep), floats, true)
+        copy(**output, &whole.of(sought, sweep), &piece.of(sought, sweep), floats, true)
     };
-    for places in divide(geometry, unknown) {
+    for places in divide(geometry, sought) {
         let Some((first, others)) = places.split_first() else { continue };
-        if unknown == Unknown::Weights {
+        if sought == Sought::Weights {
             let gradient = |piece| find(kernel, piece, &widen(0, piece)?, &widen(1, piece)?, None);
             let mut sums = gradient(first)?;
             for piece in others {
@@ -195,7 +195,7 @@ pub fn convolve(
             continue;
         }
         let weights = widen(1, first)?;
-        let ([_, groups, own, ..], [_, _, all, ..]) = (first.of(unknown, sweep), whole.of(unknown, sweep));
+        let ([_, groups, own, ..], [_, _, all, ..]) = (first.of(sought, sweep), whole.of(sought, sweep));
         let bias =
             bias.map(|bias| Vec::from_iter(groups.flat_map(|group| &bias[group * all.end..][own.clone()]).copied()));
         for piece in &places {
@@ -212,8 +212,8 @@ fn find(
     second: &[f32],
     bias: Option<&[f32]>,
 ) -> Result<Scratch<f32>> {
-    let Convolution { geometry, unknown } = *kernel;
-    let mut result = memory::scratch::<f32>(len_of(&piece.of(unknown, &geometry.sweep)))?;
+    let Convolution { geometry, sought } = *kernel;
+    let mut result = memory::scratch::<f32>(len_of(&piece.of(sought, &geometry.sweep)))?;
     let operands = [Some(first), Some(second), bias];
     let lens = operands.map(|floats| [floats.map_or(0, <[f32]>::len) as i64]);
     let result_len = [result.len() as i64];
@@ -222,7 +222,7 @@ fn find(
         let inputs =
             [0, 1, 2].map(|index| Some(Input::new(operands[index]?.as_ptr().cast(), DType::F32, &lens[index], &[1])));
         let output = Output::new(result.as_mut_ptr().cast(), DType::F32, &result_len, &[1]);
-        Convolution { geometry: piece.geometry(geometry.sweep), unknown }.run(&Inputs(&inputs), &mut [output])?;
+        Convolution { geometry: piece.geometry(geometry.sweep), sought }.run(&Inputs(&inputs), &mut [output])?;
     }
     Ok(result)
 }

@@ -18,7 +18,8 @@ pub struct HalfConvolution(pub Convolution);
 impl Kernel for HalfConvolution {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
         let output = &mut outputs[0];
-        let bias = inputs.optional(2).map(widened).transpose()?;
+        let ([_, _], [bias]) = inputs.named();
+        let bias = bias.map(widened).transpose()?;
         let method = Method::fastest(output.dtype() == DType::BF16);
         // Vectors of pairs do twice the work of those of f32, and Winograd's way spares more than that.
         if method.pairing.is_some_and(|pairing| pairing.has_tiles() || !self.0.geometry.favours_winograd())

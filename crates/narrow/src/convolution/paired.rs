@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use tenon_core::{Result, bf16};
-use tenon_cpu::conv::{Convolution, Geometry, Unknown};
+use tenon_cpu::conv::{Convolution, Geometry, Sought};
 use tenon_cpu::matmul::Factor;
 use tenon_cpu::parallel;
 use tenon_cpu::window::{Patches, Sweep};
@@ -15,15 +15,15 @@ use crate::vector::Level;
 /// A product with a shorter side spends its time on packing, and is never one for a few lines, which takes f32.
 const SHORTEST_SIDE: usize = 24;
 
-pub fn suits(&Convolution { geometry, unknown }: &Convolution) -> bool {
+pub fn suits(&Convolution { geometry, sought }: &Convolution) -> bool {
     let Geometry { sweep, channels, filters, .. } = geometry;
-    let sides = match unknown {
-        Unknown::Features | Unknown::Weights => [filters, geometry.filter_len(), sweep.position_count()],
+    let sides = match sought {
+        Sought::Features | Sought::Weights => [filters, geometry.filter_len(), sweep.position_count()],
         // The adjoint has more padding, whose zeros are work.
-        Unknown::Image if sweep.adjoint().is_none() || 2 * sweep.position_count() > 3 * sweep.image_len() => {
+        Sought::Image if sweep.adjoint().is_none() || 2 * sweep.position_count() > 3 * sweep.image_len() => {
             return false;
         }
-        Unknown::Image => [channels, filters * sweep.tap_count(), sweep.image_len()],
+        Sought::Image => [channels, filters * sweep.tap_count(), sweep.image_len()],
     };
     sides.iter().all(|&side| side >= SHORTEST_SIDE)
 }
@@ -31,18 +31,18 @@ pub fn suits(&Convolution { geometry, unknown }: &Convolution) -> bool {
 /// Says whether it has found the result.
 pub fn convolve(
     method: Method,
-    &Convolution { geometry, unknown }: &Convolution,
+    &Convolution { geometry, sought }: &Convolution,
     first: &[bf16],
     second: &[bf16],
     bias: Option<&[f32]>,
     result: &mut [bf16],
 ) -> Result<bool> {
-    match unknown {
-        Unknown::Features => features(method, &geometry, first, second, bias, result)?,
-        Unknown::Weights => weights(method, &geometry, first, second, result)?,
+    match sought {
+        Sought::Features => features(method, &geometry, first, second, bias, result)?,
+        Sought::Weights => weights(method, &geometry, first, second, result)?,
         // The zeros of the adjoint's padding would turn an infinite weight into NaN.
-        Unknown::Image if !second.iter().fold(true, |all, weight| all & weight.is_finite()) => return Ok(false),
-        Unknown::Image => {
+        Sought::Image if !second.iter().fold(true, |all, weight| all & weight.is_finite()) => return Ok(false),
+        Sought::Image => {
             let sweep = geometry.sweep.adjoint().expect("it suits");
             let adjoint = Geometry { sweep, channels: geometry.filters, filters: geometry.channels, ..geometry };
             features(method, &adjoint, first, &geometry.mirrored(second)?, bias, result)?;

@@ -1,5 +1,5 @@
 use tenon_core::{Element, Input, Inputs, Kernel, Output, bf16};
-use tenon_cpu::conv::{Convolution, Geometry, Unknown};
+use tenon_cpu::conv::{Convolution, Geometry, Sought};
 use tenon_cpu::window::Window;
 
 use super::{Draws, paired_methods};
@@ -27,14 +27,14 @@ fn check(geometry: Geometry, draws: &mut Draws) -> usize {
     ];
     let [image, weights, features] = lens.map(|len| draws.whole(groups * len));
     let cases = [
-        (Unknown::Features, &image, &weights, features.len(), groups * filters),
-        (Unknown::Image, &features, &weights, image.len(), groups * channels),
-        (Unknown::Weights, &image, &features, weights.len(), 0),
+        (Sought::Features, &image, &weights, features.len(), groups * filters),
+        (Sought::Image, &features, &weights, image.len(), groups * channels),
+        (Sought::Weights, &image, &features, weights.len(), 0),
     ];
     let narrow = |floats: &[f32]| Vec::from_iter(floats.iter().map(|&value| bf16::from_f32(value.round())));
     let mut as_pairs = 0;
-    for (unknown, first, second, len, bias_len) in cases {
-        let (kernel, biases) = (Convolution { geometry, unknown }, draws.whole(bias_len));
+    for (sought, first, second, len, bias_len) in cases {
+        let (kernel, biases) = (Convolution { geometry, sought }, draws.whole(bias_len));
         let bias = (bias_len > 0).then_some(&biases[..]);
         let expected = narrow(&with_operands([first, second, &biases], len, |[first, second, own], output| {
             kernel.run(&Inputs(&[Some(first), Some(second), bias.map(|_| own)]), &mut [output]).unwrap();

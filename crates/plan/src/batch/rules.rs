@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use tenon_core::{Dims, Kernel, Layout};
 use tenon_cpu::assemble::Concatenate;
-use tenon_cpu::conv::{Convolution, Geometry, Unknown};
+use tenon_cpu::conv::{Convolution, Geometry, Sought};
 use tenon_cpu::matmul::BatchedMatmul;
 use tenon_cpu::normalize::{GroupNorm, Grouping};
 use tenon_cpu::pointwise::Map;
@@ -31,8 +31,8 @@ pub(super) fn batched(sample: &Step, stacked: Step, count: i64) -> Step {
 pub(super) fn summed(sample: &Step, stacked: &Step) -> Option<Step> {
     let ([Some(first), Some(second)] | [Some(first), Some(second), None]) = &stacked.inputs[..] else { return None };
     let output = sample.outputs[0].clone();
-    if let Some(&Convolution { geometry, unknown: Unknown::Weights }) = sample.kernel.downcast() {
-        let kernel = Convolution { geometry: with_more_samples(geometry, first), unknown: Unknown::Weights };
+    if let Some(&Convolution { geometry, sought: Sought::Weights }) = sample.kernel.downcast() {
+        let kernel = Convolution { geometry: with_more_samples(geometry, first), sought: Sought::Weights };
         return (is_dense(first) && is_dense(second)).then(|| sample.part(kernel, stacked.inputs.clone(), output));
     }
     sample.kernel.downcast::<BatchedMatmul>().filter(|_| output.layout.sizes.len() == 2)?;
@@ -144,9 +144,9 @@ fn with_more_samples(geometry: Geometry, stacked: &View) -> Geometry {
 }
 
 fn convolution(sample: &Step, stacked: &Step) -> Option<Step> {
-    let &Convolution { geometry, unknown } = sample.kernel.downcast()?;
-    let kernel = Convolution { geometry: with_more_samples(geometry, stacked.input(0)), unknown };
-    with_shared_weights(sample, stacked, kernel).filter(|_| unknown != Unknown::Weights)
+    let &Convolution { geometry, sought } = sample.kernel.downcast()?;
+    let kernel = Convolution { geometry: with_more_samples(geometry, stacked.input(0)), sought };
+    with_shared_weights(sample, stacked, kernel).filter(|_| sought != Sought::Weights)
 }
 
 fn group_norm(sample: &Step, stacked: &Step) -> Option<Step> {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use tenon_core::{DType, Device, Kernel, Layout};
-use tenon_cpu::conv::{Convolution, Geometry, PackedConvolution, Unknown};
+use tenon_cpu::conv::{Convolution, Geometry, PackedConvolution, Sought};
 use tenon_cpu::matmul::{BatchedMatmul, Pack, PackedMatmul};
 
 use crate::prepared::{Preparation, Recipe};
@@ -56,7 +56,7 @@ fn product(step: &Step) -> Option<Replacement> {
 }
 
 fn convolution(step: &Step) -> Option<Replacement> {
-    let &Convolution { geometry, unknown: Unknown::Features } = step.kernel.downcast()? else { return None };
+    let &Convolution { geometry, sought: Sought::Features } = step.kernel.downcast()? else { return None };
     let is_empty = step.accesses().any(|(view, _)| view.layout.numel() == 0);
     let matrix = filter_matrix(&geometry, step.input(1));
     (!is_empty && PackedConvolution::suits(&geometry)).then(|| (Arc::new(PackedConvolution(geometry)) as _, matrix))

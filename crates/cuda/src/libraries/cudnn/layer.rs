@@ -3,7 +3,7 @@
 use std::ffi::c_int;
 
 use tenon_core::{DType, Result};
-use tenon_cpu::conv::{Convolution, Geometry, Unknown};
+use tenon_cpu::conv::{Convolution, Geometry, Sought};
 use tenon_cpu::window::Track;
 use tenon_nvidia::driver::Handle;
 
@@ -18,7 +18,7 @@ const ALIGNMENT: u64 = 16;
 /// All that a plan depends on.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) struct Layer {
-    pub unknown: Unknown,
+    pub sought: Sought,
     dtype: DType,
     /// The spatial axes that cuDNN is told of: the last two or all three.
     rank: usize,
@@ -35,7 +35,7 @@ pub(super) struct Layer {
 type Shape = ([c_int; 2], [c_int; 3]);
 
 impl Layer {
-    pub fn of(&Convolution { geometry, unknown }: &Convolution, job: &Job<'_>) -> Option<Layer> {
+    pub fn of(&Convolution { geometry, sought }: &Convolution, job: &Job<'_>) -> Option<Layer> {
         let (Geometry { sweep, batch, groups, channels, filters }, dtype) = (geometry, job.outputs[0].dtype());
         api::data_type(dtype)?;
         let suits = |operand: &Operand<'_>| {
@@ -50,7 +50,7 @@ impl Layer {
         let each = |size: fn(&Track) -> usize| sweep.tracks.each_ref().map(|track| size(track) as c_int);
         let leading = |sizes: [usize; 2]| sizes.map(|size| size as c_int);
         Some(Layer {
-            unknown,
+            sought,
             dtype,
             rank: sweep.rank().max(2),
             groups: groups as c_int,
@@ -67,10 +67,10 @@ impl Layer {
     pub fn operands(&self, api: &Api) -> Result<[Owned; 3]> {
         let (image, features) = (self.tensor(api, self.image)?, self.tensor(api, self.features)?);
         let weights = self.filter(api)?;
-        Ok(match self.unknown {
-            Unknown::Features => [image, weights, features],
-            Unknown::Image => [weights, features, image],
-            Unknown::Weights => [image, features, weights],
+        Ok(match self.sought {
+            Sought::Features => [image, weights, features],
+            Sought::Image => [weights, features, image],
+            Sought::Weights => [image, features, weights],
         })
     }
 

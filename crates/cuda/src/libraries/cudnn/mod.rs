@@ -8,7 +8,7 @@ use std::ffi::c_int;
 use api::Api;
 use layer::Layer;
 use tenon_core::{DType, Result};
-use tenon_cpu::conv::{Convolution, Unknown};
+use tenon_cpu::conv::{Convolution, Sought};
 use tenon_nvidia::driver::Handle;
 
 use super::recent::Recent;
@@ -55,7 +55,7 @@ pub(crate) fn convolve(
         if job.optional(2).is_some() {
             write_bias()?;
         }
-        job.gpu.on_stream(|_| plan.launch(api, *handle, layer.unknown, job))
+        job.gpu.on_stream(|_| plan.launch(api, *handle, layer.sought, job))
     })
 }
 
@@ -69,13 +69,13 @@ struct Plan {
 impl Plan {
     /// Of the other algorithms some add in no fixed order, and the rest spread rounding and NaN over their tiles.
     fn new(api: &Api, handle: Handle, layer: &Layer) -> Result<Option<Plan>> {
-        let (measure, algorithms): (_, &[c_int]) = match layer.unknown {
-            Unknown::Features => (
+        let (measure, algorithms): (_, &[c_int]) = match layer.sought {
+            Sought::Features => (
                 api.cudnnGetConvolutionForwardWorkspaceSize,
                 &[api::FWD_ALGO_IMPLICIT_PRECOMP_GEMM, api::FWD_ALGO_IMPLICIT_GEMM],
             ),
-            Unknown::Image => (api.cudnnGetConvolutionBackwardDataWorkspaceSize, &[api::BWD_DATA_ALGO_1]),
-            Unknown::Weights => (api.cudnnGetConvolutionBackwardFilterWorkspaceSize, &[api::BWD_FILTER_ALGO_1]),
+            Sought::Image => (api.cudnnGetConvolutionBackwardDataWorkspaceSize, &[api::BWD_DATA_ALGO_1]),
+            Sought::Weights => (api.cudnnGetConvolutionBackwardFilterWorkspaceSize, &[api::BWD_FILTER_ALGO_1]),
         };
         let (operands, convolution) = (layer.operands(api)?, layer.convolution(api)?);
         let [first, second, result] = operands.each_ref().map(|operand| operand.handle);
@@ -90,11 +90,11 @@ impl Plan {
         Ok(None)
     }
 
-    fn launch(&self, api: &Api, handle: Handle, unknown: Unknown, job: &Job<'_>) -> Result<Outcome> {
-        let (convolve, [first, second]) = match unknown {
-            Unknown::Features => (api.cudnnConvolutionForward, [0, 1]),
-            Unknown::Image => (api.cudnnConvolutionBackwardData, [1, 0]),
-            Unknown::Weights => (api.cudnnConvolutionBackwardFilter, [0, 1]),
+    fn launch(&self, api: &Api, handle: Handle, sought: Sought, job: &Job<'_>) -> Result<Outcome> {
+        let (convolve, [first, second]) = match sought {
+            Sought::Features => (api.cudnnConvolutionForward, [0, 1]),
+            Sought::Image => (api.cudnnConvolutionBackwardData, [1, 0]),
+            Sought::Weights => (api.cudnnConvolutionBackwardFilter, [0, 1]),
         };
         let ([result], [of_first, of_second, of_result]) = (job.outputs(), &self.operands);
         let kept = if job.optional(2).is_some() { Factor::one(result.dtype()) } else { Factor::ZERO };

@@ -63,8 +63,8 @@ template <class Value, int ROOM> struct Terms {
         i64 own = position(visit, place), reach = 1;
         while (place + reach < count && position(visit, place + reach) == own) reach *= 2;
         i64 known = place + reach / 2 + 1;
-        i64 unknown = min(place + reach, count) - known;
-        return known + count_leading(unknown, [&](i64 at) { return position(visit, known + at) == own; });
+        i64 sought = min(place + reach, count) - known;
+        return known + count_leading(sought, [&](i64 at) { return position(visit, known + at) == own; });
     }
 
     template <class Combine, class T> T fold(T total, Visit visit, i64 begin, i64 end) const {

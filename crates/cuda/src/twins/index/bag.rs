@@ -27,7 +27,7 @@ impl Argument for Bags<'_> {
 
 impl Twin for EmbeddingBag {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let (table, indices, offsets, weights) = (job.input(0), job.input(1), job.input(2), job.optional(3));
+        let ([table, indices, offsets], [weights]) = job.named();
         let [pooled, owners, sizes, sources] = job.outputs();
         let (dtype, rows, width) = (table.dtype(), table.size(0), table.size(1));
         let bags = Bags { indices, offsets, count: sizes.numel(), padding: self.padding };

@@ -1,7 +1,7 @@
 //! An optimizer's step.
 
 use tenon_core::Result;
-use tenon_cpu::descent::{Coefficients, Descent, Method};
+use tenon_cpu::descent::{Coefficients, Method, OptimizerStep};
 
 use crate::job::{Job, Outcome, Twin};
 use crate::runtime::{Argument, Grid, Source, source};
@@ -10,7 +10,7 @@ use crate::twins::common::{ELEMENTS, THREADS, UNBOUNDED};
 static RULES: Source = source!("descent_rules.cuh", ELEMENTS);
 static DESCENT: Source = source!("descent.cu", RULES, THREADS, UNBOUNDED);
 
-impl Twin for Descent {
+impl Twin for OptimizerStep {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
         let (grad, parameter) = (job.input(0), job.outputs[0]);
         let [first, second] = [1, 2].map(|index| job.outputs.get(index).copied());

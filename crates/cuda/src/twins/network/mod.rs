@@ -8,7 +8,7 @@ mod resample;
 mod shared;
 mod window;
 
-use tenon_cpu::descent::Descent;
+use tenon_cpu::descent::OptimizerStep;
 use tenon_cpu::loss::{CrossEntropy, CrossEntropyBackward, Ctc, CtcBackward, MultilabelMargin, PickClass, SpreadClass};
 use tenon_cpu::pool::{AveragePool, AveragePoolAdjoint, MaxPool, MaxPoolAdjoint};
 use tenon_cpu::recurrent::{Unroll, UnrollBackward};
@@ -18,7 +18,7 @@ use tenon_cpu::window::{Fold, Unfold};
 use super::{Registered, twin};
 
 pub(super) static TWINS: &[Registered] = &[
-    twin::<Descent>(),
+    twin::<OptimizerStep>(),
     twin::<PickClass>(),
     twin::<SpreadClass>(),
     twin::<CrossEntropy>(),

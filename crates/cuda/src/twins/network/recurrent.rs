@@ -26,13 +26,13 @@ impl Twin for Unroll {
         if hiddens.numel() == 0 {
             return Ok(Outcome::Launched);
         }
-        let (projected, bias, [steps, batch, units]) = (job.input(0), job.optional(2), hiddens.around(1));
+        let ([projected, weight], [bias, mut old_hidden, mut old_cell]) = job.named();
+        let [steps, batch, units] = hiddens.around(1);
         let (sizes, strides) = ([units, self.cell.gates() * units].map(|size| size as i64), [1, units as i64]);
-        let transposed_weight = job.input(1).viewed(0, &sizes, &strides);
+        let transposed_weight = weight.viewed(0, &sizes, &strides);
         let kernel = job.kernel(&RECURRENT, "advance", &[&hiddens.dtype()])?;
         let (cell, len, units) = (self.cell as i64, batch * units, Divisor(units as i64));
 
-        let (mut old_hidden, mut old_cell) = (Some(job.input(3)), job.optional(4));
         for time in in_order(steps, self.reversed) {
             let [input, gates, memo, hidden] = [projected, gates, memos, hiddens].map(|whole| at_time(whole, time));
             job.run(&BatchedMatmul, &[old_hidden, Some(transposed_weight), bias], gates.as_slice())?;

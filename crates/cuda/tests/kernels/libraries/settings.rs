@@ -2,7 +2,7 @@
 
 use tenon_core::DType::{C64, F32};
 use tenon_core::{ErrorKind, Kernel};
-use tenon_cpu::conv::{Convolution, Geometry, Unknown};
+use tenon_cpu::conv::{Convolution, Geometry, Sought};
 use tenon_cpu::matmul::BatchedMatmul;
 use tenon_cpu::window::Window;
 use tenon_fft::Fourier;
@@ -16,10 +16,10 @@ const FINE: f64 = 1.0 + 1.0 / 4096.0;
 
 const TRANSFORM: Fourier = Fourier { axis: 0, forward: true, scale: 1.0 };
 
-fn convolution(unknown: Unknown) -> Convolution {
+fn convolution(sought: Sought) -> Convolution {
     let sweep = Window::new(&[1, 1], &[1], &[1], &[0], &[0]).unwrap().over(&[8, 8]).unwrap();
     let side = SIDE as usize;
-    Convolution { geometry: Geometry { sweep, batch: 1, groups: 1, channels: side, filters: side }, unknown }
+    Convolution { geometry: Geometry { sweep, batch: 1, groups: 1, channels: side, filters: side }, sought }
 }
 
 fn filled(value: f64, sizes: &[i64]) -> Array {
@@ -39,13 +39,13 @@ fn mean_terms() -> Vec<f64> {
         means.extend([None, Some(&bias)].map(|bias| mean(&BatchedMatmul, [Some(&a), Some(&b), bias], &sizes)));
     }
     let (planes, weights) = ([1, SIDE, 8, 8], [SIDE, SIDE, 1, 1]);
-    for (unknown, second, bias, result) in [
-        (Unknown::Features, weights, Some(&bias), planes),
-        (Unknown::Image, weights, None, planes),
-        (Unknown::Weights, planes, None, weights),
+    for (sought, second, bias, result) in [
+        (Sought::Features, weights, Some(&bias), planes),
+        (Sought::Image, weights, None, planes),
+        (Sought::Weights, planes, None, weights),
     ] {
         let inputs = [Some(&filled(FINE, &planes)), Some(&filled(1.0, &second)), bias];
-        means.push(mean(&convolution(unknown), inputs, &result));
+        means.push(mean(&convolution(sought), inputs, &result));
     }
     means
 }
@@ -76,7 +76,7 @@ fn refusals() -> [String; 3] {
     let (planes, weights) = (filled(1.0, &[1, SIDE, 8, 8]), filled(1.0, &[SIDE, SIDE, 1, 1]));
     let runs = [
         run(GPU, &BatchedMatmul, &[Some(&matrix), Some(&matrix), None], &[&matrix]),
-        run(GPU, &convolution(Unknown::Features), &[Some(&planes), Some(&weights), None], &[&planes]),
+        run(GPU, &convolution(Sought::Features), &[Some(&planes), Some(&weights), None], &[&planes]),
         run(GPU, &TRANSFORM, &[Some(&signal)], &[&signal]),
     ];
     runs.map(|run| {

@@ -1,7 +1,7 @@
 //! Optimizers. Both devices take the same correctly rounded steps, so they agree exactly.
 
 use tenon_core::DType::{F32, F64};
-use tenon_cpu::descent::{Descent, Method};
+use tenon_cpu::descent::{Method, OptimizerStep};
 
 use super::{drawn_from, range_of};
 use crate::harness::{Array, Dice, Within, compare};
@@ -25,7 +25,7 @@ fn descend(method: Method, weight_decay: f64, mut draw: impl FnMut() -> Array) {
     let mut state = vec![parameter];
     state.extend(method.moments().iter().map(|_| zeros.clone()));
     for step in 1..=3 {
-        let kernel = Descent { method, rate: 0.1, weight_decay, step };
+        let kernel = OptimizerStep { method, rate: 0.1, weight_decay, step };
         state = compare(&kernel, &[Some(&draw())], &Vec::from_iter(&state), Within::Exactly);
     }
 }

@@ -1,13 +1,13 @@
 //! Convolution and its two adjoints.
 
 use tenon_core::DType::{self, BF16, C64, C128, F16, F32, F64, I32, I64};
-use tenon_cpu::conv::{Convolution, Geometry, Unknown};
+use tenon_cpu::conv::{Convolution, Geometry, Sought};
 use tenon_cpu::window::Window;
 
 use super::{changed, compare_with_f64, summed};
 use crate::harness::{Array, Dice, compare};
 
-const ALL: [Unknown; 3] = [Unknown::Features, Unknown::Image, Unknown::Weights];
+const ALL: [Sought; 3] = [Sought::Features, Sought::Image, Sought::Weights];
 
 /// Each of `axes` is the extent, the size, the stride, the dilation, and the padding before and after.
 fn geometry([batch, groups, channels, filters]: [usize; 4], axes: &[[i64; 6]]) -> Geometry {
@@ -27,23 +27,23 @@ struct Case {
 }
 
 impl Case {
-    fn new(dtype: DType, geometry: Geometry, unknown: Unknown) -> Case {
+    fn new(dtype: DType, geometry: Geometry, sought: Sought) -> Case {
         let Geometry { sweep, batch, groups, channels, filters } = geometry;
         let sizes = |leading: [usize; 2], spatial: &[i64]| [&leading.map(|size| size as i64)[..], spatial].concat();
         let image = sizes([batch, groups * channels], &sweep.image());
         let weights = sizes([groups * filters, channels], &sweep.taps());
         let features = sizes([batch, groups * filters], &sweep.positions());
-        let (first, second, output, terms) = match unknown {
-            Unknown::Features => (image, weights, features, geometry.filter_len()),
-            Unknown::Image => (features, weights, image, filters * sweep.tap_count()),
-            Unknown::Weights => (image, features, weights, batch * sweep.position_count()),
+        let (first, second, output, terms) = match sought {
+            Sought::Features => (image, weights, features, geometry.filter_len()),
+            Sought::Image => (features, weights, image, filters * sweep.tap_count()),
+            Sought::Weights => (image, features, weights, batch * sweep.position_count()),
         };
         let mut dice = Dice(terms as u64);
         Case {
-            kernel: Convolution { geometry, unknown },
+            kernel: Convolution { geometry, sought },
             first: dice.array(dtype, &first),
             second: dice.array(dtype, &second),
-            bias: (unknown != Unknown::Weights && batch != 1).then(|| dice.array(dtype, &output[1..2])),
+            bias: (sought != Sought::Weights && batch != 1).then(|| dice.array(dtype, &output[1..2])),
             output: Array::blank(dtype, &output),
             terms,
         }
@@ -62,7 +62,7 @@ impl Case {
 
 #[track_caller]
 fn check_all(dtype: DType, geometry: Geometry) {
-    ALL.into_iter().for_each(|unknown| Case::new(dtype, geometry, unknown).check());
+    ALL.into_iter().for_each(|sought| Case::new(dtype, geometry, sought).check());
 }
 
 #[test]
@@ -99,17 +99,17 @@ fn windows_at_random() {
 
 #[test]
 fn larger_tiles_cover_their_edges() {
-    Case::new(F32, geometry([2, 32, 2, 65], &[[33, 3, 1, 1, 1, 1]]), Unknown::Features).check();
-    Case::new(F32, geometry([2, 32, 1, 129], &[[65, 3, 1, 1, 1, 1]]), Unknown::Features).check();
-    Case::new(F32, geometry([2, 32, 22, 65], &[[3, 3, 1, 1, 1, 1]]), Unknown::Weights).check();
-    Case::new(F32, geometry([1, 32, 43, 129], &[[3, 3, 1, 1, 1, 1]]), Unknown::Weights).check();
+    Case::new(F32, geometry([2, 32, 2, 65], &[[33, 3, 1, 1, 1, 1]]), Sought::Features).check();
+    Case::new(F32, geometry([2, 32, 1, 129], &[[65, 3, 1, 1, 1, 1]]), Sought::Features).check();
+    Case::new(F32, geometry([2, 32, 22, 65], &[[3, 3, 1, 1, 1, 1]]), Sought::Weights).check();
+    Case::new(F32, geometry([1, 32, 43, 129], &[[3, 3, 1, 1, 1, 1]]), Sought::Weights).check();
 }
 
 #[test]
 fn long_sums_are_cut_into_slices() {
     check_all(F32, geometry([2, 1, 70, 140], &[[4, 3, 2, 1, 1, 1], [4, 3, 1, 1, 1, 1]]));
     for counts in [[3, 1, 5, 6], [3, 2, 1, 1]] {
-        Case::new(F32, geometry(counts, &[[27, 3, 1, 1, 1, 1], [29, 3, 1, 1, 1, 1]]), Unknown::Weights).check();
+        Case::new(F32, geometry(counts, &[[27, 3, 1, 1, 1, 1], [29, 3, 1, 1, 1, 1]]), Sought::Weights).check();
     }
 }
 
@@ -125,8 +125,8 @@ fn every_dtype() {
     check_all(BF16, geometry([2, 1, 8, 8], &axes));
     check_all(I32, geometry([2, 3, 1, 2], &axes));
     check_all(C64, geometry([2, 3, 1, 2], &axes));
-    for (dtype, unknown) in [(F16, Unknown::Features), (I64, Unknown::Image), (C128, Unknown::Features)] {
-        Case::new(dtype, geometry([2, 1, 8, 8], &axes), unknown).check();
+    for (dtype, sought) in [(F16, Sought::Features), (I64, Sought::Image), (C128, Sought::Features)] {
+        Case::new(dtype, geometry([2, 1, 8, 8], &axes), sought).check();
     }
 }
 
@@ -134,8 +134,8 @@ fn every_dtype() {
 #[test]
 fn infinity_meets_padding_as_on_the_cpu() {
     for counts in [[2, 1, 5, 6], [2, 3, 1, 1]] {
-        for unknown in ALL {
-            let case = Case::new(F32, geometry(counts, &[[5, 3, 1, 1, 1, 0], [6, 3, 2, 1, 1, 1]]), unknown);
+        for sought in ALL {
+            let case = Case::new(F32, geometry(counts, &[[5, 3, 1, 1, 1, 0], [6, 3, 2, 1, 1, 1]]), sought);
             Case { second: changed(&case.second, &[(0, f64::INFINITY)]), ..case }.check();
         }
     }
@@ -150,8 +150,8 @@ fn a_sum_of_nothing_is_its_bias() {
 
 #[test]
 fn an_operand_may_begin_at_any_element() {
-    for unknown in ALL {
-        let case = Case::new(F32, geometry([2, 1, 5, 6], &[[5, 3, 1, 1, 1, 1]]), unknown);
+    for sought in ALL {
+        let case = Case::new(F32, geometry([2, 1, 5, 6], &[[5, 3, 1, 1, 1, 1]]), sought);
         let layout = &case.first.layout;
         let first = Dice(1).array(F32, &[layout.numel() + 1]).viewed(&layout.sizes, &layout.strides, 1);
         Case { first, ..case }.check();

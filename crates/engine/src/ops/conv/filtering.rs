@@ -1,6 +1,6 @@
 //! The three primitives of convolution. The gradients of each are the other two.
 
-use tenon_cpu::conv::{Convolution, Geometry, Unknown};
+use tenon_cpu::conv::{Convolution, Geometry, Sought};
 use tenon_cpu::pixels::{Bounds, DepthwiseConvolution};
 use tenon_narrow::HalfConvolution;
 
@@ -84,14 +84,14 @@ impl Filtering {
 
     pub fn weight_gradient(&self, grad: &Tensor, input: &Tensor) -> Result<Tensor> {
         match self.transposed {
-            false => find(self.geometry, Unknown::Weights, &input.conj()?, grad, None),
-            true => find(self.geometry, Unknown::Weights, grad, &input.conj()?, None),
+            false => find(self.geometry, Sought::Weights, &input.conj()?, grad, None),
+            true => find(self.geometry, Sought::Weights, grad, &input.conj()?, None),
         }
     }
 
     /// What the input and the output are to the window.
-    fn sides(&self) -> [Unknown; 2] {
-        if self.transposed { [Unknown::Features, Unknown::Image] } else { [Unknown::Image, Unknown::Features] }
+    fn sides(&self) -> [Sought; 2] {
+        if self.transposed { [Sought::Features, Sought::Image] } else { [Sought::Image, Sought::Features] }
     }
 }
 
@@ -100,34 +100,28 @@ pub(super) fn bias_gradient(grad: &Tensor) -> Result<Tensor> {
     grad.sum_dims(Some(&others))
 }
 
-fn sizes(geometry: &Geometry, of: Unknown) -> Dims {
+fn sizes(geometry: &Geometry, of: Sought) -> Dims {
     let Geometry { sweep, batch, groups, channels, filters } = geometry;
     let (leading, spatial) = match of {
-        Unknown::Features => ([*batch, groups * filters], sweep.positions()),
-        Unknown::Image => ([*batch, groups * channels], sweep.image()),
-        Unknown::Weights => ([groups * filters, *channels], sweep.taps()),
+        Sought::Features => ([*batch, groups * filters], sweep.positions()),
+        Sought::Image => ([*batch, groups * channels], sweep.image()),
+        Sought::Weights => ([groups * filters, *channels], sweep.taps()),
     };
     leading.into_iter().map(|size| size as i64).chain(spatial).collect()
 }
 
-fn find(
-    geometry: Geometry,
-    unknown: Unknown,
-    first: &Tensor,
-    second: &Tensor,
-    bias: Option<&Tensor>,
-) -> Result<Tensor> {
+fn find(geometry: Geometry, sought: Sought, first: &Tensor, second: &Tensor, bias: Option<&Tensor>) -> Result<Tensor> {
     let dtype = first.dtype();
     if working(dtype) != dtype {
         let widen = |tensor: &Tensor| tensor.to_dtype(working(dtype));
         let bias = bias.map(widen).transpose()?;
-        return find(geometry, unknown, &widen(first)?, &widen(second)?, bias.as_ref())?.to_dtype(dtype);
+        return find(geometry, sought, &widen(first)?, &widen(second)?, bias.as_ref())?.to_dtype(dtype);
     }
-    let kernel = Convolution { geometry, unknown };
+    let kernel = Convolution { geometry, sought };
     let (call, inputs, sizes) =
-        (Call::named("convolution"), [Some(first), Some(second), bias], sizes(&geometry, unknown));
+        (Call::named("convolution"), [Some(first), Some(second), bias], sizes(&geometry, sought));
     let has_terms = first.numel() > 0 && second.numel() > 0 && !sizes.contains(&0);
-    let is_depthwise = (unknown, geometry.channels, geometry.filters) == (Unknown::Features, 1, 1);
+    let is_depthwise = (sought, geometry.channels, geometry.filters) == (Sought::Features, 1, 1);
     let pixels = if is_depthwise && has_terms && first.rank() == 4 { as_pixels(first)? } else { None };
     let found = match pixels {
         Some(pixels) => call.composed(inputs, || {
@@ -138,10 +132,10 @@ fn find(
         None => call.primitive(&kernel, inputs).widened().output(&sizes, dtype),
     };
     found?.gradient(Keep::OTHERS, move |b, index| {
-        let filtering = Filtering { geometry, transposed: unknown == Unknown::Image };
-        match (unknown, index) {
-            (Unknown::Weights, 0) => find(geometry, Unknown::Image, &b.input(1)?.conj()?, b.grad, None),
-            (Unknown::Weights, _) => find(geometry, Unknown::Features, &b.input(0)?.conj()?, b.grad, None),
+        let filtering = Filtering { geometry, transposed: sought == Sought::Image };
+        match (sought, index) {
+            (Sought::Weights, 0) => find(geometry, Sought::Image, &b.input(1)?.conj()?, b.grad, None),
+            (Sought::Weights, _) => find(geometry, Sought::Features, &b.input(0)?.conj()?, b.grad, None),
             (_, 0) => filtering.input_gradient(b.grad, &b.input(1)?),
             (_, 1) => filtering.weight_gradient(b.grad, &b.input(0)?),
             _ => bias_gradient(b.grad),

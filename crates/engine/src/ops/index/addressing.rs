@@ -155,7 +155,7 @@ impl Places<'_> {
     /// Each factor gets the product of the others. Zeros are kept out of the quotient that finds it: they are counted
     /// instead, and summed, so that the second derivative is right beside one or two of them as well.
     fn product_gradient(&self, b: &Backward<'_>, input: usize) -> Result<Tensor> {
-        let (table, values) = (b.input(0)?, b.input(1)?);
+        let [table, values] = b.inputs()?;
         if input == 0 {
             return b.grad * self.write(&table.ones_like()?, &values, Combine::Multiply)?.conj();
         }

@@ -139,20 +139,25 @@ pub fn linalg_lu_solve(
 }
 
 fn solve(call: Call, factors: &Tensor, pivots: &Tensor, sides: &Tensor, adjoint: bool) -> Result<Tensor> {
+    const FACTORS: usize = 0;
+    const PIVOTS: usize = 2;
     let kernel = batched(SolveLu { adjoint });
     let solutions =
         call.primitive(&kernel, [factors, sides, pivots]).strided().output(&transposed_sizes(sides), sides.dtype())?;
-    solutions.map(|solutions| solutions.mt())?.gradients(Keep::input(0) | Keep::input(2) | Keep::OUTPUTS, move |b| {
-        let (factors, pivots) = (b.input(0)?, b.input(2)?.squeeze_dim(-1)?);
-        let grad_sides = factors.linalg_lu_solve_with(&pivots, b.grad, true, !adjoint)?;
-        let grad_factors = b.needs(0).then(|| {
-            let (solutions, (lower, upper)) = (&b.output(0)?, unpack(&factors)?);
-            // The gradient of `L U` is `rows × columnsᴴ`.
-            let (rows, columns) = if adjoint { (solutions, &grad_sides) } else { (&grad_sides, solutions) };
-            let rows = (-permute_rows(rows, &pivots, false)?)?;
-            let grad_lower = rows.matmul(&upper.matmul(columns)?.mh()?)?.tril_with(-1)?;
-            grad_lower + lower.mh()?.matmul(&rows)?.matmul(&columns.mh()?)?.triu()
-        });
-        Ok(vec![grad_factors.transpose()?, Some(grad_sides), None])
-    })
+    solutions.map(|solutions| solutions.mt())?.gradients(
+        Keep::input(FACTORS) | Keep::input(PIVOTS) | Keep::OUTPUTS,
+        move |b| {
+            let (factors, pivots) = (b.input(FACTORS)?, b.input(PIVOTS)?.squeeze_dim(-1)?);
+            let grad_sides = factors.linalg_lu_solve_with(&pivots, b.grad, true, !adjoint)?;
+            let grad_factors = b.needs(0).then(|| {
+                let (solutions, (lower, upper)) = (&b.output(0)?, unpack(&factors)?);
+                // The gradient of `L U` is `rows × columnsᴴ`.
+                let (rows, columns) = if adjoint { (solutions, &grad_sides) } else { (&grad_sides, solutions) };
+                let rows = (-permute_rows(rows, &pivots, false)?)?;
+                let grad_lower = rows.matmul(&upper.matmul(columns)?.mh()?)?.tril_with(-1)?;
+                grad_lower + lower.mh()?.matmul(&rows)?.matmul(&columns.mh()?)?.triu()
+            });
+            Ok(vec![grad_factors.transpose()?, Some(grad_sides), None])
+        },
+    )
 }

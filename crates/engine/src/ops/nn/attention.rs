@@ -81,7 +81,9 @@ impl Operands {
     }
 
     fn kept(b: &Backward<'_>) -> Result<Operands> {
-        Ok(Operands { query: b.input(0)?, key: b.input(1)?, value: b.input(2)?, mask: b.optional_input(3)? })
+        const MASK: usize = 3;
+        let [query, key, value] = b.inputs()?;
+        Ok(Operands { query, key, value, mask: b.optional_input(MASK)? })
     }
 
     /// For the formulas that hold all the scores.

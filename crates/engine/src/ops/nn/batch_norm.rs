@@ -6,6 +6,12 @@ use super::standardize::{Statistics, check_per_channel, composed_gradients, fitt
 use crate::dispatch::check_writable;
 use crate::ops::prelude::*;
 
+// Places among the inputs of `BatchNorm`.
+const INPUT: usize = 0;
+const WEIGHT: usize = 1;
+const MEAN: usize = 3;
+const VARIANCE: usize = 4;
+
 /// The results of [`BatchMoments`] for the channels along `axis`, in the working dtype.
 #[op]
 fn channel_moments(call: Call, input: &Tensor, axis: i64, eps: f64) -> Result<(Tensor, Tensor, Tensor, Tensor)> {
@@ -81,11 +87,12 @@ impl<'a> Arguments<'a> {
         let shapes = [(input.sizes(), input.dtype()), (&input.sizes()[axis..=axis], input.dtype().widened())];
         let inputs = [Some(input), weight, bias, Some(&mean), Some(&variance), residual.as_ref(), deviation.as_ref()];
         let primitive = call.primitive(&kernel, inputs);
-        let keep = Keep::input(0) | Keep::input(1) | Keep::input(3) | Keep::output(1);
+        let keep = Keep::input(INPUT) | Keep::input(WEIGHT) | Keep::input(MEAN) | Keep::output(1);
         let (output, rstd): (Tensor, Tensor) =
             primitive.widened().outputs(shapes)?.constant([1]).gradients(keep, move |b| {
-                ensure!(!b.needs(3) && !b.needs(4), Autograd, "running statistics have no gradient");
-                let (input, weight, mean, rstd) = (b.input(0)?, b.optional_input(1)?, b.input(3)?, b.output(1)?);
+                ensure!(!b.needs(MEAN) && !b.needs(VARIANCE), Autograd, "running statistics have no gradient");
+                let (input, weight, mean, rstd) =
+                    (b.input(INPUT)?, b.optional_input(WEIGHT)?, b.input(MEAN)?, b.output(1)?);
                 fitted(b, batch_norm_gradients(b.grad, &input, &mean, &rstd, weight.as_ref(), axis as i64, training)?)
             })?;
         let output = if has_channels_last { output.movedim(-1, 1)? } else { output };

@@ -6,6 +6,10 @@ use super::LossReduction;
 use super::loss::{narrowed, weigh};
 use crate::ops::prelude::*;
 
+// Places among the inputs of each kernel.
+const TARGET: usize = 1;
+const WEIGHT: usize = 2;
+
 /// Scores as `[samples, classes, ..]` in the working dtype, with i64 targets `[samples, ..]` and class weights.
 struct Classified {
     scores: Tensor,
@@ -78,7 +82,7 @@ fn pick_class(
     let picked = primitive.outputs([(target.sizes(), scores.dtype().widened()); 2])?;
     picked.constant([1]).gradient(Keep::OTHERS, move |b, i| {
         refuse_weight_gradient(i)?;
-        spread_class(b.grad, &b.input(1)?, b.optional_input(2)?.as_ref(), ignored, b.sizes(0))
+        spread_class(b.grad, &b.input(TARGET)?, b.optional_input(WEIGHT)?.as_ref(), ignored, b.sizes(0))
     })
 }
 
@@ -96,7 +100,7 @@ fn spread_class(
     let spread = call.primitive(&kernel, [Some(values), Some(target), weight]).output(sizes, values.dtype())?;
     spread.gradient(Keep::OTHERS, move |b, i| {
         refuse_weight_gradient(i)?;
-        Ok(pick_class(b.grad, &b.input(1)?, b.optional_input(2)?.as_ref(), ignored)?.0)
+        Ok(pick_class(b.grad, &b.input(TARGET)?, b.optional_input(WEIGHT)?.as_ref(), ignored)?.0)
     })
 }
 
@@ -157,7 +161,7 @@ pub fn cross_entropy_loss(
     let (losses, weights, _): (Tensor, Tensor, Tensor) =
         results.constant([1, 2]).gradient(Keep::INPUTS | Keep::output(2), move |b, i| {
             refuse_weight_gradient(i)?;
-            let (logits, target, weight) = (b.input(0)?, b.input(1)?, b.optional_input(2)?);
+            let (logits, target, weight) = (b.input(0)?, b.input(TARGET)?, b.optional_input(WEIGHT)?);
             if b.is_recorded() {
                 return composed_gradient(b.grad, &logits.to_dtype(b.grad.dtype())?, &target, weight.as_ref(), kernel);
             }

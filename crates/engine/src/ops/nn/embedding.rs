@@ -4,6 +4,11 @@ use tenon_cpu::bag::{EmbeddingBag, Pooling};
 
 use crate::ops::prelude::*;
 
+// Places among the inputs of `EmbeddingBag`.
+const TABLE: usize = 0;
+const INDICES: usize = 1;
+const FACTORS: usize = 3;
+
 /// How the embeddings in a bag are combined.
 #[mode(numbered)]
 pub enum BagMode {
@@ -185,24 +190,24 @@ pub fn native_embedding_bag(
     Ok((output, owners.to_dtype(index_dtype)?, sizes.to_dtype(index_dtype)?, sources.to_dtype(index_dtype)?))
 }
 
-/// The gradient of the table, which is input 0, or else that of the weights of the indices.
+/// The gradient of the table, or else that of the weights of the indices.
 fn bag_gradient(b: &Backward<'_>, input: usize, mode: BagMode, padding: i64, by_frequency: bool) -> Result<Tensor> {
-    let (indices, sizes) = (b.input(1)?, b.output(2)?.unsqueeze(1)?);
+    let (indices, sizes) = (b.input(INDICES)?, b.output(2)?.unsqueeze(1)?);
     if indices.numel() == 0 || b.grad.numel() == 0 {
         return ops::zeros_with(b.sizes(input), b.dtype(input));
     }
     if mode == BagMode::Max {
         let grad = b.grad.masked_fill(&sizes.eq_scalar(0)?, 0)?;
-        return ops::zeros_with(b.sizes(0), grad.dtype())?.scatter_add(0, &b.output(3)?, &grad);
+        return ops::zeros_with(b.sizes(TABLE), grad.dtype())?.scatter_add(0, &b.output(3)?, &grad);
     }
     let grad = if mode == BagMode::Mean { (b.grad / sizes.clamp_min(1))? } else { b.grad.clone() };
     let mut rows = grad.index_select(0, &b.output(1)?)?;
-    if input > 0 {
-        let products = (rows * b.input(0)?.index_select(0, &indices))?.sum_dims(Some(&[1]))?;
+    if input == FACTORS {
+        let products = (rows * b.input(TABLE)?.index_select(0, &indices))?.sum_dims(Some(&[1]))?;
         return products.masked_fill(&indices.eq_scalar(padding)?, 0);
     }
-    if let Some(factors) = b.optional_input(3)? {
+    if let Some(factors) = b.optional_input(FACTORS)? {
         rows = (rows * factors.unsqueeze(1))?;
     }
-    rows.embedding_dense_backward(&indices, b.sizes(0)[0], padding, by_frequency)
+    rows.embedding_dense_backward(&indices, b.sizes(TABLE)[0], padding, by_frequency)
 }

@@ -92,9 +92,12 @@ pub fn mse_loss(
 fn squared_error_slope(call: Call, grad: &Tensor, input: &Tensor, target: &Tensor, factor: f64) -> Result<Tensor> {
     let (inputs, promote) = ([grad, input, target], Promote::To(grad.dtype()));
     let slopes = call.pointwise_with(&function::SQUARED_ERROR_SLOPE, promote, &inputs, &[factor.into()])?;
-    slopes.gradient(Keep::INPUTS, move |b, i| match i {
-        0 => squared_error_slope(b.grad, &b.input(1)?, &b.input(2)?, factor),
-        _ => (b.grad * b.input(0))? * if i == 1 { factor } else { -factor },
+    slopes.gradient(Keep::INPUTS, move |b, i| {
+        let [grad, input, target] = b.inputs()?;
+        match i {
+            0 => squared_error_slope(b.grad, &input, &target, factor),
+            _ => (b.grad * grad)? * if i == 1 { factor } else { -factor },
+        }
     })
 }
 
@@ -227,16 +230,17 @@ pub fn binary_cross_entropy_with_logits(
 }
 
 fn logistic_gradient(b: &Backward<'_>, index: usize) -> Result<Tensor> {
+    let operands = b.inputs()?;
     if index == 0 {
-        let operands = [b.input(0)?, b.input(1)?, b.input(2)?];
         return chain(b.grad, &function::LOGISTIC_GRADIENT, operands, &[], |[x, y, pos_weight]| {
             ((1.0 - &y) * x.sigmoid()?)? - (pos_weight * y)? * x.neg()?.sigmoid()
         });
     }
-    let x = b.input(0)?.to_dtype(b.grad.dtype())?;
+    let [x, y, pos_weight] = operands;
+    let x = x.to_dtype(b.grad.dtype())?;
     match index {
-        1 => b.grad * (weigh(&x.log_sigmoid()?, &(1.0 - b.input(2)?)?)? - x),
-        _ => -b.grad * (x.log_sigmoid()? * b.input(1))?,
+        1 => b.grad * (weigh(&x.log_sigmoid()?, &(1.0 - pos_weight)?)? - x),
+        _ => -b.grad * (x.log_sigmoid()? * y)?,
     }
 }
 
@@ -279,10 +283,11 @@ fn divergence_from_logs(call: Call, input: &Tensor, target: &Tensor, dtype: DTyp
     let inputs = [&Tensor::number(1)?, input, target];
     let losses = call.pointwise_with(&function::LOG_DIVERGENCE, Promote::To(dtype), &inputs, &[0.into()])?;
     losses.gradient(Keep::INPUTS, |b, i| {
+        let [_one, input, target] = b.inputs()?;
         if i == 1 {
-            return through_excess(&b.grad.neg()?, b.input(2)?, Tensor::number(0)?);
+            return through_excess(&b.grad.neg()?, target, Tensor::number(0)?);
         }
-        chain(b.grad, &function::LOG_DIVERGENCE, [b.input(1)?, b.input(2)?], &[1.into()], |[x, target]| {
+        chain(b.grad, &function::LOG_DIVERGENCE, [input, target], &[1.into()], |[x, target]| {
             target.exp()? * ((&target - x)? + 1.0)
         })
     })
@@ -317,7 +322,7 @@ fn poisson(rate: &Tensor, count: &Tensor, eps: f64) -> Result<Tensor> {
         if i == 1 {
             return -b.grad * (b.input(0)? + eps)?.log()?.conj()?;
         }
-        chain(b.grad, &function::POISSON_GRADIENT, [b.input(0)?, b.input(1)?], &[eps.into()], |[rate, count]| {
+        chain(b.grad, &function::POISSON_GRADIENT, b.inputs()?, &[eps.into()], |[rate, count]| {
             1.0 - (count / (rate + eps))?
         })
     })

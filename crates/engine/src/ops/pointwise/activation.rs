@@ -163,7 +163,7 @@ pub fn glu(call: Call, input: &Tensor, #[default(-1)] dim: i64) -> Result<Tensor
         if i == 0 {
             return through_gate(b.grad, b.input(1)?);
         }
-        chain(b.grad, &function::GATE_GRADIENT, [b.input(0)?, b.input(1)?], &[], |[x, logit]| {
+        chain(b.grad, &function::GATE_GRADIENT, b.inputs()?, &[], |[x, logit]| {
             x * (logit.sigmoid()? * logit.neg()?.sigmoid())
         })
     })

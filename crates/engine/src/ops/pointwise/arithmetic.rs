@@ -108,11 +108,13 @@ pub fn addcdiv(
     ensure!(is_inexact, DType, "{tensor1:?} / {tensor2:?} is an integer division: use div, which can round it");
     let inputs = [input, tensor1, tensor2];
     let dtype = common_dtype(&inputs)?;
+    const DIVIDEND: usize = 1;
+    const DIVISOR: usize = 2;
     call.pointwise_with(&function::ADD_QUOTIENT, Promote::To(dtype), &inputs, &[value.check_fits(dtype.widened())?])?
-        .gradient(Keep::input(1) | Keep::input(2), move |b, i| match i {
-            0 => Ok(b.grad.clone()),
-            1 => through_ratio(b.grad, Tensor::number(value)?, b.input(2)?),
-            _ => through_divisor(b.grad, value, b.input(1)?, b.input(2)?),
+        .gradient(Keep::input(DIVIDEND) | Keep::input(DIVISOR), move |b, i| match i {
+            DIVIDEND => through_ratio(b.grad, Tensor::number(value)?, b.input(DIVISOR)?),
+            DIVISOR => through_divisor(b.grad, value, b.input(DIVIDEND)?, b.input(DIVISOR)?),
+            _ => Ok(b.grad.clone()),
         })
 }
 
@@ -125,12 +127,13 @@ pub fn lerp(call: Call, input: &Tensor, end: &Tensor, weight: &Tensor) -> Result
         check::same_dtype(input, weight)?;
     }
     ensure!(input.dtype().is_inexact(), DType, "there is nothing between the elements of {input:?} and {end:?}");
+    const WEIGHT: usize = 2;
     call.pointwise(&function::INTERPOLATE, Promote::Common, &[input, end, weight])?.gradient(
-        Keep::input(2) | if weight.requires_grad() { Keep::INPUTS } else { Keep::NOTHING },
+        Keep::input(WEIGHT) | if weight.requires_grad() { Keep::INPUTS } else { Keep::NOTHING },
         |b, i| match i {
-            0 => b.grad * (1.0 - b.input(2)?)?.conj(),
-            1 => b.grad * b.input(2)?.conj(),
-            _ => chain(b.grad, &function::WEIGHT_GRADIENT, [b.input(0)?, b.input(1)?], &[], |[start, end]| end - start),
+            0 => b.grad * (1.0 - b.input(WEIGHT)?)?.conj(),
+            1 => b.grad * b.input(WEIGHT)?.conj(),
+            _ => chain(b.grad, &function::WEIGHT_GRADIENT, b.inputs()?, &[], |[start, end]| end - start),
         },
     )
 }

@@ -40,7 +40,7 @@ fn left_over(call: Call, mode: RoundingMode, dividend: &Tensor, divisor: &Tensor
         if i == 0 {
             return Ok(b.grad.clone());
         }
-        let (dividend, divisor) = (b.input(0)?, b.input(1)?);
+        let [dividend, divisor] = b.inputs()?;
         let quotient = dividend.div_rounded(&divisor, Some(mode))?;
         chain(b.grad, &function::MODULUS_GRADIENT, [dividend, divisor, quotient], &[], |[.., quotient]| -quotient)
     })

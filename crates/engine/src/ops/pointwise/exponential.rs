@@ -119,7 +119,7 @@ pub fn logit(call: Call, input: &Tensor, #[default(None)] eps: Option<f64>) -> R
 #[op(name = "xlogy.Tensor", inplace, out, pointwise)]
 pub fn xlogy(call: Call, input: &Tensor, other: &Tensor) -> Result<Tensor> {
     call.pointwise(&function::XLOGY, Promote::Inexact, &[input, other])?.gradient(Keep::INPUTS, |b, i| {
-        let (x, y) = (b.input(0)?, b.input(1)?);
+        let [x, y] = b.inputs()?;
         if i == 1 {
             return through_ratio(b.grad, x, y);
         }
@@ -143,7 +143,7 @@ pub fn scalar_xlogy(call: Call, input: Scalar, other: &Tensor) -> Result<Tensor>
 #[op(out, pointwise)]
 pub fn special_xlog1py(call: Call, input: &Tensor, other: &Tensor) -> Result<Tensor> {
     call.pointwise(&function::XLOG1PY, Promote::Inexact, &[input, other])?.gradient(Keep::INPUTS, |b, i| {
-        let (x, y) = (b.input(0)?, b.input(1)?);
+        let [x, y] = b.inputs()?;
         if i == 1 {
             return through_ratio(b.grad, x, (y + 1.0)?);
         }

@@ -12,7 +12,7 @@ fn contested(b: &Backward<'_>, index: usize, lost: fn(&Tensor, &Tensor) -> Resul
 
 /// The gradient of one of two rivals, when the first has all of it where it `holds` or the second is NaN.
 fn awarded(b: &Backward<'_>, index: usize, holds: fn(&Tensor, &Tensor) -> Result<Tensor>) -> Result<Tensor> {
-    let (first, second) = (b.input(0)?, b.input(1)?);
+    let [first, second] = b.inputs()?;
     let to_first = holds(&first, &second)?.logical_or(&second.isnan()?)?;
     if index == 0 { to_first.choose_or_scalar(b.grad, 0) } else { b.grad.masked_fill(&to_first, 0) }
 }
@@ -83,7 +83,7 @@ pub fn clamp_tensor(
         (None, None) => bail!(Argument, "at least one of min and max must be given"),
     };
     call.pointwise(&function::CLAMP, Promote::Common, &[input, min, max])?.gradient(Keep::INPUTS, |b, i| {
-        let (x, min, max) = (b.input(0)?, b.input(1)?, b.input(2)?);
+        let [x, min, max] = b.inputs()?;
         let is_source = match i {
             0 => x.ge(&min)?.logical_and(&x.le(&max)?)?,
             1 => x.lt(&min)?.logical_and(&min.lt(&max)?)?,
@@ -103,7 +103,7 @@ pub fn clamp_min(call: Call, input: &Tensor, min: Scalar) -> Result<Tensor> {
 #[op(name = "clamp_min.Tensor", inplace, out, pointwise)]
 pub fn clamp_min_tensor(call: Call, input: &Tensor, min: &Tensor) -> Result<Tensor> {
     call.pointwise(&function::MAXIMUM, Promote::Common, &[input, min])?.gradient(Keep::INPUTS, |b, i| {
-        let (x, min) = (b.input(0)?, b.input(1)?);
+        let [x, min] = b.inputs()?;
         if i == 0 { x.ge(&min)? } else { x.lt(&min)? }.choose_or_scalar(b.grad, 0)
     })
 }
@@ -118,7 +118,7 @@ pub fn clamp_max(call: Call, input: &Tensor, max: Scalar) -> Result<Tensor> {
 #[op(name = "clamp_max.Tensor", inplace, out, pointwise)]
 pub fn clamp_max_tensor(call: Call, input: &Tensor, max: &Tensor) -> Result<Tensor> {
     call.pointwise(&function::MINIMUM, Promote::Common, &[input, max])?.gradient(Keep::INPUTS, |b, i| {
-        let (x, max) = (b.input(0)?, b.input(1)?);
+        let [x, max] = b.inputs()?;
         if i == 0 { x.le(&max)? } else { x.gt(&max)? }.choose_or_scalar(b.grad, 0)
     })
 }

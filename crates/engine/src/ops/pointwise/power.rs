@@ -9,7 +9,7 @@ use crate::ops::prelude::*;
 #[op(name = "pow.Tensor_Tensor", inplace, out, pointwise)]
 pub fn pow(call: Call, input: &Tensor, exponent: &Tensor) -> Result<Tensor> {
     call.pointwise(&function::POWER, Promote::Common, &[input, exponent])?.gradient(Keep::INPUTS, |b, i| {
-        let operands = [b.input(0)?, b.input(1)?];
+        let operands = b.inputs()?;
         match i {
             0 => chain(b.grad, &function::BASE_GRADIENT, operands, &[], slope_along_base),
             _ => chain(b.grad, &function::EXPONENT_GRADIENT, operands, &[], slope_along_exponent),

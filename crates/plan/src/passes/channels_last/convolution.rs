@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 use tenon_core::{DType, Device, Kernel, Layout};
-use tenon_cpu::conv::{Convolution, Geometry, Unknown};
+use tenon_cpu::conv::{Convolution, Geometry, Sought};
 use tenon_cpu::normalize::BatchNorm;
 use tenon_cpu::pixels::{Bounds, DenseConvolution, DepthwiseConvolution, FoldNorm};
 use tenon_cpu::pointwise::{self as function, Map};
@@ -48,7 +48,7 @@ impl Way {
 }
 
 fn geometry_of(step: &Step) -> Option<Geometry> {
-    let &Convolution { geometry, unknown: Unknown::Features } = step.kernel.downcast()? else { return None };
+    let &Convolution { geometry, sought: Sought::Features } = step.kernel.downcast()? else { return None };
     Some(geometry)
 }
 

@@ -63,7 +63,10 @@ impl Twin for CrossEntropy {
 impl Twin for CrossEntropyBackward {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
         let CrossEntropy { ignored, smoothing } = self.0;
-        let (logits, totals, grads, [d_logits]) = (job.input(0), job.input(3), job.input(4), job.outputs());
+        let ([logits, _targets], [_weights, Some(totals), Some(grads)]) = job.named() else {
+            unreachable!("only the weights are optional")
+        };
+        let [d_logits] = job.outputs();
         let (samples, classes) = (logits.size(0), logits.size(1));
         let (targets, team) = (targets(job, classes, ignored), Team::sharing(classes));
         let kernel = job.kernel(&CLASS, "cross_entropy_backward", &[&logits.dtype(), &team.name()])?;

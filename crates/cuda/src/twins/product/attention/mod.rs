@@ -51,11 +51,14 @@ impl Twin for Attention {
 
 impl Twin for AttentionBackward {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let (Some(scores), Some(grad)) = (Scores::new(job, self.0), Matrices::by_rows(job.input(4))) else {
+        let ([_query, _key, _value], [_mask, Some(grad), Some(statistics), Some(alignments)]) = job.named() else {
+            unreachable!("only the mask is optional")
+        };
+        let (Some(scores), Some(grad)) = (Scores::new(job, self.0), Matrices::by_rows(grad)) else {
             return Ok(Outcome::Declined);
         };
         let Scores { dtype, heads, key_heads, queries, keys, depth, value_depth, .. } = scores;
-        let known = packed(&[&grad, &job.input(5), &job.input(6)]);
+        let known = packed(&[&grad, &statistics, &alignments]);
         let gradients = job.outputs::<3>();
         let of_queries = ("of_queries", scores.tiling(heads, queries, depth));
         let of_keys = ("of_keys", scores.tiling(key_heads, keys, depth.max(value_depth)));

@@ -27,10 +27,10 @@ pub(super) struct Scores {
 impl Scores {
     /// None if an operand's batch has too many axes.
     pub fn new(job: &Job<'_>, scoring: Scoring) -> Option<Scores> {
-        let (query, key, value) = (job.input(0), job.input(1), job.input(2));
+        let ([query, key, value], [mask]) = job.named();
         let (dtype, axis) = (query.dtype(), query.sizes().len() - 2);
         let ([heads, queries, depth], [key_heads, keys, value_depth]) = (query.around(axis), value.around(axis));
-        let mask = |dtype: DType| match job.optional(3) {
+        let mask = |dtype: DType| match mask {
             Some(mask) if mask.dtype() == dtype => Matrices::by_rows(mask),
             _ => Some(Matrices::absent()),
         };

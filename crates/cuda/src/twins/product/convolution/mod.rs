@@ -4,7 +4,7 @@ mod direct;
 mod implicit;
 
 use tenon_core::Result;
-use tenon_cpu::conv::{Convolution, Geometry, Unknown};
+use tenon_cpu::conv::{Convolution, Geometry, Sought};
 use tenon_cpu::window::Track;
 
 use crate::job::{Job, Outcome, Twin};
@@ -26,15 +26,15 @@ impl Twin for Convolution {
         if !geometry.sweep.tracks.iter().all(has_short_coordinates) {
             return Ok(Outcome::Declined);
         }
-        match self.unknown {
+        match self.sought {
             _ if job.input(0).numel() == 0 || job.input(1).numel() == 0 => write_bias(geometry, job),
-            Unknown::Features if geometry.filters <= FEW_CHANNELS => direct::features(job, geometry),
-            Unknown::Features => implicit::features(job, geometry),
-            Unknown::Image if geometry.channels <= FEW_CHANNELS => direct::image(job, geometry),
-            Unknown::Image if phases(geometry) > MOST_PHASES => direct::image(job, geometry),
-            Unknown::Image if result.dtype().is_integer() => implicit::image(job, geometry),
-            Unknown::Image => implicit::image(job, geometry).and_then(|()| direct::mend_image(job, geometry)),
-            Unknown::Weights => implicit::weights(job, geometry),
+            Sought::Features if geometry.filters <= FEW_CHANNELS => direct::features(job, geometry),
+            Sought::Features => implicit::features(job, geometry),
+            Sought::Image if geometry.channels <= FEW_CHANNELS => direct::image(job, geometry),
+            Sought::Image if phases(geometry) > MOST_PHASES => direct::image(job, geometry),
+            Sought::Image if result.dtype().is_integer() => implicit::image(job, geometry),
+            Sought::Image => implicit::image(job, geometry).and_then(|()| direct::mend_image(job, geometry)),
+            Sought::Weights => implicit::weights(job, geometry),
         }?;
         Ok(Outcome::Launched)
     }

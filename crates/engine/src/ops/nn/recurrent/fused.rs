@@ -8,6 +8,12 @@ use crate::autograd::{self, Graph};
 use crate::context;
 use crate::ops::prelude::*;
 
+// Places among the inputs of `Unroll`.
+const PROJECTED: usize = 0;
+const WEIGHT: usize = 1;
+const HIDDEN: usize = 3;
+const CELL: usize = 4;
+
 type Four = (Tensor, Tensor, Tensor, Tensor);
 
 /// `sizes`, or a shape without elements for a result that this cell does not have.
@@ -49,21 +55,27 @@ fn states_before(first: &Tensor, after: &Tensor, reversed: bool) -> Result<Tenso
 
 fn rewind(kernel: Unroll, b: &Backward) -> Result<Vec<Option<Tensor>>> {
     let (Unroll { cell, reversed }, dtype) = (kernel, b.grad.dtype());
-    let (weight, gates, memos) = (b.input(1)?, b.output(2)?, b.output(3)?);
-    let hiddens = states_before(&b.input(3)?, &b.output(0)?, reversed)?;
-    let previous = if cell == Cell::Lstm { states_before(&b.input(4)?, &memos, reversed)? } else { hiddens.clone() };
+    let (weight, gates, memos) = (b.input(WEIGHT)?, b.output(2)?, b.output(3)?);
+    let hiddens = states_before(&b.input(HIDDEN)?, &b.output(0)?, reversed)?;
+    let previous = if cell == Cell::Lstm { states_before(&b.input(CELL)?, &memos, reversed)? } else { hiddens.clone() };
     let inputs = [Some(&weight), Some(&previous), Some(&gates), Some(&memos), Some(b.grad), b.grad_of(1)];
     let (call, kernel) = (Call::named("recurrence_backward"), UnrollBackward(kernel));
     let gradients = call.primitive(&kernel, inputs).outputs::<4, Four>([
-        (b.sizes(0), dtype),
-        (only_if(cell == Cell::Gru, b.sizes(0)), dtype),
-        (b.sizes(3), dtype),
-        (only_if(cell == Cell::Lstm, b.sizes(3)), dtype),
+        (b.sizes(PROJECTED), dtype),
+        (only_if(cell == Cell::Gru, b.sizes(PROJECTED)), dtype),
+        (b.sizes(HIDDEN), dtype),
+        (only_if(cell == Cell::Lstm, b.sizes(HIDDEN)), dtype),
     ])?;
     let (d_projected, d_products, d_hidden, d_cell) = gradients.no_gradient()?;
     let d_products = if cell == Cell::Gru { d_products } else { d_projected.clone() };
     let d_weight = || d_products.flatten_with(0, 1)?.t()?.matmul(&hiddens.flatten_with(0, 1)?);
-    Ok(vec![Some(d_projected), b.needs(1).then(d_weight).transpose()?, Some(d_products), Some(d_hidden), Some(d_cell)])
+    Ok(vec![
+        Some(d_projected),
+        b.needs(WEIGHT).then(d_weight).transpose()?,
+        Some(d_products),
+        Some(d_hidden),
+        Some(d_cell),
+    ])
 }
 
 /// Gradients that can be differentiated again: runs the layer a step at a time, and goes back through that.

@@ -56,7 +56,7 @@ impl Method {
 
 /// Reads a gradient, and updates the parameter and then each moment. All are contiguous, and f32 or f64.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Descent {
+pub struct OptimizerStep {
     pub method: Method,
     pub rate: f64,
     pub weight_decay: f64,
@@ -64,7 +64,7 @@ pub struct Descent {
     pub step: i64,
 }
 
-impl Kernel for Descent {
+impl Kernel for OptimizerStep {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
         match inputs[0].dtype() {
             DType::F32 => self.share_out::<f32>(inputs[0].slice(), outputs),
@@ -86,9 +86,9 @@ pub struct Coefficients {
     pub unbias: f64,
 }
 
-impl Descent {
+impl OptimizerStep {
     pub fn coefficients(&self) -> Coefficients {
-        let Descent { rate, weight_decay, .. } = *self;
+        let OptimizerStep { rate, weight_decay, .. } = *self;
         let Method::Adam { betas, decoupled, .. } = self.method else {
             return Coefficients { rate, decay: weight_decay, shrink: 1.0, unbias: 1.0 };
         };
