@@ -64,7 +64,8 @@ impl Callback {
         ensure!(DEPTH.get() < DEEPEST, Limit, "over the limit of {DEEPEST} nested callbacks");
         handle::scoped(|| {
             let handles = inputs.iter().cloned().map(handle::create::<tn_tensor_s>).collect::<Result<Vec<_>>>()?;
-            let (body, mut list) = (self.body.expect("checked in `new`"), std::ptr::null_mut());
+            let body = self.body.expect("checked in `new`");
+            let mut list = std::ptr::null_mut();
             DEPTH.set(DEPTH.get() + 1);
             // SAFETY: the host gave the function and its context together.
             let outcome = call_host(|| unsafe {

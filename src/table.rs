@@ -109,7 +109,8 @@ impl<T> Table<T> {
     /// Stores `value` and gives its key. The vacancy must be this table's.
     #[inline]
     pub fn fill(&self, Vacancy(place): Vacancy, kind: u64, value: T) -> u64 {
-        let (slot, key) = (self.slot(place).expect("a vacancy has a slot"), kind << KIND_SHIFT | place);
+        let slot = self.slot(place).expect("a vacancy has a slot");
+        let key = kind << KIND_SHIFT | place;
         // SAFETY: no key locks a vacant slot, and we hold its vacancy.
         unsafe { slot.value.get().write(Some(value)) };
         slot.state.store(key, Release);

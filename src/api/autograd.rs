@@ -131,7 +131,8 @@ pub extern "C" fn tn_tensor_set_grad(tensor: tn_tensor, maybe_grad: tn_tensor) -
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_tensor_add_hook(tensor: tn_tensor, hook: tn_function, id: *mut i64) -> tn_status {
     barrier("tensor_add_hook", &mut || {
-        let (place, hook) = (Place::new(id, "id")?, handle::get(hook, "hook")?);
+        let place = Place::new(id, "id")?;
+        let hook = handle::get(hook, "hook")?;
         let run = move |grad: &_| {
             let mut given = hook.call(std::slice::from_ref(grad))?;
             ensure!(given.len() <= 1, Callback, "a hook gave {} tensors in place of one gradient", given.len());

@@ -23,7 +23,8 @@ pub unsafe extern "C" fn tn_set_inference_mode(enabled: bool, previous: *mut boo
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_set_autocast(dtype: tn_dtype, previous: *mut tn_dtype) -> tn_status {
     barrier("set_autocast", &mut || {
-        let (dtype, previous) = (DType::from_code(dtype)?, Place::new(previous, "previous")?);
+        let dtype = DType::from_code(dtype)?;
+        let previous = Place::new(previous, "previous")?;
         previous.write(set_autocast(Some(dtype).filter(|&dtype| dtype != DType::F32))?.unwrap_or(DType::F32) as i32)
     })
 }

@@ -76,8 +76,8 @@ pub unsafe extern "C" fn tn_save_buffer(
 ) -> tn_status {
     barrier("save_buffer", &mut || {
         let format = Format::from_extension(decode::text(format, "format")?.required("format")?)?;
-        let (result, file) =
-            (Place::new(result, "result")?, tenon_io::save_bytes(&handle::get(map, "map")?.snapshot(), format)?);
+        let result = Place::new(result, "result")?;
+        let file = tenon_io::save_bytes(&handle::get(map, "map")?.snapshot(), format)?;
         result.create(Tensor::from_slice(&file, &[file.len() as i64])?)
     })
 }

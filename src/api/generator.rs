@@ -36,8 +36,8 @@ pub unsafe extern "C" fn tn_generator_clone(generator: tn_generator, result: *mu
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_generator_state(generator: tn_generator, seed: *mut u64, position: *mut u64) -> tn_status {
     barrier("generator_state", &mut || {
-        let (places, state) =
-            ((Place::new(seed, "seed")?, Place::new(position, "position")?), or_process_wide(generator)?.state());
+        let places = (Place::new(seed, "seed")?, Place::new(position, "position")?);
+        let state = or_process_wide(generator)?.state();
         places.0.write(state.0).and(places.1.write(state.1))
     })
 }
@@ -60,7 +60,8 @@ pub unsafe extern "C" fn tn_generator_save(
     name: *const c_char,
 ) -> tn_status {
     barrier("generator_save", &mut || {
-        let (generator, name) = (or_process_wide(generator)?, decode::text(name, "name")?.required("name")?);
+        let generator = or_process_wide(generator)?;
+        let name = decode::text(name, "name")?.required("name")?;
         handle::get(map, "map")?.extend(|added| tenon_nn::save_generator(&generator, added, name))
     })
 }
@@ -73,7 +74,8 @@ pub unsafe extern "C" fn tn_generator_load(
     name: *const c_char,
 ) -> tn_status {
     barrier("generator_load", &mut || {
-        let (generator, name) = (or_process_wide(generator)?, decode::text(name, "name")?.required("name")?);
+        let generator = or_process_wide(generator)?;
+        let name = decode::text(name, "name")?.required("name")?;
         tenon_nn::load_generator(&generator, &handle::get(map, "map")?.snapshot(), name)
     })
 }

@@ -54,7 +54,8 @@ pub unsafe extern "C" fn tn_tensor_map_new(result: *mut tn_tensor_map) -> tn_sta
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_tensor_map_set(map: tn_tensor_map, name: *const c_char, tensor: tn_tensor) -> tn_status {
     barrier("tensor_map_set", &mut || {
-        let (name, tensor) = (decode::text(name, "name")?.required("name")?, handle::get(tensor, "tensor")?);
+        let name = decode::text(name, "name")?.required("name")?;
+        let tensor = handle::get(tensor, "tensor")?;
         handle::get(map, "map")?.extend(|added| {
             added.insert(name, tensor);
             Ok(())
@@ -102,8 +103,8 @@ pub unsafe extern "C" fn tn_tensor_map_set_metadata(
     value: *const c_char,
 ) -> tn_status {
     barrier("tensor_map_set_metadata", &mut || {
-        let (key, value) =
-            (decode::text(key, "key")?.required("key")?, decode::text(value, "value")?.required("value")?);
+        let key = decode::text(key, "key")?.required("key")?;
+        let value = decode::text(value, "value")?.required("value")?;
         handle::get(map, "map").map(|shared| shared.map.lock().set_metadata(key, value))
     })
 }
@@ -125,7 +126,8 @@ pub unsafe extern "C" fn tn_tensor_map_metadata(
     value: *mut *const c_char,
 ) -> tn_status {
     barrier("tensor_map_metadata", &mut || {
-        let (places, shared) = ((Place::new(key, "key")?, Place::new(value, "value")?), handle::get(map, "map")?);
+        let places = (Place::new(key, "key")?, Place::new(value, "value")?);
+        let shared = handle::get(map, "map")?;
         let map = shared.map.lock();
         let (key, value) = map.metadata().nth(decode::index(index, map.metadata().len())?).expect("it was checked");
         let (key, value) = (shared.give_out(key)?, shared.give_out(value)?);
@@ -150,7 +152,8 @@ pub unsafe extern "C" fn tn_tensor_map_skipped(
     reason: *mut *const c_char,
 ) -> tn_status {
     barrier("tensor_map_skipped", &mut || {
-        let (places, shared) = ((Place::new(name, "name")?, Place::new(reason, "reason")?), handle::get(map, "map")?);
+        let places = (Place::new(name, "name")?, Place::new(reason, "reason")?);
+        let shared = handle::get(map, "map")?;
         let map = shared.map.lock();
         let skipped = &map.skipped()[decode::index(index, map.skipped().len())?];
         let (name, reason) = (shared.give_out(&skipped.name)?, shared.give_out(&skipped.reason)?);

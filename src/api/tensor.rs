@@ -43,7 +43,8 @@ pub unsafe extern "C" fn tn_tensor_from_blob(
     result: *mut tn_tensor,
 ) -> tn_status {
     barrier("tensor_from_blob", &mut || {
-        let (result, dtype) = (Place::new(result, "result")?, DType::from_code(dtype)?);
+        let result = Place::new(result, "result")?;
+        let dtype = DType::from_code(dtype)?;
         let sizes = decode::list(sizes, ndim, "sizes")?.required("sizes")?;
         let strides = if strides.is_null() { None } else { decode::list(strides, ndim, "strides")? };
         let context = context.expose_provenance();
@@ -99,8 +100,8 @@ pub unsafe extern "C" fn tn_tensor_encode(
     result: *mut tn_tensor,
 ) -> tn_status {
     barrier("tensor_encode", &mut || {
-        let (result, encoding) =
-            (Place::new(result, "result")?, decode::text(encoding, "encoding")?.required("encoding")?);
+        let result = Place::new(result, "result")?;
+        let encoding = decode::text(encoding, "encoding")?.required("encoding")?;
         result.create(handle::get(tensor, "tensor")?.encode(encoding)?)
     })
 }

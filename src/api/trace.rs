@@ -40,7 +40,8 @@ pub unsafe extern "C" fn tn_trace_start_callback(
     deleter: tn_deleter,
 ) -> tn_status {
     barrier("trace_start_callback", &mut || {
-        let (callback, context) = (callback.required("callback")?, Arc::new(HostContext::new(context)));
+        let callback = callback.required("callback")?;
+        let context = Arc::new(HostContext::new(context));
         let held = context.clone();
         let sink = move |line: &str| {
             let line = CString::new(line).expect("control characters are escaped");

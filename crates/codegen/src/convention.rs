@@ -19,8 +19,8 @@ impl Function {
         let mut rest = &self.parameters[..];
         while let [(name, ty), following @ ..] = rest {
             let next = following.first().filter(|(_, ty)| ty == "i64").map_or("", |(name, _)| name);
-            let (optional, is_list) =
-                (name.starts_with("maybe_"), next.ends_with("count") || next.ends_with("_length"));
+            let optional = name.starts_with("maybe_");
+            let is_list = next.ends_with("count") || next.ends_with("_length");
             if name == "grads" && ty == "*muttn_tensor" {
                 // An array as long as another argument.
                 return None;

@@ -62,8 +62,8 @@ fn overloads(library: &Library, operator: &Operator) -> Vec<Overload> {
             let rival = Signature::of_symbol(library, other, &rival);
             Some((types(&rival.arguments), rival.required()))
         };
-        let (own, position) =
-            (types(&signature.arguments), siblings.iter().position(|other| other.function == operator.function));
+        let own = types(&signature.arguments);
+        let position = siblings.iter().position(|other| other.function == operator.function);
         // A call that an earlier overload accepts as it is written belongs to that one.
         let earlier: Vec<_> = siblings[..position.unwrap_or(0)].iter().filter_map(rival).collect();
         let is_taken = |&arity: &usize| {
@@ -262,8 +262,10 @@ impl Overload {
     }
 
     fn definition(&self, owner: Object) -> String {
-        let (class, result) = (owner.class(), self.result_type());
-        let (parameters, body) = (self.parameters(self.is_method.into(), false), self.body(self.is_method));
+        let class = owner.class();
+        let result = self.result_type();
+        let parameters = self.parameters(self.is_method.into(), false);
+        let body = self.body(self.is_method);
         match &*self.name {
             "new" => format!("\ninline {class}::{class}({parameters}) {{\n{}}}\n", body.replace("return", "*this =")),
             name => format!(

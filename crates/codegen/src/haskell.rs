@@ -135,7 +135,8 @@ fn pleasant(library: &Library, operator: &Operator) -> Vec<Definition> {
 }
 
 fn with_and_without_defaults(name: &str, signature: &Signature, runner: Runner) -> Vec<Definition> {
-    let (all, required) = (&signature.arguments, signature.required());
+    let all = &signature.arguments;
+    let required = signature.required();
     let result = result_type(&signature.outcomes());
     let result = if runner == Runner::Call { format!("IO {}", atom(&result)) } else { result };
     let head = |name: &str, arity: usize| {
@@ -154,8 +155,8 @@ fn with_and_without_defaults(name: &str, signature: &Signature, runner: Runner) 
 
 fn raw(library: &Library, operator: &Operator) -> Vec<Definition> {
     let define = |symbol: Symbol| {
-        let (signature, name) =
-            (Signature::of_symbol(library, operator, &symbol), symbol.name["tn_".len()..].to_owned());
+        let signature = Signature::of_symbol(library, operator, &symbol);
+        let name = symbol.name["tn_".len()..].to_owned();
         let written = match symbol.form {
             Form::Out => operator.returns.len(),
             form => usize::from(form == Form::InPlace || operator.name.ends_with('_')),

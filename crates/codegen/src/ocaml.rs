@@ -25,16 +25,14 @@ struct Value<'a> {
 pub fn write(library: &Library, api: &Api, output: &Output) -> Result<()> {
     let (mut interface, mut implementation, mut stubs) = (String::new(), String::new(), String::new());
     for mode in library.modes.values() {
-        let (name, tags) =
-            (mode.name.to_snake_case(), joined(mode.variants.iter().map(|(_, names)| tag(&names[0])), " | "));
+        let name = mode.name.to_snake_case();
+        let tags = joined(mode.variants.iter().map(|(_, names)| tag(&names[0])), " | ");
         interface += &format!("\ntype {name} = [ {tags} ]\n");
         implementation += &format!("\ntype {name} = [ {tags} ]\n\nlet of_{name} = function {}\n", encodings(mode));
     }
     let mut add = |module: Option<String>, values: Vec<Value>| {
-        let (declared, defined) = (
-            values.iter().map(Value::declaration).collect::<String>(),
-            values.iter().map(Value::definition).collect::<String>(),
-        );
+        let declared = values.iter().map(Value::declaration).collect::<String>();
+        let defined = values.iter().map(Value::definition).collect::<String>();
         stubs.extend(values.iter().map(|value| stub(&value.signature)));
         match module {
             _ if values.is_empty() => {}
@@ -219,7 +217,8 @@ impl Value<'_> {
             let map = if argument.optional { "Option.map " } else { "" };
             argument.mode.as_ref().map_or(value.clone(), |mode| format!("{map}of_{} {value}", mode.to_snake_case()))
         };
-        let (from, to) = (product(types.collect()), result_type(&self.signature));
+        let from = product(types.collect());
+        let to = result_type(&self.signature);
         let patterns = joined(self.parameters().into_iter().map(|(pattern, _)| pattern), " ");
         format!(
             "\nexternal {symbol} : {from} -> {to} = \"ml_{symbol}\"\nlet {} {patterns} = {symbol} ({})\n",

@@ -60,7 +60,8 @@ fn rust(operator: &Operator) -> String {
             .map(|Parameter { name, ty, .. }| format!("{name}: {}", spelling(ty).replace("&mut", "&mut ")));
         format!("fn {name}({}) -> Result<{results}>", list(parameters))
     };
-    let (all, required) = (&operator.parameters, Operator::required(&operator.parameters));
+    let all = &operator.parameters;
+    let required = Operator::required(&operator.parameters);
     let short = (required < all.len()).then(|| declare(operator.function.to_string(), &all[..required]));
     joined(short.into_iter().chain([declare(operator.full_function(Form::Plain).to_string(), all)]), "\n")
 }

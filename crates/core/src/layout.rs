@@ -136,7 +136,9 @@ impl Layout {
         if sizes.len() > INLINE_RANK || self.is_spilled() {
             return self.spill_contiguous(sizes);
         }
-        let (own, strides, mut step) = (self.sizes.as_mut_ptr(), self.strides.as_mut_ptr(), 1);
+        let own = self.sizes.as_mut_ptr();
+        let strides = self.strides.as_mut_ptr();
+        let mut step = 1;
         // SAFETY: both have the room, and each value is written before the lengths are set.
         unsafe {
             for (axis, &size) in sizes.iter().enumerate().rev() {
@@ -207,7 +209,10 @@ impl Layout {
     /// is also the answer for one that is empty, or large enough for its arithmetic to need care.
     #[inline(always)]
     pub fn measures_within(&self, available: i64) -> Option<Measures> {
-        let (mut numel, mut is_contiguous, mut low, mut high) = (1i64, true, self.offset, self.offset);
+        let mut numel = 1i64;
+        let mut is_contiguous = true;
+        let mut low = self.offset;
+        let mut high = self.offset;
         let mut magnitudes = self.offset as u64;
         for (&size, &stride) in self.sizes.iter().zip(&self.strides).rev() {
             is_contiguous &= (size == 1) | (stride == numel);

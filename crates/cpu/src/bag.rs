@@ -49,14 +49,16 @@ impl Kernel for EmbeddingBag {
 impl EmbeddingBag {
     fn pool<Stored: Element, T: Real>(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
         let ([table, indices, offsets], [weights]) = inputs.named();
-        let (rows, width) = (table.sizes()[0], table.size(1));
+        let rows = table.sizes()[0];
+        let width = table.size(1);
         let table = table.slice::<Stored>();
         let (indices, offsets) = (indices.slice::<i64>(), offsets.slice::<i64>());
         let weights = weights.map(|weights| weights.slice::<Stored>());
         check_offsets(offsets, indices.len())?;
 
         let [pooled, owners, sizes, sources] = split(outputs);
-        let (owners, bags) = (owners.slice_mut::<i64>(), sizes.numel());
+        let owners = owners.slice_mut::<i64>();
+        let bags = sizes.numel();
         let span =
             |bag: usize| offsets[bag] as usize..if bag + 1 < bags { offsets[bag + 1] as usize } else { indices.len() };
         owners.fill(0);

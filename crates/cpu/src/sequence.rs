@@ -64,7 +64,8 @@ impl Between {
 impl Kernel for Between {
     fn run(&self, _: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
         let output = &mut outputs[0];
-        let (dtype, count) = (output.dtype(), output.numel());
+        let dtype = output.dtype();
+        let count = output.numel();
         let [start, end] = self.ends(dtype, count)?;
         if dtype.is_complex() {
             let line = line::<c128>(start, end, count);
@@ -91,7 +92,10 @@ fn line<T>(start: Scalar, end: Scalar, count: usize) -> impl Fn(f64) -> T + Copy
 where
     T: Element + Add<Output = T> + Sub<Output = T> + Mul<f64, Output = T> + Div<f64, Output = T>,
 {
-    let (start, end, last, half) = (start.to::<T>(), end.to::<T>(), count as f64 - 1.0, (count / 2).max(1) as f64);
+    let start = start.to::<T>();
+    let end = end.to::<T>();
+    let last = count as f64 - 1.0;
+    let half = (count / 2).max(1) as f64;
     let step = if count > 1 { (end - start) / last } else { T::default() };
     move |index| if index < half { start + step * index } else { end - step * (last - index) }
 }

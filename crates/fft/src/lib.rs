@@ -50,7 +50,8 @@ impl Fourier {
         Complex<T>: Element,
     {
         let [outer, from, inner] = input.around(self.axis);
-        let (to, scale) = (output.size(self.axis), self.scale.cast::<T>());
+        let to = output.size(self.axis);
+        let scale = self.scale.cast::<T>();
         let (from_real, to_real) = (!input.dtype().is_complex(), !output.dtype().is_complex());
         let direction = if self.forward { FftDirection::Forward } else { FftDirection::Inverse };
         let request = Request { length: from.max(to), direction, is_real: from_real || to_real, rows: None };
@@ -77,10 +78,11 @@ where
     Complex<T>: Element,
 {
     if let Some(rows) = long::rows(request.length).filter(|_| lines.inner == 1) {
-        let (plan, length) = (Plan::get(Request { rows: Some(rows), ..request })?, request.length / rows);
+        let plan = Plan::get(Request { rows: Some(rows), ..request })?;
+        let length = request.length / rows;
         let mut halfway = memory::scratch(request.length)?;
-        let (second, columns) =
-            (Request { length, ..request }, Lines { outer: 1, inner: rows, from: length, to: length });
+        let second = Request { length, ..request };
+        let columns = Lines { outer: 1, inner: rows, from: length, to: length };
         return from.chunks_exact(request.length).zip(to.chunks_exact_mut(request.length)).try_for_each(
             |(from, to)| {
                 long::first_round(&plan, from, &mut halfway)?;

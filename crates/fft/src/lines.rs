@@ -38,9 +38,11 @@ impl Lines {
         workspace: usize,
         transform: &Transform<'_, S, D, W>,
     ) -> Result<()> {
-        let (Lines { outer, inner, from, to }, group) = (self, self.group());
+        let Lines { outer, inner, from, to } = self;
+        let group = self.group();
         assert!(source.len() == outer * from * inner && destination.len() == outer * to * inner);
-        let (destination, cost) = (SharedPointer(destination.as_mut_ptr()), group * from.max(to) * POINT_COST);
+        let destination = SharedPointer(destination.as_mut_ptr());
+        let cost = group * from.max(to) * POINT_COST;
         if inner == 1 {
             return parallel::ranges(outer.div_ceil(group), cost, |groups| {
                 let mut workspace = memory::scratch(workspace)?;

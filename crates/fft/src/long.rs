@@ -24,9 +24,11 @@ where
     Complex<T>: Element,
 {
     let rows = plan.complex.len();
-    let (columns, halfway) = (signal.len() / rows, SharedPointer(halfway[..signal.len()].as_mut_ptr()));
+    let columns = signal.len() / rows;
+    let halfway = SharedPointer(halfway[..signal.len()].as_mut_ptr());
     parallel::ranges(columns.div_ceil(NEIGHBOURS), NEIGHBOURS * rows * POINT_COST, |groups| {
-        let (mut workspace, mut gathered) = (memory::scratch(plan.workspace(1))?, memory::scratch(NEIGHBOURS * rows)?);
+        let mut workspace = memory::scratch(plan.workspace(1))?;
+        let mut gathered = memory::scratch(NEIGHBOURS * rows)?;
         for first in groups.map(|group| group * NEIGHBOURS) {
             let count = NEIGHBOURS.min(columns - first);
             // SAFETY: these columns are within the signal, and their rows belong to no other group.

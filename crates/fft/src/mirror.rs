@@ -20,8 +20,10 @@ pub fn recombine<T: Real>(from: &[Complex<T>], to: &mut [Complex<T>], twiddles: 
         _ => 0,
     };
     for k in done..half {
-        let (bin, mirrored) = (from[k], from[len - 1 - k].conj());
-        let (even, odd) = (bin + mirrored, (bin - mirrored) * twiddles[k]);
+        let bin = from[k];
+        let mirrored = from[len - 1 - k].conj();
+        let even = bin + mirrored;
+        let odd = (bin - mirrored) * twiddles[k];
         (to[k], to[len - 1 - k]) = ((even + odd).scale(scale), (even - odd).conj().scale(scale));
     }
 }

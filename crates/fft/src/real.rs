@@ -11,7 +11,8 @@ use crate::plan::Plan;
 
 /// Each spectrum has the signal's length, or is cut after the Nyquist frequency.
 pub fn forward<T: Real>(plan: &Plan<T>, signals: &[T], spectra: &mut [Complex<T>], space: &mut [Complex<T>], scale: T) {
-    let (length, points) = (plan.request.length, plan.complex.len());
+    let length = plan.request.length;
+    let points = plan.complex.len();
     let lines = signals.len() / length;
     let (staged, space) = space.split_at_mut(lines * points);
     if plan.request.is_paired() {
@@ -40,7 +41,8 @@ pub fn forward<T: Real>(plan: &Plan<T>, signals: &[T], spectra: &mut [Complex<T>
 
 /// Each spectrum is cut after the Nyquist frequency.
 pub fn inverse<T: Real>(plan: &Plan<T>, spectra: &[Complex<T>], signals: &mut [T], space: &mut [Complex<T>], scale: T) {
-    let (length, points) = (plan.request.length, plan.complex.len());
+    let length = plan.request.length;
+    let points = plan.complex.len();
     let (staged, space) = space.split_at_mut(signals.len() / length * points);
     vectorized!(|isa| for (staged, spectrum) in
         staged.chunks_exact_mut(points).zip(spectra.chunks_exact(length / 2 + 1))

@@ -32,11 +32,13 @@ impl<'a> Archive<'a> {
         // Without its directory, a file would pass for the last archive that it stores as a member.
         ensure!(zip.offset() == 0, Format, "the zip archive is cut off or damaged: its directory is missing");
         limits::ENTRIES.check(zip.len())?;
-        let (mut names, mut inflated) = (Vec::new(), 0u64);
+        let mut names = Vec::new();
+        let mut inflated = 0u64;
         for index in 0..zip.len() {
             let member = zip.by_index_raw(index).map_err(damaged)?;
             let name = member.name().map_err(damaged)?.into_owned();
-            let (size, stored) = (member.size(), member.compressed_size());
+            let size = member.size();
+            let stored = member.compressed_size();
             let ratio = if member.compression() == CompressionMethod::Stored { 1 } else { LARGEST_RATIO };
             inflated = inflated.saturating_add(if ratio == 1 { 0 } else { size });
             limits::INFLATED.check(inflated)?;
@@ -61,7 +63,8 @@ impl<'a> Archive<'a> {
         ensure!(self.contains(name), Format, "the archive lacks its member {name:?}");
         let mut member = self.zip.by_name(name).map_err(damaged)?;
         // PyTorch can be told to leave checksums out.
-        let (size, has_checksum) = (member.size(), member.crc32() != 0);
+        let size = member.size();
+        let has_checksum = member.crc32() != 0;
         let mut source = Source::new(&mut member, size);
         let result = read(&mut source)?;
         if has_checksum {

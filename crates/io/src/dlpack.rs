@@ -104,7 +104,8 @@ pub unsafe fn import(managed: NonNull<Managed>) -> Result<Tensor> {
     unsafe {
         let list = |values: *const i64| (!values.is_null()).then(|| std::slice::from_raw_parts(values, rank as usize));
         let give_back = move || deleter.into_iter().for_each(|run| run(std::ptr::with_exposed_provenance_mut(address)));
-        let (data, sizes) = (data.wrapping_add(byte_offset as usize), list(sizes).unwrap_or_default());
+        let data = data.wrapping_add(byte_offset as usize);
+        let sizes = list(sizes).unwrap_or_default();
         host::borrow(device, data, dtype, sizes, list(strides), flags & READ_ONLY == 0, Some(Box::new(give_back)))
     }
 }

@@ -60,7 +60,8 @@ pub struct Pickle {
 impl Pickle {
     /// Reads up to the end of one pickle.
     pub fn read(source: &mut Source<'_>) -> Result<Pickle> {
-        let (mut machine, mut steps) = (Machine::default(), 0u64);
+        let mut machine = Machine::default();
+        let mut steps = 0u64;
         loop {
             steps += 1;
             limits::PICKLE_STEPS.check(steps)?;

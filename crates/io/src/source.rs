@@ -99,7 +99,8 @@ impl<'a> Source<'a> {
     /// The next row-major tensor.
     pub fn tensor(&mut self, dtype: DType, sizes: &[i64], is_big_endian: bool) -> Result<Tensor> {
         let numel = checked_numel(sizes).map_err(|error| error!(Format, "{error}"))?;
-        let (left, part) = (self.remaining as usize, dtype.to_real().size());
+        let left = self.remaining as usize;
+        let part = dtype.to_real().size();
         self.claim((numel as u64).saturating_mul(dtype.size() as u64))?;
         let Some(mapping) = self.mapping.clone() else {
             return filled(dtype, sizes, is_big_endian, |bytes| self.reader.read_exact(bytes).map_err(failure));

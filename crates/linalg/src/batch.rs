@@ -133,7 +133,8 @@ impl<'a, T: Element> Matrices<'a, T> {
     /// The matrix at an index of the share that this came from.
     #[inline(always)]
     pub fn at(&self, index: usize) -> MatRef<'a, T> {
-        let (first, offset) = (self.first, self.step.map_or_else(|| self.offset(index), |step| step * index as isize));
+        let first = self.first;
+        let offset = self.step.map_or_else(|| self.offset(index), |step| step * index as isize);
         let data = first.as_ptr().wrapping_offset(offset);
         // SAFETY: all inputs have the batch that shares divide, and each matrix is laid out like the first.
         unsafe { MatRef::from_raw_parts(data, first.nrows(), first.ncols(), first.row_stride(), first.col_stride()) }

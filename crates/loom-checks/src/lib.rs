@@ -34,7 +34,8 @@ fn a_use_either_precedes_a_release_or_finds_nothing() {
         let theirs = table.clone();
         let user = thread::spawn(move || theirs.with(key, bump).is_some());
         let (cell, vacancy) = table.take(key).unwrap();
-        let (uses, next) = (cell.get(), table.fill(vacancy.unwrap(), 1, Cell::new(100)));
+        let uses = cell.get();
+        let next = table.fill(vacancy.unwrap(), 1, Cell::new(100));
         assert_eq!(uses, u32::from(user.join().unwrap()));
         assert_eq!(table.with(next, |cell| cell.get()), Some(100), "the stale key reached the slot's next value");
     });

@@ -13,7 +13,8 @@ pub fn expand(arguments: TokenStream, item: ItemFn) -> syn::Result<TokenStream> 
     let expansion = Expansion { operator: &operator, item: &item };
     let body = expansion.body();
     let forms = operator.forms.iter().map(|&form| {
-        let (entry, wrappers) = (expansion.entry(form), expansion.wrappers(form));
+        let entry = expansion.entry(form);
+        let wrappers = expansion.wrappers(form);
         quote!(#entry #wrappers)
     });
     Ok(quote!(#body #(#forms)*))
@@ -48,8 +49,11 @@ impl Expansion<'_> {
                 argument.attrs.clear();
             }
         }
-        let (function, hidden, output) = (&self.operator.function, &body.sig.ident, &body.sig.output);
-        let (declared, arguments) = (convertible(&self.operator.parameters), converted(&self.operator.parameters));
+        let function = &self.operator.function;
+        let hidden = &body.sig.ident;
+        let output = &body.sig.output;
+        let declared = convertible(&self.operator.parameters);
+        let arguments = converted(&self.operator.parameters);
         let forwarding = self.operator.takes_call.then(|| {
             quote! {
                 impl crate::dispatch::Call<'_> {
@@ -66,13 +70,15 @@ impl Expansion<'_> {
         let Operator { name, naming, parameters: own, .. } = self.operator;
         let parameters = self.operator.parameters_of(form);
         let declared = parameters.iter().map(|Parameter { name, ty, .. }| quote!(#name: #ty));
-        let (entry, output) = (self.entry_name(form), self.output(form));
+        let entry = self.entry_name(form);
+        let output = self.output(form);
         let operands = own
             .iter()
             .filter(|parameter| parameter.kind.holds_tensors() || parameter.kind == Kind::Options)
             .map(|Parameter { name, rebound, .. }| if *rebound { quote!(&*#name) } else { quote!(#name) });
         let naming = format_ident!("{}", format!("{naming:?}"));
-        let (body, call) = (self.hidden("body"), self.operator.takes_call.then(|| quote!(_call,)));
+        let body = self.hidden("body");
+        let call = self.operator.takes_call.then(|| quote!(_call,));
         let arguments = own.iter().map(|parameter| &parameter.name);
         let run = quote!(#body(#call #(#arguments),*));
         let operands = quote!(&[#(Operand::from(#operands)),*]);
@@ -123,7 +129,8 @@ impl Expansion<'_> {
             (Kind::Tensors, false) => quote!(&cast.list(#name)?),
             _ => quote!(#name),
         };
-        let (entry, arguments) = (self.entry_name(Form::Plain), self.operator.parameters.iter().map(cast));
+        let entry = self.entry_name(Form::Plain);
+        let arguments = self.operator.parameters.iter().map(cast);
         Some(quote! {
             use crate::autocast::{Cast, Rule};
             if let Some(cast) = Cast::begin(Rule::#on_cpu, Rule::#on_gpu, #operands) {
@@ -140,7 +147,8 @@ impl Expansion<'_> {
     /// The function that takes all of a form's parameters, and the one that takes only the required ones.
     fn wrappers(&self, form: Form) -> TokenStream {
         let parameters = self.operator.parameters_of(form);
-        let (function, full) = (&self.operator.function, self.operator.full_function(form));
+        let function = &self.operator.function;
+        let full = self.operator.full_function(form);
         let short = if form == Form::InPlace { format_ident!("{function}_") } else { function.clone() };
         let plain = self.operator.full_function(Form::Plain);
         let documentation = match form {
@@ -157,8 +165,10 @@ impl Expansion<'_> {
     }
 
     fn wrapper(&self, form: Form, name: &Ident, documentation: &str, all: &[Parameter], arity: usize) -> TokenStream {
-        let (entry, output) = (self.entry_name(form), self.output(form));
-        let (declared, arguments) = (convertible(&all[..arity]), converted(&all[..arity]));
+        let entry = self.entry_name(form);
+        let output = self.output(form);
+        let declared = convertible(&all[..arity]);
+        let arguments = converted(&all[..arity]);
         let defaults: Vec<_> = all[arity..].iter().map(default).collect();
         let visibility = &self.item.vis;
         let hidden = self.operator.name.starts_with('_').then(|| quote!(#[doc(hidden)]));

@@ -26,7 +26,9 @@ impl Kernel for HalfMatmul {
 }
 
 fn multiply_batch<T: Element>(inputs: &Inputs<'_>, output: &mut Output<'_>) -> Result<()> {
-    let (a, b, rank) = (inputs[0], inputs[1], inputs[0].sizes().len());
+    let a = inputs[0];
+    let b = inputs[1];
+    let rank = inputs[0].sizes().len();
     let (m, k, n) = (a.size(rank - 2), a.size(rank - 1), b.size(rank - 1));
     if output.numel() == 0 {
         return Ok(());
@@ -34,7 +36,8 @@ fn multiply_batch<T: Element>(inputs: &Inputs<'_>, output: &mut Output<'_>) -> R
     let ([_, _], [bias]) = inputs.named();
     let bias = bias.map(widened).transpose()?;
     let bias = bias.as_deref().map_or(Bias::None, Bias::ByColumn);
-    let (batch, method) = (output.numel() / (m * n), Method::fastest(a.dtype() == DType::BF16));
+    let batch = output.numel() / (m * n);
+    let method = Method::fastest(a.dtype() == DType::BF16);
     parallel::rows(
         batch,
         cost_of_each(batch, (m * n).saturating_mul(k)),
@@ -83,7 +86,8 @@ pub struct EncodedMatmul {
 
 impl Kernel for EncodedMatmul {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let (a, weights) = (Factor::of_batch(inputs[0], 0), EncodedRows::of(self.encoding, inputs[1]));
+        let a = Factor::of_batch(inputs[0], 0);
+        let weights = EncodedRows::of(self.encoding, inputs[1]);
         let (m, n) = (outputs[0].size(0), outputs[0].size(1));
         let ([_, _], [bias]) = inputs.named();
         let bias = bias.map_or(Bias::None, |bias| Bias::ByColumn(bias.slice()));

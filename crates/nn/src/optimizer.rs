@@ -221,7 +221,8 @@ impl Optimizer {
         // Whatever a file says, counting on from it cannot overflow.
         let count = |name: &str| Result::Ok(own.get(name)?.item()?.to::<i64>().clamp(0, i64::MAX / 2));
         let updates = entries.iter().map(|entry| count(&format!("{}.step", entry.name))).collect::<Result<_>>()?;
-        let (steps, base_rate) = (count("step")?, own.get("learning_rate")?.item()?.to());
+        let steps = count("step")?;
+        let base_rate = own.get("learning_rate")?.item()?.to();
         let mut counts = self.clock.on_host();
         *counts = Counts { base_rate, steps, updates, schedule: counts.schedule };
         Ok(())

@@ -50,7 +50,8 @@ impl Memory {
         let mut homes: Vec<Option<Home>> = vec![None; program.buffers.len()];
         let mut result_numbers = vec![None; program.buffers.len()];
         program.results.iter().enumerate().for_each(|(number, &buffer)| result_numbers[buffer] = Some(number));
-        let (mut gaps, mut held) = (Vec::new(), 0);
+        let mut gaps = Vec::new();
+        let mut held = 0;
 
         for (index, step) in program.steps.iter().enumerate() {
             let made = || step.accesses().map(|(view, _)| view.buffer).filter(|&buffer| program.is_made(buffer));

@@ -30,7 +30,9 @@ impl Plan {
             self.program.steps.iter().flat_map(|step| &step.origins).map(|origin| origin.position).collect();
         launches.sort_unstable();
         launches.dedup();
-        let (steps, launches, memory) = (self.program.steps.len(), launches.len(), &self.memory);
+        let steps = self.program.steps.len();
+        let launches = launches.len();
+        let memory = &self.memory;
         let (peak, arena) = (memory.peak_bytes, memory.arena_bytes);
         let place = if memory.device == Device::Cpu { String::new() } else { format!(" on {}", memory.device) };
         format!("{steps} steps for {launches} kernels{place}, peak {peak} B with an arena of {arena} B")

@@ -145,7 +145,8 @@ impl Parameter {
             Some(attribute) => Some(Literal::parse(&attribute.parse_args()?)?),
             None => (kind == Kind::Options).then_some(Literal::Absent),
         };
-        let (optional, rebound) = (inner.is_some(), spelling == "&mutTensor");
+        let optional = inner.is_some();
+        let rebound = spelling == "&mutTensor";
         Ok(Parameter { name: name.clone(), ty: (*argument.ty).clone(), kind, optional, rebound, default })
     }
 

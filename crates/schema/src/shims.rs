@@ -93,7 +93,8 @@ fn c_parameters(Parameter { name, kind, optional, .. }: &Parameter) -> Vec<(syn:
 }
 
 fn full_body(operator: &Operator, symbol: &Symbol) -> TokenStream {
-    let (label, function) = (&operator.name, operator.full_function(symbol.form));
+    let label = &operator.name;
+    let function = operator.full_function(symbol.form);
     let decoded = symbol.parameters.iter().map(decode);
     let arguments = symbol.parameters.iter().map(|Parameter { name, kind, optional, rebound, .. }| match kind {
         _ if *rebound => quote!(&mut #name.tensor),
@@ -118,7 +119,8 @@ fn full_body(operator: &Operator, symbol: &Symbol) -> TokenStream {
 }
 
 fn decode(parameter: &Parameter) -> TokenStream {
-    let (name, label) = (&parameter.name, parameter.name.to_string());
+    let name = &parameter.name;
+    let label = parameter.name.to_string();
     let raw = c_parameters(parameter).into_iter().map(|(name, _)| name);
     let decoder = match &parameter.kind {
         _ if parameter.rebound => return quote!(let mut #name = decode::variable(#name, #label)?;),
@@ -174,7 +176,8 @@ fn encoded_default(Parameter { kind, optional, default, .. }: &Parameter) -> Tok
             quote!([#(#values),*].as_ptr(), #length)
         }
         (Literal::Variant(name), _) => {
-            let (choices, variant) = (format_ident!("{}", format!("{kind:?}")), format_ident!("{name}"));
+            let choices = format_ident!("{}", format!("{kind:?}"));
+            let variant = format_ident!("{name}");
             quote!(tenon_engine::#choices::#variant as i32)
         }
     };

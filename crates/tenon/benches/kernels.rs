@@ -35,8 +35,8 @@ fn products(criterion: &mut Criterion) {
         group.bench_function(BenchmarkId::new("mm", side), |bencher| bencher.iter(|| x.mm(&x).unwrap()));
     }
     for (channels, side) in [(64, 56), (256, 14)] {
-        let (x, weight) =
-            (ops::randn(&[1, channels, side + 2, side + 2]).unwrap(), ops::randn(&[channels, channels, 3, 3]).unwrap());
+        let x = ops::randn(&[1, channels, side + 2, side + 2]).unwrap();
+        let weight = ops::randn(&[channels, channels, 3, 3]).unwrap();
         group.throughput(Throughput::Elements((weight.numel() * side * side) as u64));
         group.bench_function(BenchmarkId::new("conv2d", channels), |bencher| {
             bencher.iter(|| x.conv2d(&weight).unwrap())

@@ -42,7 +42,8 @@ pub fn arms(declaration: &Macro) -> syn::Result<Vec<Arm>> {
 }
 
 fn guarded(arm: Arm) -> Arm {
-    let (names, body) = ([&arm.operands[..], &arm.parameters[..]].concat(), &arm.body);
+    let names = [&arm.operands[..], &arm.parameters[..]].concat();
+    let body = &arm.body;
     Arm {
         body: parse_quote!(formula!(@in Guarded [#(#names)*] #body)),
         fallback: Some(parse_quote!(formula!(@in Unbounded [#(#names)*] #body))),

@@ -48,7 +48,8 @@ impl<'a> Items<'a> {
             Expr::Macro(declaration) => declaration::arms(&declaration.mac),
             other => Err(syn::Error::new_spanned(other, "a function is declared by `function!` or `formula!`")),
         };
-        let (namespace, mut translated) = (namespace(module), Vec::new());
+        let namespace = namespace(module);
+        let mut translated = Vec::new();
         for (index, arm) in arms.map_err(|error| Failure::at(&module.file, error))?.into_iter().enumerate() {
             let name = format!("{}_{index}", item.ident);
             let pieces = self.add(module, |body| body.arm(&name, &arm))?;
@@ -83,7 +84,8 @@ impl<'a> Items<'a> {
         if let Some(pieces) = &self.range {
             return Ok(pieces.clone());
         }
-        let (root, mut pieces) = (self.modules.root(), Pieces::new());
+        let root = self.modules.root();
+        let mut pieces = Pieces::new();
         for path in prelude::RANGE_USES {
             let missing = || Failure::about(&root.file, format!("the prelude of the CUDA kernels needs `{path}`"));
             let parts = Vec::from_iter(path.split("::").map(String::from));

@@ -44,7 +44,8 @@ impl<'a> Metadata<'a> {
 pub fn open(path: &Path) -> Result<(Llama, Dialect)> {
     // SAFETY: nothing is expected to write to a model's file while it runs.
     let map = unsafe { tenon::io::load_mapped(path) }?;
-    let (metadata, mut weights) = (Metadata::of(&map), Weights::new(&map)?);
+    let metadata = Metadata::of(&map);
+    let mut weights = Weights::new(&map)?;
     let config = config(&metadata, &mut weights)?;
     Ok((Llama::new(config, weights, &NAMES)?, dialect(&metadata)?))
 }

@@ -17,7 +17,8 @@ const WINDOW: usize = 512;
 pub fn speed(model: &Llama) -> Result<()> {
     let tokens = Vec::from_iter((0..PROMPT as u32).map(|index| index * 7919 % model.vocabulary_size() as u32));
     let rate = |count: usize, at_a_time: usize| -> Result<f64> {
-        let (mut cache, start) = (Cache::default(), Instant::now());
+        let mut cache = Cache::default();
+        let start = Instant::now();
         tokens[..count].chunks(at_a_time).try_for_each(|some| model.next(some, &mut cache).map(drop))?;
         Ok(count as f64 / start.elapsed().as_secs_f64())
     };

@@ -17,7 +17,8 @@ pub struct Concatenate {
 
 impl Kernel for Concatenate {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let (output, filled) = (&mut outputs[0], || inputs.iter().filter(|input| input.numel() > 0));
+        let output = &mut outputs[0];
+        let filled = || inputs.iter().filter(|input| input.numel() > 0);
         let [rows, length, inner] = output.around(self.axis);
         let is_plain = |input: &Input<'_>| input.dtype() == output.dtype() && input.is_contiguous();
         if (rows == 1 || length * inner >= SHORT_PIECE * inputs.0.len()) && filled().all(is_plain) {

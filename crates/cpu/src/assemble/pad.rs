@@ -106,7 +106,8 @@ impl Pad {
             };
             sources = sources.into_iter().flat_map(extend).collect();
         }
-        let (elements, count) = (input.slice::<T>(), output.around(axis)[0]);
+        let elements = input.slice::<T>();
+        let count = output.around(axis)[0];
         let slab_len = elements.len() / count;
         parallel::rows(count, sources.len(), output.slice_mut::<T>(), |slabs, part| {
             for (index, results) in slabs.zip(part.chunks_exact_mut(sources.len())) {
@@ -122,7 +123,8 @@ impl Pad {
     /// A row spans `axis`, the last one that changes, and all those after it.
     fn copy_rows<T: Element>(&self, input: Input<'_>, output: &mut Output<'_>, axis: usize, constant: T) -> Result<()> {
         let ([rows, padded, inner], [_, length, _]) = (output.around(axis), input.around(axis));
-        let (sizes, elements) = (output.sizes(), input.slice::<T>());
+        let sizes = output.sizes();
+        let elements = input.slice::<T>();
         let across = || self.runs(axis, length as i64, padded as i64);
         let mut runs = memory::vec_with_capacity(across().count())?;
         runs.extend(across());
@@ -189,7 +191,9 @@ fn copy_run<'a, T: Element>(
     inner: usize,
     constant: T,
 ) -> Result<()> {
-    let (start, len, first) = (run.start as usize * inner, run.length as usize * inner, run.source as usize);
+    let start = run.start as usize * inner;
+    let len = run.length as usize * inner;
+    let first = run.source as usize;
     if len < SHORT_RUN {
         for index in 0..len {
             let from = usize::try_from(run.source + run.step * (index / inner) as i64)
@@ -201,7 +205,8 @@ fn copy_run<'a, T: Element>(
         return Ok(());
     }
     for (line, row) in lines.chunks_exact_mut(line_len).enumerate() {
-        let (part, source) = (&mut row[start..][..len], source(line));
+        let part = &mut row[start..][..len];
+        let source = source(line);
         match (run.step, inner) {
             _ if run.source < 0 => part.fill(constant),
             (1, _) => copy_slice(part, &source[first * inner..])?,

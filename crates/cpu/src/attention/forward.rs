@@ -37,15 +37,18 @@ impl Attention {
         let [output, statistics] = split(outputs);
         let output = Destination::new(output);
         let statistics = SharedSlice::new(statistics.slice_mut::<T>());
-        let (blocks, width) = (scores.query_blocks(), scores.value_depth);
+        let blocks = scores.query_blocks();
+        let width = scores.value_depth;
         let side_by_side = if self.interleaved { scores.query.size(scores.query.sizes().len() - 3) } else { 1 };
 
         parallel::ranges(scores.heads * blocks, scores.query_cost().saturating_mul(scores.height), |tasks| {
-            let (mut tile, mut gathered) = (Tile::<T>::new(scores)?, memory::scratch::<T>(scores.height * width)?);
+            let mut tile = Tile::<T>::new(scores)?;
+            let mut gathered = memory::scratch::<T>(scores.height * width)?;
             let mut running = memory::scratch::<T>(2 * scores.height)?;
             let running = running.as_chunks_mut::<2>().0;
             for task in tasks {
-                let (head, queries) = (task / blocks, scores.query_block(task % blocks));
+                let head = task / blocks;
+                let queries = scores.query_block(task % blocks);
                 running.fill([T::neg_infinity(), T::zero()]);
                 for keys in scores.key_blocks(&queries) {
                     scores.fill(multiply, &mut tile, head, &queries, &keys)?;

@@ -48,7 +48,8 @@ impl<'a> Scores<'a> {
         let axis = query.sizes().len() - 2;
         let ([heads, queries, depth], [key_heads, keys, value_depth]) = (query.around(axis), value.around(axis));
         let most = if scoring.causal && queries <= 1024 { MOST_QUERIES_IF_SHORT_AND_CAUSAL } else { MOST_QUERIES };
-        let (group, height) = (heads / key_heads, queries.div_ceil(queries.div_ceil(most)));
+        let group = heads / key_heads;
+        let height = queries.div_ceil(queries.div_ceil(most));
         Scores { query, key, value, mask, scoring, heads, group, queries, keys, depth, value_depth, height }
     }
 

@@ -185,7 +185,8 @@ impl Builder {
     }
 
     fn has_rows(&self, operand: &Operand, dtype: DType, shortest: usize) -> bool {
-        let ((rows, columns), width) = (self.tiles.largest(), dtype.size() as isize);
+        let (rows, columns) = self.tiles.largest();
+        let width = dtype.size() as isize;
         match operand.extent() {
             Extent::One => true,
             Extent::OneForEachRow => operand.row_stride == width,

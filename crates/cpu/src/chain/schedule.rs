@@ -177,7 +177,8 @@ impl<'a> Scheduler<'a> {
     }
 
     fn bytes(&self, value: Value) -> usize {
-        let (node, (rows, columns)) = (&self.builder.nodes[value.0], self.builder.tiles.largest());
+        let node = &self.builder.nodes[value.0];
+        let (rows, columns) = self.builder.tiles.largest();
         let len = match node.extent {
             Extent::One => 1,
             Extent::OneForEachRow => rows,
@@ -223,7 +224,8 @@ impl<'a> Scheduler<'a> {
     /// One loop for a run of arithmetic, which may end in a sum.
     fn routine(&mut self, values: &[Value]) -> Option<Vec<Action>> {
         let nodes = &self.builder.nodes;
-        let (extent, end) = (nodes[values[0].0].span(), self.times[values[values.len() - 1].0]);
+        let extent = nodes[values[0].0].span();
+        let end = self.times[values[values.len() - 1].0];
         let mut source = Loop::default();
         let mut terms: Vec<Option<Term>> = vec![None; nodes.len()];
         let mut finishing = None;
@@ -258,7 +260,8 @@ impl<'a> Scheduler<'a> {
 
     fn store(&self, index: usize) -> Instruction {
         let Store { value, extent, monoid, .. } = self.builder.stores[index];
-        let (to, from) = (self.output(index).seen_by(extent), self.place(value, extent));
+        let to = self.output(index).seen_by(extent);
+        let from = self.place(value, extent);
         let action = match monoid {
             Some(monoid) => Action::FoldColumns { monoid, to, from },
             None => Action::Move { to, from },

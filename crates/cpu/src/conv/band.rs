@@ -63,7 +63,9 @@ impl<'a> Band<'a> {
 
     /// Copies the band that begins at position `first`.
     pub fn load(&mut self, image: &[f32], first: usize) {
-        let (tracks, sizes, outermost) = (&self.sweep.tracks, self.sizes, 3 - self.sweep.rank());
+        let tracks = &self.sweep.tracks;
+        let sizes = self.sizes;
+        let outermost = 3 - self.sweep.rank();
         let corner = [0, 1, 2].map(|axis| tracks[axis].coordinate(if axis == outermost { first } else { 0 }, 0));
         let [layers, rows, columns] = [0, 1, 2].map(|axis| tracks[axis].inside(corner[axis], 1, sizes[axis]));
         let is_whole = corner == [0; 3] && sizes == tracks.map(|track| track.extent);

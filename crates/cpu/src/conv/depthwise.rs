@@ -34,10 +34,15 @@ pub(super) fn features(
     features: &mut [f32],
 ) -> Result<()> {
     let Geometry { ref sweep, batch, groups, channels, filters } = *geometry;
-    let (plane, positions, taps) = (sweep.image_len(), sweep.position_count(), sweep.tap_count());
-    let (slots, laid_len, features) = (batch * groups, blocking.laid_len(), SharedPointer(features.as_mut_ptr()));
+    let plane = sweep.image_len();
+    let positions = sweep.position_count();
+    let taps = sweep.tap_count();
+    let slots = batch * groups;
+    let laid_len = blocking.laid_len();
+    let features = SharedPointer(features.as_mut_ptr());
     parallel::ranges(blocking.count() * slots, blocking.cost() * channels, |jobs| {
-        let (mut stage, mut laid) = (Stage::new(blocking, 0.0)?, memory::scratch(filters * laid_len)?);
+        let mut stage = Stage::new(blocking, 0.0)?;
+        let mut laid = memory::scratch(filters * laid_len)?;
         vectorized!(|isa| for job in jobs {
             let (slot, first_filter) = (job % slots, job % groups * filters);
             stage.turn_to(job / slots);
@@ -58,7 +63,8 @@ pub(super) fn features(
                 }
             }
             for filter in 0..filters {
-                let (place, start) = (&stage.block.positions, (slot * filters + filter) * positions);
+                let place = &stage.block.positions;
+                let start = (slot * filters + filter) * positions;
                 // SAFETY: this block of this plane of the features belongs to this job alone.
                 let part =
                     unsafe { std::slice::from_raw_parts_mut(features.get().add(start + place.start), place.len()) };
@@ -79,8 +85,11 @@ pub(super) fn image(
     image: &mut [f32],
 ) -> Result<()> {
     let Geometry { ref sweep, batch, groups, channels, filters } = *geometry;
-    let (plane, positions, taps) = (sweep.image_len(), sweep.position_count(), sweep.tap_count());
-    let (blocks, phase_len) = (blocking.count(), blocking.phase_len());
+    let plane = sweep.image_len();
+    let positions = sweep.position_count();
+    let taps = sweep.tap_count();
+    let blocks = blocking.count();
+    let phase_len = blocking.phase_len();
     // Each element of a phase gathers from the features, at each tap's offset backward.
     let mut reads = vec![Vec::new(); blocking.phases()];
     for (tap, offset) in blocking.offsets.iter().enumerate() {
@@ -90,7 +99,8 @@ pub(super) fn image(
     let laid_len = margin + phase_len + STRETCH;
     let cost = (blocking.cost() * filters).saturating_mul(blocks);
     parallel::rows(batch * groups * channels, cost, image, |planes, image| {
-        let (mut stage, mut laid) = (Stage::new(blocking, 0.0)?, memory::zeroed(filters * laid_len)?);
+        let mut stage = Stage::new(blocking, 0.0)?;
+        let mut laid = memory::zeroed(filters * laid_len)?;
         vectorized!(|isa| for (index, image) in planes.zip(image.chunks_exact_mut(plane)) {
             let (slot, channel) = (index / channels, index % channels);
             let group = slot % groups;
@@ -131,10 +141,14 @@ pub(super) fn weights(
 ) -> Result<bool> {
     const LANES: usize = 32;
     let Geometry { ref sweep, batch, groups, channels, filters } = *geometry;
-    let (plane, positions, taps) = (sweep.image_len(), sweep.position_count(), sweep.tap_count());
-    let (kernels, blocks) = (groups * filters * channels, blocking.count());
+    let plane = sweep.image_len();
+    let positions = sweep.position_count();
+    let taps = sweep.tap_count();
+    let kernels = groups * filters * channels;
+    let blocks = blocking.count();
     parallel::rows(kernels, blocking.cost().saturating_mul(blocks * batch), &mut *weights, |kernels, weights| {
-        let (mut stage, mut laid) = (Stage::new(blocking, 0.0)?, memory::scratch(blocking.laid_len())?);
+        let mut stage = Stage::new(blocking, 0.0)?;
+        let mut laid = memory::scratch(blocking.laid_len())?;
         let mut partial = memory::scratch::<f64>(taps * 8)?;
         vectorized!(|isa| for (kernel, weights) in kernels.zip(weights.chunks_exact_mut(taps)) {
             let (filter, channel) = (kernel / channels, kernel / channels / filters * channels + kernel % channels);

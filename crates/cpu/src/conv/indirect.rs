@@ -17,7 +17,8 @@ const JOBS: usize = 16;
 
 pub(super) fn suits(geometry: &Geometry) -> bool {
     let Geometry { ref sweep, batch, channels, filters, .. } = *geometry;
-    let (depth, positions) = (geometry.filter_len(), batch * sweep.position_count());
+    let depth = geometry.filter_len();
+    let positions = batch * sweep.position_count();
     let moves_less = filters.saturating_mul(depth + positions) < depth.saturating_mul(positions);
     sweep.tap_count() > 1 && Band::suits(sweep, channels) && moves_less && Gathered::<f32>::suits(filters)
 }
@@ -30,20 +31,26 @@ pub(super) fn features(
     features: &mut [f32],
 ) -> Result<()> {
     let Geometry { ref sweep, batch, groups, channels, filters } = *geometry;
-    let (depth, positions, slots) = (geometry.filter_len(), sweep.position_count(), batch * groups);
+    let depth = geometry.filter_len();
+    let positions = sweep.position_count();
+    let slots = batch * groups;
     let pack = |weights| Packed::new(Matrix::new(weights, filters, depth, depth).transposed());
     let packed = weights.chunks_exact(filters * depth).map(pack).collect::<Result<Vec<_>>>()?;
 
     // Bands do not affect the order of any sum, so they may follow the number of threads.
-    let (lines, threads) = (sweep.outermost().positions, parallel::available_threads());
+    let lines = sweep.outermost().positions;
+    let threads = parallel::available_threads();
     let bands = Band::count(sweep, channels).next_multiple_of(if slots < 4 * threads { threads } else { 1 }).min(lines);
-    let (line_len, features) = (positions / lines, SharedPointer(features.as_mut_ptr()));
+    let line_len = positions / lines;
+    let features = SharedPointer(features.as_mut_ptr());
     parallel::ranges(slots * bands, geometry.volume() / bands / 8, |jobs| {
         let mut band = Band::new(sweep, channels, lines.div_ceil(bands))?;
         for (slot, index) in jobs.map(|job| (job / bands, job % bands)) {
-            let (first, end) = (lines * index / bands, lines * (index + 1) / bands);
+            let first = lines * index / bands;
+            let end = lines * (index + 1) / bands;
             band.load(&image[slot * channels * sweep.image_len()..], first);
-            let (group, count) = (slot % groups, (end - first) * line_len);
+            let group = slot % groups;
+            let count = (end - first) * line_len;
             let corner = features.get().wrapping_add(slot * filters * positions + first * line_len);
             // SAFETY: these positions of this slot's planes belong to this job alone.
             let features = unsafe { MatrixMut::from_raw(corner, filters, count, positions) };
@@ -78,13 +85,17 @@ pub(super) fn image(
 
 pub(super) fn weights(geometry: &Geometry, image: &[f32], features: &[f32], weights: &mut [f32]) -> Result<()> {
     let Geometry { ref sweep, batch, groups, channels, filters } = *geometry;
-    let (taps, positions, lines) = (sweep.tap_count(), sweep.position_count(), sweep.outermost().positions);
+    let taps = sweep.tap_count();
+    let positions = sweep.position_count();
+    let lines = sweep.outermost().positions;
     // A job sums a share of the bands, for a slab of the channels. Sizes alone cut them, as they order the sums.
     let slab = channels.div_ceil((channels * taps).div_ceil(SLAB_DEPTH));
-    let (slabs, bands) = (channels.div_ceil(slab), Band::count(sweep, slab));
+    let slabs = channels.div_ceil(slab);
+    let bands = Band::count(sweep, slab);
     let shares = JOBS.div_ceil(groups * slabs).min(batch * bands);
     let [height, width] = Gathered::<f32>::padded(slab * taps, filters);
-    let (jobs, mut sums) = (groups * slabs * shares, memory::scratch(groups * slabs * shares * height * width)?);
+    let jobs = groups * slabs * shares;
+    let mut sums = memory::scratch(groups * slabs * shares * height * width)?;
     let place = |index: usize| (index / slabs, index % slabs * slab, slab.min(channels - index % slabs * slab) * taps);
 
     parallel::rows(
@@ -94,11 +105,13 @@ pub(super) fn weights(geometry: &Geometry, image: &[f32], features: &[f32], weig
         |jobs, sums| {
             let mut band = Band::new(sweep, slab, lines.div_ceil(bands))?;
             for (job, sums) in jobs.zip(sums.chunks_exact_mut(height * width)) {
-                let ((group, channel, depth), share) = (place(job / shares), job % shares);
+                let (group, channel, depth) = place(job / shares);
+                let share = job % shares;
                 sums.fill(0.0);
                 for piece in batch * bands * share / shares..batch * bands * (share + 1) / shares {
                     let (slot, index) = (piece / bands * groups + group, piece % bands);
-                    let (first, end) = (lines * index / bands, lines * (index + 1) / bands);
+                    let first = lines * index / bands;
+                    let end = lines * (index + 1) / bands;
                     band.load(&image[(slot * channels + channel) * sweep.image_len()..], first);
                     let count = (end - first) * (positions / lines);
                     let features = &features[slot * filters * positions + first * (positions / lines)..];
@@ -111,7 +124,8 @@ pub(super) fn weights(geometry: &Geometry, image: &[f32], features: &[f32], weig
         },
     )?;
     for (index, sums) in sums.chunks_exact_mut(shares * height * width).enumerate() {
-        let ((group, channel, depth), (total, others)) = (place(index), sums.split_at_mut(height * width));
+        let (group, channel, depth) = place(index);
+        let (total, others) = sums.split_at_mut(height * width);
         for other in others.chunks_exact(height * width) {
             total.iter_mut().zip(other).for_each(|(sum, term)| *sum += term);
         }

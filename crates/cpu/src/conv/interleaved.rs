@@ -25,17 +25,20 @@ pub(super) fn convolve<T: Number>(
 ) -> Result<()> {
     let batch = geometry.batch;
     let geometry = Geometry { sweep: geometry.sweep.interleaved(batch), batch: 1, ..geometry };
-    let (whole, first) = (Convolution { geometry, sought }, interleave(first, batch)?);
+    let whole = Convolution { geometry, sought };
+    let first = interleave(first, batch)?;
     if sought == Sought::Weights {
         return whole.lowered(&first, &interleave(second, batch)?, bias, result);
     }
-    let (mut found, len) = (memory::scratch(result.len())?, result.len() / batch);
+    let mut found = memory::scratch(result.len())?;
+    let len = result.len() / batch;
     whole.lowered(&first, second, bias, &mut found)?;
     MatrixMut::new(result, batch, len, len).assign_shared(Matrix::new(&found, len, batch, batch).transposed())
 }
 
 fn interleave<T: Number>(samples: &[T], batch: usize) -> Result<memory::Scratch<T>> {
-    let (mut mixed, len) = (memory::scratch(samples.len())?, samples.len() / batch);
+    let mut mixed = memory::scratch(samples.len())?;
+    let len = samples.len() / batch;
     MatrixMut::new(&mut mixed, len, batch, batch).assign_shared(Matrix::new(samples, batch, len, len).transposed())?;
     Ok(mixed)
 }

@@ -25,10 +25,13 @@ pub(super) fn features<T: Number>(
     features: &mut [T],
 ) -> Result<()> {
     let Geometry { ref sweep, batch, groups, channels, filters } = *geometry;
-    let (depth, positions, jobs) = (geometry.filter_len(), sweep.position_count(), batch * groups);
+    let depth = geometry.filter_len();
+    let positions = sweep.position_count();
+    let jobs = batch * groups;
     parallel::rows(jobs, cost(jobs, geometry.volume()), features, |jobs, features| {
         jobs.zip(features.chunks_exact_mut(filters * positions)).try_for_each(|(job, features)| {
-            let (group, image) = (job % groups, nth(image, job, channels * sweep.image_len()));
+            let group = job % groups;
+            let image = nth(image, job, channels * sweep.image_len());
             let features = MatrixMut::new(features, filters, positions, positions);
             let start = bias.map_or(Start::Zero, |bias| Start::RowBias(nth(bias, group, filters)));
             let weights = Matrix::new(nth(weights, group, filters * depth), filters, depth, depth);
@@ -48,17 +51,21 @@ pub(super) fn image<T: Number>(
     image: &mut [T],
 ) -> Result<()> {
     let Geometry { ref sweep, batch, groups, channels, filters } = *geometry;
-    let (depth, taps, positions, plane) =
-        (geometry.filter_len(), sweep.tap_count(), sweep.position_count(), sweep.image_len());
+    let depth = geometry.filter_len();
+    let taps = sweep.tap_count();
+    let positions = sweep.position_count();
+    let plane = sweep.image_len();
     // Blocks decide the order of the sums, so they must not follow the number of threads.
     let band = if sweep.is_identity() { channels } else { (FOLDED[0] / taps).clamp(1, channels) };
     let bands = channels.div_ceil(band);
-    let (jobs, image) = (batch * groups * bands, SharedPointer(image.as_mut_ptr()));
+    let jobs = batch * groups * bands;
+    let image = SharedPointer(image.as_mut_ptr());
     parallel::ranges(jobs, cost(jobs, geometry.volume() / bands), |jobs| {
         let mut block = memory::scratch((band * taps).min(FOLDED[0]) * positions.min(FOLDED[1]))?;
         for job in jobs {
             let (slot, first) = (job / bands, job % bands * band);
-            let (group, count) = (slot % groups, band.min(channels - first));
+            let group = slot % groups;
+            let count = band.min(channels - first);
             // SAFETY: these planes are within the image, and belong to this job alone.
             let planes = unsafe {
                 std::slice::from_raw_parts_mut(image.get().add((slot * channels + first) * plane), count * plane)
@@ -94,7 +101,8 @@ pub(super) fn image<T: Number>(
 
 pub(super) fn weights<T: Number>(geometry: &Geometry, image: &[T], features: &[T], weights: &mut [T]) -> Result<()> {
     let Geometry { ref sweep, batch, groups, channels, filters } = *geometry;
-    let (depth, positions) = (geometry.filter_len(), sweep.position_count());
+    let depth = geometry.filter_len();
+    let positions = sweep.position_count();
     if features.is_empty() {
         weights.fill(T::default());
         return Ok(());

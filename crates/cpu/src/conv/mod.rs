@@ -47,7 +47,8 @@ impl Geometry {
     /// The weights of the convolution over [`Sweep::adjoint`]: each group's transposed, with its taps reversed.
     pub fn mirrored<T: Element>(&self, weights: &[T]) -> Result<memory::Scratch<T>> {
         let Geometry { sweep, groups, channels, filters, .. } = *self;
-        let (taps, mut mirrored) = (sweep.tap_count(), memory::scratch(weights.len())?);
+        let taps = sweep.tap_count();
+        let mut mirrored = memory::scratch(weights.len())?;
         parallel::rows(groups * channels, filters * taps, &mut mirrored[..], |rows, mirrored| {
             for (row, mirrored) in rows.zip(mirrored.chunks_exact_mut(filters * taps)) {
                 for (filter, window) in (row / channels * filters..).zip(mirrored.chunks_exact_mut(taps)) {

@@ -35,13 +35,16 @@ impl Kernel for PackedConvolution {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
         let Geometry { ref sweep, batch, channels, filters, .. } = self.0;
         let ([_, _], [bias]) = inputs.named();
-        let (image, bias) = (inputs[0].slice::<f32>(), bias.map(|bias| bias.slice()));
+        let image = inputs[0].slice::<f32>();
+        let bias = bias.map(|bias| bias.slice());
         let weights = Ready::new(inputs[1].slice(), self.0.filter_len(), filters);
         let features = SharedPointer(outputs[0].slice_mut::<f32>().as_mut_ptr());
-        let (positions, lines) = (sweep.position_count(), sweep.outermost().positions);
+        let positions = sweep.position_count();
+        let lines = sweep.outermost().positions;
 
         // Neither bands nor parts affect the order of any sum. A thread takes one run of them, and loads each band once.
-        let (parts, threads) = (filters.div_ceil(PART), parallel::available_threads());
+        let parts = filters.div_ceil(PART);
+        let threads = parallel::available_threads();
         let bands = Band::count(sweep, channels).max(threads.div_ceil(batch * parts)).min(lines);
         let jobs = batch * bands * parts;
         let tasks = threads.min(jobs);

@@ -26,9 +26,13 @@ impl Draws {
 /// Visits the indices in the image, the weights and the features of each product.
 fn for_each_product(geometry: &Geometry, mut visit: impl FnMut([usize; 3])) {
     let Geometry { sweep, batch, groups, channels, filters } = *geometry;
-    let (plane, taps, positions) = (sweep.image_len(), sweep.tap_count(), sweep.position_count());
+    let plane = sweep.image_len();
+    let taps = sweep.tap_count();
+    let positions = sweep.position_count();
     for (position, tap) in (0..positions * taps).map(|index| (index / taps, index % taps)) {
-        let (mut rest, mut pixel, mut scale) = ([position, tap], Some(0), 1);
+        let mut rest = [position, tap];
+        let mut pixel = Some(0);
+        let mut scale = 1;
         for track in sweep.tracks.iter().rev() {
             let source = track.source(rest[0] % track.positions, rest[1] % track.size);
             pixel = pixel.zip(source).map(|(pixel, source)| pixel + source * scale);
@@ -54,9 +58,12 @@ fn check(geometry: Geometry, draws: &mut Draws, bound: f64) -> usize {
     ];
     let known = lens.map(|len| draws.values(groups * len));
     let mut exact = lens.map(|len| vec![0.0; groups * len]);
-    let (values, sums) = (known.each_ref().map(Vec::as_slice), exact.each_mut().map(Vec::as_mut_slice));
+    let values = known.each_ref().map(Vec::as_slice);
+    let sums = exact.each_mut().map(Vec::as_mut_slice);
     for_each_product(&geometry, |at| {
-        let (pixel, weight, feature) = (values[0][at[0]] as f64, values[1][at[1]] as f64, values[2][at[2]] as f64);
+        let pixel = values[0][at[0]] as f64;
+        let weight = values[1][at[1]] as f64;
+        let feature = values[2][at[2]] as f64;
         sums[0][at[0]] += weight * feature;
         sums[1][at[1]] += pixel * feature;
         sums[2][at[2]] += pixel * weight;
@@ -65,7 +72,9 @@ fn check(geometry: Geometry, draws: &mut Draws, bound: f64) -> usize {
     for (exact, (sought, first, second)) in
         exact.iter().zip([(Sought::Image, 2, 1), (Sought::Weights, 0, 2), (Sought::Features, 0, 1)])
     {
-        let (kernel, first, second) = (Convolution { geometry, sought }, &known[first], &known[second]);
+        let kernel = Convolution { geometry, sought };
+        let first = &known[first];
+        let second = &known[second];
         let largest = exact.iter().fold(0.0, |largest: f64, value| largest.max(value.abs()));
         let agrees = |found: &[f32]| found.iter().zip(exact).all(|(&a, b)| (f64::from(a) - b).abs() <= bound * largest);
         let mut found = vec![f32::NAN; exact.len()];
@@ -87,7 +96,8 @@ fn check(geometry: Geometry, draws: &mut Draws, bound: f64) -> usize {
 
 #[test]
 fn any_window_matches_the_definition() {
-    let (mut draws, mut specialized) = (Draws(1), 0);
+    let mut draws = Draws(1);
+    let mut specialized = 0;
     for round in 0..240 {
         let rank = round % 3 + 1;
         let [size, stride, dilation, before, after] =
@@ -102,7 +112,8 @@ fn any_window_matches_the_definition() {
 
 #[test]
 fn many_filters_match_the_definition() {
-    let (mut draws, mut indirect) = (Draws(4), 0);
+    let mut draws = Draws(4);
+    let mut indirect = 0;
     for round in 0..12 {
         let rank = round % 3 + 1;
         let [size, stride, dilation, before, after] =
@@ -110,7 +121,8 @@ fn many_filters_match_the_definition() {
         let window = Window::new(&size, &stride, &dilation, &before, &after).unwrap();
         let sweep = window.over(&draws.list(rank, [200..500, 12..22, 6..9][rank - 1].clone())).unwrap();
         let channels = draws.within(100..450) as usize / sweep.tap_count();
-        let (batch, groups) = (draws.within(1..3) as usize, round % 2 + 1);
+        let batch = draws.within(1..3) as usize;
+        let groups = round % 2 + 1;
         let geometry = Geometry { sweep, batch, groups, channels, filters: [32, 61, 70, 32][round % 4] };
         if indirect::suits(&geometry) && !winograd::suits(&geometry) {
             indirect += check(geometry, &mut draws, 4e-6);

@@ -10,12 +10,15 @@ pub struct Nonzero;
 
 impl Kernel for Nonzero {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let (mask, sizes, output) = (inputs[0].slice::<Bool>(), inputs[0].sizes(), outputs[0].slice_mut::<i64>());
+        let mask = inputs[0].slice::<Bool>();
+        let sizes = inputs[0].sizes();
+        let output = outputs[0].slice_mut::<i64>();
         let Some((&len, outer)) = sizes.split_last().filter(|_| !output.is_empty()) else { return Ok(()) };
         if len < SHORT_LINE && !outer.is_empty() {
             return by_distances(mask, sizes, output);
         }
-        let (mut coordinates, mut found) = (tenon_core::Dims::from_elem(0, outer.len()), 0);
+        let mut coordinates = tenon_core::Dims::from_elem(0, outer.len());
+        let mut found = 0;
         let rank = sizes.len();
         for line in mask.chunks_exact(len as usize) {
             for (first, group) in (0..).step_by(64).zip(line.chunks(64)) {

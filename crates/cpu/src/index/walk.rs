@@ -32,9 +32,11 @@ impl Pairing {
         dense: Strided<'_>,
         indices: &[Option<Input<'_>>],
     ) -> Result<Self> {
-        let (index, width) = (indices[0].expect("there is an index"), table.dtype().size() as isize);
+        let index = indices[0].expect("there is an index");
+        let width = table.dtype().size() as isize;
         let mut origins = [dense.data(), index.data(), table.data()];
-        let (mut bounds, mut folded) = (bounds_along(addressing, table, addressing.picked[0]), None);
+        let mut bounds = bounds_along(addressing, table, addressing.picked[0]);
+        let mut folded = None;
         if indices.len() > 1 {
             let (offsets, Range { start: lowest, end }) = fold(addressing, table, indices)?;
             (origins[1], origins[2]) = (offsets.as_ptr().cast(), table.data().wrapping_offset(lowest as isize * width));
@@ -100,7 +102,8 @@ impl Pairing {
             unsafe { self.walk(axes, origins, &mut |patch| code(patch), &owned) }
                 .map_err(|index| out_of_range(index, self.picked, self.bounds))
         };
-        let (threads, everywhere) = (parallel::thread_count(), || 0..self.bounds.size);
+        let threads = parallel::thread_count();
+        let everywhere = || 0..self.bounds.size;
         let divisible = (0..axes.len()).filter(|&place| !writes_table || axes[place].strides[2] != 0);
         let Some(place) = divisible.max_by_key(|&place| (axes[place].size.min(8 * threads), place)) else {
             return walk(axes, [0; 3], everywhere());
@@ -116,7 +119,8 @@ impl Pairing {
         // Pieces of the innermost axis are as long as they can be.
         let piece = if place == 0 { axis.size.div_ceil(threads).next_multiple_of(64) } else { 1 };
         parallel::ranges(axis.size.div_ceil(piece), count / axis.size * piece.min(axis.size), |pieces| {
-            let (mut part, start) = (axes.clone(), pieces.start * piece);
+            let mut part = axes.clone();
+            let start = pieces.start * piece;
             part[place].size = axis.size.min(pieces.end * piece) - start;
             walk(&part, axis.strides.map(|stride| stride * start as isize), everywhere())
         })
@@ -158,7 +162,8 @@ fn merged(axes: impl Iterator<Item = Axis<3>>) -> Axes {
 }
 
 fn bounds_along(addressing: &Addressing, table: Strided<'_>, axis: u8) -> Bounds {
-    let (size, stride) = (table.sizes()[usize::from(axis)], table.strides()[usize::from(axis)]);
+    let size = table.sizes()[usize::from(axis)];
+    let stride = table.strides()[usize::from(axis)];
     Bounds {
         size,
         wrap: if addressing.wraps { size } else { 0 },
@@ -185,7 +190,8 @@ fn fold(
     parallel::rows(offsets.len(), 2 * indices.len(), &mut offsets[..], |range, offsets| {
         offsets.fill(-lowest);
         for (index, &axis) in indices.iter().flatten().zip(&addressing.picked) {
-            let (bounds, stride) = (bounds_along(addressing, table, axis), stride(axis));
+            let bounds = bounds_along(addressing, table, axis);
+            let stride = stride(axis);
             for (offset, &index) in offsets.iter_mut().zip(&index.slice::<i64>()[range.clone()]) {
                 *offset += stride * bounds.position(index).map_err(|index| out_of_range(index, axis, bounds))?;
             }

@@ -27,7 +27,8 @@ impl<'a, T: Real> Targets<'a, T> {
     /// A sample's class and its weight, unless it is ignored.
     #[inline(always)]
     fn get(&self, sample: usize) -> Result<Option<(usize, T)>> {
-        let (class, classes) = (self.indices[sample], self.classes);
+        let class = self.indices[sample];
+        let classes = self.classes;
         if class == self.ignored {
             return Ok(None);
         }
@@ -47,7 +48,8 @@ impl Kernel for PickClass {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
         let [_, classes, positions] = inputs[0].around(1);
         with_dtype!(inputs[0].dtype(), T in floats => {
-            let (input, targets) = (inputs[0].slice::<T>(), Targets::<T>::new(inputs, classes, self.ignored));
+            let input = inputs[0].slice::<T>();
+            let targets = Targets::<T>::new(inputs, classes, self.ignored);
             let [losses, weights] = split(outputs).each_mut().map(Output::slice_mut::<T>);
             parallel::rows(losses.len(), 4, (losses, weights), |samples, (losses, weights)| {
                 let (mut image, mut position) = (samples.start / positions, samples.start % positions);
@@ -78,7 +80,8 @@ impl Kernel for SpreadClass {
         let [samples, classes, positions] = outputs[0].around(1);
         let len = classes * positions;
         with_dtype!(inputs[0].dtype(), T in floats => {
-            let (values, targets) = (inputs[0].slice::<T>(), Targets::<T>::new(inputs, classes, self.ignored));
+            let values = inputs[0].slice::<T>();
+            let targets = Targets::<T>::new(inputs, classes, self.ignored);
             parallel::rows(if len == 0 { 0 } else { samples }, len, outputs[0].slice_mut::<T>(), |samples, output| {
                 for (sample, output) in samples.zip(output.chunks_exact_mut(len)) {
                     output.fill(0.0);
@@ -134,8 +137,10 @@ impl CrossEntropy {
     }
 
     fn forward<T: Real>(self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let (logits, classes) = (inputs[0].slice::<T>(), inputs[0].size(1));
-        let (targets, (kept, spread)) = (Targets::<T>::new(inputs, classes, self.ignored), self.shares::<T>(classes));
+        let logits = inputs[0].slice::<T>();
+        let classes = inputs[0].size(1);
+        let targets = Targets::<T>::new(inputs, classes, self.ignored);
+        let (kept, spread) = self.shares::<T>(classes);
         let [losses, weights, totals] = split(outputs).each_mut().map(Output::slice_mut::<T>);
         let outputs = (losses, weights, totals.as_chunks_mut::<2>().0);
         parallel::rows(targets.indices.len(), EXP_COST * classes, outputs, |samples, (losses, weights, totals)| {
@@ -175,8 +180,10 @@ impl CrossEntropy {
         if output.is_empty() {
             return Ok(());
         }
-        let (logits, classes) = (inputs[0].slice::<T>(), inputs[0].size(1));
-        let (targets, (kept, spread)) = (Targets::<T>::new(inputs, classes, self.ignored), self.shares::<T>(classes));
+        let logits = inputs[0].slice::<T>();
+        let classes = inputs[0].size(1);
+        let targets = Targets::<T>::new(inputs, classes, self.ignored);
+        let (kept, spread) = self.shares::<T>(classes);
         let ([_logits, _targets], [_weights, Some(totals), Some(grads)]) = inputs.named() else {
             unreachable!("only the weights are optional")
         };

@@ -76,12 +76,15 @@ impl Kernel for Ctc {
 }
 
 fn forward<T: Real>(transcripts: &Transcripts, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-    let (log_probs, [times, batch, classes]) = (inputs[0].slice::<T>(), inputs[0].around(1));
+    let log_probs = inputs[0].slice::<T>();
+    let [times, batch, classes] = inputs[0].around(1);
     let [losses, alphas] = split(outputs).each_mut().map(Output::slice_mut::<T>);
-    let (width, never) = (transcripts.most_states(), T::neg_infinity());
+    let width = transcripts.most_states();
+    let never = T::neg_infinity();
     parallel::rows(batch, STATE_COST * times * width, (losses, alphas), |samples, (losses, alphas)| {
         for (sample, (loss, alphas)) in samples.zip(losses.iter_mut().zip(alphas.chunks_exact_mut(times * width))) {
-            let (states, duration) = (transcripts.states(sample), transcripts.durations[sample]);
+            let states = transcripts.states(sample);
+            let duration = transcripts.durations[sample];
             alphas.fill(never);
             for time in 0..duration {
                 let emitted = &log_probs[(time * batch + sample) * classes..][..classes];
@@ -128,12 +131,15 @@ impl Kernel for CtcBackward {
 impl CtcBackward {
     fn backward<T: Real>(&self, inputs: &Inputs<'_>, output: &mut [T]) -> Result<()> {
         let [grads, log_probs, losses, alphas] = [0, 1, 2, 3].map(|index| inputs[index].slice::<T>());
-        let ([times, batch, classes], width) = (inputs[1].around(1), self.transcripts.most_states());
-        let (output, never) = (SharedSlice::new(output), T::neg_infinity());
+        let [times, batch, classes] = inputs[1].around(1);
+        let width = self.transcripts.most_states();
+        let output = SharedSlice::new(output);
+        let never = T::neg_infinity();
         parallel::ranges(batch, times * (STATE_COST * width + 8 * classes), |samples| {
             let (mut betas, mut visits) = (memory::scratch::<T>(width + 2)?, memory::scratch::<T>(classes)?);
             for sample in samples {
-                let (states, loss) = (self.transcripts.states(sample), losses[sample]);
+                let states = self.transcripts.states(sample);
+                let loss = losses[sample];
                 let is_dropped = self.zero_infinity && loss == T::infinity();
                 let duration = if is_dropped { 0 } else { self.transcripts.durations[sample] };
                 // After the last time, only the last state leads to the end.

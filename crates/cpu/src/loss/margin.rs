@@ -21,7 +21,9 @@ impl Kernel for MultilabelMargin {
 }
 
 fn run<T: Real>(inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-    let (scores, targets, classes) = (inputs[0].slice::<T>(), inputs[1].slice::<i64>(), inputs[0].size(1));
+    let scores = inputs[0].slice::<T>();
+    let targets = inputs[1].slice::<i64>();
+    let classes = inputs[0].size(1);
     for class in targets {
         ensure!((-1..classes as i64).contains(class), Index, "target {class} is out of range for {classes} classes");
     }

@@ -12,7 +12,8 @@ use tenon_core::c128;
 /// The power of two that takes `z` away from the ends of its range, where a sum overflows or a product loses digits.
 #[inline]
 fn moderator<T: Float>(z: Complex<T>) -> T {
-    let (size, two) = (z.re.abs().max(z.im.abs()), T::one() + T::one());
+    let size = z.re.abs().max(z.im.abs());
+    let two = T::one() + T::one();
     if size > T::max_value() / two {
         two.recip()
     } else if size < T::min_positive_value() / T::epsilon() {
@@ -119,7 +120,8 @@ pub fn expm1(z: c128) -> c128 {
     if z.re.abs() > 1.0 {
         return exp(z) - 1.0;
     }
-    let ((sin, cos), half_sin) = (z.im.sin_cos(), (z.im / 2.0).sin());
+    let (sin, cos) = z.im.sin_cos();
+    let half_sin = (z.im / 2.0).sin();
     c128::new(z.re.exp_m1() * cos - 2.0 * half_sin * half_sin, z.re.exp() * sin)
 }
 
@@ -132,7 +134,8 @@ pub fn sigmoid(z: c128) -> c128 {
 }
 
 pub fn log(z: c128) -> c128 {
-    let (major, minor) = (z.re.abs().max(z.im.abs()), z.re.abs().min(z.im.abs()));
+    let major = z.re.abs().max(z.im.abs());
+    let minor = z.re.abs().min(z.im.abs());
     let log_magnitude = match z.norm() {
         0.7..1.4 => minor.mul_add(minor, (major - 1.0) * (major + 1.0)).ln_1p() / 2.0,
         1e300.. => (z / 2.0).norm().ln() + LN_2,
@@ -176,7 +179,8 @@ fn real_power(z: c128, w: c128) -> Option<c128> {
         return None;
     }
     let scale = moderator(z);
-    let (scaled, unscale) = ((z * scale).norm().powf(w.re), if scale == 1.0 { scale } else { scale.powf(-w.re) });
+    let scaled = (z * scale).norm().powf(w.re);
+    let unscale = if scale == 1.0 { scale } else { scale.powf(-w.re) };
     let is_in_range = scaled.is_normal() && unscale.is_normal() && (scaled * unscale).is_finite();
     is_in_range.then(|| from_polar(scaled * unscale, w.re * z.arg()))
 }
@@ -186,7 +190,8 @@ const STEEP: f64 = 700.0;
 
 /// `exp(z) / 2`.
 fn half_exp(z: c128) -> c128 {
-    let ((sin, cos), root) = (z.im.sin_cos(), (z.re / 2.0).exp());
+    let (sin, cos) = z.im.sin_cos();
+    let root = (z.re / 2.0).exp();
     c128::new(root / 2.0 * cos * root, times(root, times(root / 2.0, sin)))
 }
 
@@ -252,7 +257,8 @@ pub fn atanh(z: c128) -> c128 {
         let re = if z.is_finite() { divide(c128::ONE, z).re } else { 0f64.copysign(z.re) };
         return c128::new(re, if z.im.is_nan() { z.im } else { FRAC_PI_2.copysign(z.im) });
     }
-    let (x, y) = (z.re.abs(), z.im);
+    let x = z.re.abs();
+    let y = z.im;
     let distance = (1.0 - x).hypot(y);
     let re =
         if distance < 1e-100 { (2.0 / distance).ln() / 2.0 } else { (4.0 * x / distance / distance).ln_1p() / 4.0 };

@@ -86,7 +86,8 @@ pub(super) fn exp_in_range<T: Ieee>(x: T) -> T {
 /// 2^x, within 1.25 ULP and exact at whole numbers.
 #[inline(always)]
 pub fn exp2<T: Ieee>(x: T) -> T {
-    let (x, rounder) = (x.at_most(1.5 * T::BIAS).at_least(-1.5 * T::BIAS), T::of(T::ROUNDER + 2.0 * T::BIAS));
+    let x = x.at_most(1.5 * T::BIAS).at_least(-1.5 * T::BIAS);
+    let rounder = T::of(T::ROUNDER + 2.0 * T::BIAS);
     let rounded = x + rounder;
     join(expm1_near_zero((x - (rounded - rounder)) * T::LN_2()), rounded.bits())
 }

@@ -62,7 +62,8 @@ fn series(a: f64, x: f64) -> f64 {
 /// Legendre's fraction for `Γ(a, x) e^x / x^a`, by the method of Lentz.
 fn continued_fraction(a: f64, x: f64) -> f64 {
     let mut denominator = x + 1.0 - a;
-    let (mut upper_ratio, mut lower_ratio) = (f64::INFINITY, 1.0 / denominator);
+    let mut upper_ratio = f64::INFINITY;
+    let mut lower_ratio = 1.0 / denominator;
     let (mut value, mut change): (f64, f64) = (lower_ratio, 0.0);
     let mut n = 0.0;
     while (change - 1.0).abs() > 2.0 * f64::EPSILON && n < 1000.0 {
@@ -80,7 +81,8 @@ fn continued_fraction(a: f64, x: f64) -> f64 {
 /// The derivative along `a` of the logarithm of [`continued_fraction`], step by step as that goes.
 fn log_slope_of_fraction(a: f64, x: f64) -> f64 {
     let mut denominator = x + 1.0 - a;
-    let (mut upper_ratio, mut lower_ratio) = (f64::INFINITY, 1.0 / denominator);
+    let mut upper_ratio = f64::INFINITY;
+    let mut lower_ratio = 1.0 / denominator;
     // Each is the derivative of its ratio's logarithm.
     let (mut upper_slope, mut lower_slope): (f64, f64) = (0.0, lower_ratio);
     let (mut total, mut n): (f64, f64) = (lower_slope, 0.0);
@@ -137,7 +139,8 @@ pub fn draw_slope(a: f64, x: f64) -> f64 {
     }
     // The derivative of each term of `series`, with its factor, is the term times a logarithm.
     let (mut sum, mut term, mut divisor) = (0.0, 1.0, a);
-    let (mut total, mut logarithm) = (0.0, x.ln() - digamma(a + 1.0));
+    let mut total = 0.0;
+    let mut logarithm = x.ln() - digamma(a + 1.0);
     while term > total * PRECISION {
         total += term;
         sum += term * logarithm;

@@ -83,7 +83,8 @@ pub fn log1p<T: Ieee>(x: T) -> T {
 #[inline(always)]
 fn log1p_of_finite<T: Ieee>(x: T) -> T {
     let sum = T::one() + x;
-    let ((n, f), lost) = (split(sum), (x - (sum - T::one())) / sum);
+    let (n, f) = split(sum);
+    let lost = (x - (sum - T::one())) / sum;
     n.mul_add(T::LN_2(), log1p_near_zero(f, n.mul_add(ln_2_low(), lost)))
 }
 

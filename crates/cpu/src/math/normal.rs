@@ -20,7 +20,8 @@ fn lifted_bell(x: f32, scale: f32) -> f32 {
     const LN_2_LOW: f32 = (std::f64::consts::LN_2 - LN_2_HIGH as f64) as f32;
     let rounder = (f32::ROUNDER + f32::BIAS) as f32 + LIFT;
     let rounded = (x * x).mul_add(scale * LOG2_E, rounder);
-    let (n, factor) = (rounded - rounder, f32::with_exponent(rounded.to_bits()));
+    let n = rounded - rounder;
+    let factor = f32::with_exponent(rounded.to_bits());
     expm1_near_zero(n.mul_add(-LN_2_LOW, (scale * x).mul_add(x, n * -LN_2_HIGH))).mul_add(factor, factor)
 }
 

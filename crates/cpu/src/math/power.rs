@@ -71,7 +71,8 @@ fn long_exp(high: f64, low: f64) -> f64 {
     let rounder = f64::ROUNDER + f64::BIAS;
     let rounded = high.mul_add(LOG2_E, rounder);
     let n = rounded - rounder;
-    let (r, r_low) = (n.mul_add(-LN_2, high), n.mul_add(-ln_2_low::<f64>(), low));
+    let r = n.mul_add(-LN_2, high);
+    let r_low = n.mul_add(-ln_2_low::<f64>(), low);
     let (line, line_low) = ordered_sum(1.0, r);
     let bend = curvature(r) * (r * r);
     (line + (bend + r_low.mul_add(line + bend, line_low))) * f64::with_exponent(rounded.to_bits())

@@ -29,8 +29,10 @@ pub fn polygamma(order: f64, x: f64) -> f64 {
     if order == 0.0 {
         return gamma::digamma(x);
     }
-    let (power, sign) = (order + 1.0, if order % 2.0 == 0.0 { -1.0 } else { 1.0 });
-    let (factorial, zeta) = (libm::tgamma(power), hurwitz_zeta(power, x));
+    let power = order + 1.0;
+    let sign = if order % 2.0 == 0.0 { -1.0 } else { 1.0 };
+    let factorial = libm::tgamma(power);
+    let zeta = hurwitz_zeta(power, x);
     if x > 0.0 && (factorial.is_infinite() || zeta < f64::MIN_POSITIVE) {
         // The factors are out of range, and their logarithms are not.
         let x = x.min(f64::MAX);
@@ -43,7 +45,8 @@ pub fn polygamma(order: f64, x: f64) -> f64 {
 /// `grad` times [`polygamma`], which itself may be out of range: near 0 and far out it is a power of x.
 pub fn scaled_polygamma(grad: f64, order: f64, x: f64) -> f64 {
     let value = polygamma(order, x);
-    let (is_near, is_far) = (x.abs() <= 1e-20, x >= 1e20 && x.is_finite());
+    let is_near = x.abs() <= 1e-20;
+    let is_far = x >= 1e20 && x.is_finite();
     if value.is_normal() || x == 0.0 || !(is_near || is_far) {
         return grad * value;
     }
@@ -60,7 +63,8 @@ fn hurwitz_zeta(power: f64, x: f64) -> f64 {
         return f64::INFINITY;
     }
     // The terms on either side of zero are sums of the same kind, so the time does not grow with `-x`.
-    let (above, below) = (x - x.floor(), x.ceil() - x);
+    let above = x - x.floor();
+    let below = x.ceil() - x;
     let negative_side = zeta_of_positive(power, below, 1.0) - zeta_of_positive(power, 1.0 - x, 1.0);
     zeta_of_positive(power, above, 1.0) + if power % 2.0 == 0.0 { negative_side } else { -negative_side }
 }
@@ -79,7 +83,8 @@ fn zeta_of_positive(power: f64, mut x: f64, unit: f64) -> f64 {
         x += 1.0;
         count += 1.0;
     }
-    let (mut corrections, mut factor) = (0.5, power / (2.0 * x));
+    let mut corrections = 0.5;
+    let mut factor = power / (2.0 * x);
     for (k, number) in BERNOULLI.iter().enumerate() {
         let order = (2 * k + 2) as f64;
         corrections += number * factor;

@@ -30,14 +30,17 @@ fn run<T: Number>(inputs: &Inputs<'_>, output: &mut Output<'_>) -> Result<()> {
     }
     let is_tiny = tiny::suits(m, k, n);
     if is_tiny && rank == 2 {
-        let (c, a, b) = (MatrixMut::new(results, m, n, n).0, Matrix::of_batch(*a, 0), Matrix::of_batch(*b, 0));
+        let c = MatrixMut::new(results, m, n, n).0;
+        let a = Matrix::of_batch(*a, 0);
+        let b = Matrix::of_batch(*b, 0);
         // SAFETY: the shapes fit, and `c` is ours.
         vectorized!(|isa| unsafe { tiny::multiply_unrolled(c, a, b, start.prepare(c, 0..m, 0..n), isa) });
         return Ok(());
     }
     let batch = results.len() / (m * n);
     // A cost of zero keeps a short batch on this thread, and leaves the team to each product.
-    let (threads, work) = (parallel::available_threads(), (m * n).saturating_mul(k / 8 + 1) + 32);
+    let threads = parallel::available_threads();
+    let work = (m * n).saturating_mul(k / 8 + 1) + 32;
     let cost = if batch.is_multiple_of(threads) || batch >= 4 * threads { work } else { 0 };
     parallel::rows(batch, cost, results, |indices, results| {
         let mut products = results.chunks_exact_mut(m * n).zip(Factors::new(*a, *b, indices.start));
@@ -66,7 +69,8 @@ struct Factors<'a, T> {
 impl<'a, T: Number> Factors<'a, T> {
     #[inline(never)]
     fn new(a: Input<'a>, b: Input<'a>, index: usize) -> Self {
-        let (batches, axis) = ([a, b], a.sizes().len().checked_sub(3));
+        let batches = [a, b];
+        let axis = a.sizes().len().checked_sub(3);
         Factors {
             batches,
             index,

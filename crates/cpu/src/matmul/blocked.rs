@@ -48,8 +48,11 @@ pub fn multiply_panels<T: Number>(
         c.reset(start);
         return Ok(());
     }
-    let (c, kernels, depth) = (c.0, T::kernels(), depth::<T>(a.columns));
-    let (width, threads) = (kernels.tiles[0].0, parallel::available_threads());
+    let c = c.0;
+    let kernels = T::kernels();
+    let depth = depth::<T>(a.columns);
+    let width = kernels.tiles[0].0;
+    let threads = parallel::available_threads();
     let (panels, strips) = (c.columns.div_ceil(width), c.rows.div_ceil(ROWS));
 
     // Threads that split the rows each pack the same blocks, and those that split the columns each read all of `a`.
@@ -156,7 +159,8 @@ impl<T: Number> Product<'_, T> {
 
 /// Copies rows that are not contiguous into column-major strips, so that each panel need not gather them again.
 fn gather<T: Number>(band: Matrix<'_, T>, space: &mut [T]) {
-    let (whole, depth) = (if band.row_stride == 1 { band.rows / ROWS } else { 0 }, band.columns);
+    let whole = if band.row_stride == 1 { band.rows / ROWS } else { 0 };
+    let depth = band.columns;
     let columns = space.as_chunks_mut::<ROWS>().0;
     for k in 0..depth {
         for strip in 0..whole {

@@ -59,11 +59,9 @@ unsafe fn compute<T: Number>(
     let tiles = T::kernels().tiles;
     for inner in pieces(0..a.columns, depth) {
         for rows in pieces(0..c.rows, ROWS) {
-            let (c, a, b) = (
-                c.part(rows.clone(), columns.clone()),
-                a.part(rows, inner.clone()),
-                b.part(inner.clone(), columns.clone()),
-            );
+            let c = c.part(rows.clone(), columns.clone());
+            let a = a.part(rows, inner.clone());
+            let b = b.part(inner.clone(), columns.clone());
             let add = has_start || inner.start > 0;
             let start = if add { Start::Destination } else { Start::Zero };
             let mut step = Step { c, a, b, panel_stride: 0, start, rows_ahead: 0 };

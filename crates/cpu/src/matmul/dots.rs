@@ -30,7 +30,8 @@ pub(super) unsafe fn multiply<T: Number>(
     // SAFETY: the caller's promise.
     let add = unsafe { start.prepare(c, 0..c.rows, 0..c.columns) };
     let (c, few, many) = if c.rows <= c.columns { (c, a, b.transposed()) } else { (c.transposed(), b.transposed(), a) };
-    let (groups, length) = (many.rows.div_ceil(GROUP), few.columns);
+    let groups = many.rows.div_ceil(GROUP);
+    let length = few.columns;
     parallel::ranges(groups, (length + 64).saturating_mul(few.rows), |groups| {
         for columns in pieces(groups.start * GROUP..many.rows.min(groups.end * GROUP), GROUP) {
             let group = many.part(columns.clone(), 0..length);

@@ -128,7 +128,8 @@ impl<T: Number> MatrixMut<'_, T> {
         const BAND: usize = 32;
         let (whole, Matrix { rows, columns, .. }) = (self.0, source);
         assert!(whole.rows == rows && whole.columns == columns);
-        let (long, short) = (rows.max(columns), rows.min(columns));
+        let long = rows.max(columns);
+        let short = rows.min(columns);
         parallel::ranges(long.div_ceil(BAND), BAND * short, |bands| {
             for band in pieces(bands.start * BAND..long.min(bands.end * BAND), BAND * (1 + 256 / short.max(1))) {
                 let (down, across) = if rows > columns { (band, 0..columns) } else { (0..rows, band) };
@@ -140,7 +141,9 @@ impl<T: Number> MatrixMut<'_, T> {
 
     /// Leaves only the start, as a product of no terms does.
     pub(super) fn reset(&mut self, start: Start<'_, T>) {
-        let (rows, columns, zero) = (self.0.rows, self.0.columns, T::default());
+        let rows = self.0.rows;
+        let columns = self.0.columns;
+        let zero = T::default();
         // SAFETY: the elements are ours, and strides of zero read only `zero`.
         unsafe {
             if columns > 0 && !start.prepare(self.0, 0..rows, 0..columns) {

@@ -53,7 +53,8 @@ impl<T: Number> Panels<T> for Matrix<'_, T> {
     /// Contiguous rows are dealt out to all the panels at once, so that memory is read in order.
     fn pack_many(&self, rows: Range<usize>, columns: Range<usize>, width: usize, block: &mut [T]) {
         const UNIT: usize = 64;
-        let (source, bytes) = (self.part(rows.clone(), columns.clone()), width * size_of::<T>());
+        let source = self.part(rows.clone(), columns.clone());
+        let bytes = width * size_of::<T>();
         if source.column_stride != 1 || !bytes.is_multiple_of(UNIT) {
             return pack_each(self, rows, columns, width, block);
         }
@@ -63,7 +64,8 @@ impl<T: Number> Panels<T> for Matrix<'_, T> {
             let [from, later] = [row, row + ROWS_AHEAD].map(|row| source.at(row, 0).cast::<[u8; UNIT]>());
             for unit in 0..units {
                 for panel in 0..panels {
-                    let (at, to) = (panel * units + unit, (panel * source.rows + row) * units + unit);
+                    let at = panel * units + unit;
+                    let to = (panel * source.rows + row) * units + unit;
                     prefetch(later.wrapping_add(at));
                     // SAFETY: the unit is within a row of the source, and the block has room for all of them.
                     unsafe { block.add(to).write(from.add(at).read()) };
@@ -85,7 +87,8 @@ pub(super) struct PanelLayout {
 impl PanelLayout {
     /// For a matrix that is not empty.
     pub fn new<T: Number>(rows: usize, columns: usize) -> PanelLayout {
-        let (depth, width) = (depth::<T>(rows), T::kernels().tiles[0].0);
+        let depth = depth::<T>(rows);
+        let width = T::kernels().tiles[0].0;
         PanelLayout { depth, width, across: columns.div_ceil(width), down: rows.div_ceil(depth) }
     }
 

@@ -29,7 +29,8 @@ pub struct PackedMatmul;
 
 impl Kernel for PackedMatmul {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let (a, n) = (Matrix::<f32>::of_batch(inputs[0], 0), outputs[0].size(1));
+        let a = Matrix::<f32>::of_batch(inputs[0], 0);
+        let n = outputs[0].size(1);
         let b = Ready::new(inputs[1].slice(), a.columns, n);
         let ([_, _], [bias]) = inputs.named();
         let start = bias.map_or(Start::Zero, |bias| Start::ColumnBias(bias.slice()));

@@ -167,7 +167,8 @@ unsafe fn tile<T: Number, V: Vector<T>, const HEIGHT: usize, const COUNT: usize>
                 sums[row][part] = sums[row][part].plus(load!(line, part));
             }
             for part in 0..COUNT {
-                let (sum, place) = (sums[row][part], line.add(offset(part)));
+                let sum = sums[row][part];
+                let place = line.add(offset(part));
                 if COUNT > 1 { place.cast::<V>().write_unaligned(sum) } else { sum.store_part(place, width) }
             }
         }

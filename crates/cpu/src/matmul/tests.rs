@@ -108,8 +108,10 @@ fn products_of_several_blocks() {
 
 #[test]
 fn an_operand_that_was_packed_beforehand_gives_the_same_product() {
-    let ([m, k, n], data) = ([7, 410, 150], entries::<f32>(410 * 150, 5));
-    let (a, b) = (Matrix::new(&data, m, k, k), Matrix::new(&data, n, k, k).transposed());
+    let [m, k, n] = [7, 410, 150];
+    let data = entries::<f32>(410 * 150, 5);
+    let a = Matrix::new(&data, m, k, k);
+    let b = Matrix::new(&data, n, k, k).transposed();
     let (mut expected, mut actual) = (vec![0.0; m * n], vec![0.0; m * n]);
     multiply(MatrixMut::new(&mut expected, m, n, n), Start::Zero, a, b).unwrap();
     multiply_panels(MatrixMut::new(&mut actual, m, n, n), Start::Zero, a, &Packed::new(b).unwrap().panels()).unwrap();

@@ -134,7 +134,8 @@ mod x86 {
             if words == 8 {
                 return _mm256_storeu_ps(data, vector);
             }
-            let (mut rest, mut place) = (_mm256_castps256_ps128(vector), data);
+            let mut rest = _mm256_castps256_ps128(vector);
+            let mut place = data;
             if words & 4 != 0 {
                 _mm_storeu_ps(place, rest);
                 (rest, place) = (_mm256_extractf128_ps::<1>(vector), place.add(4));

@@ -18,11 +18,14 @@ pub struct Distances {
 
 impl Kernel for Distances {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let (order, rank) = (Order(self.p), inputs[0].sizes().len());
+        let order = Order(self.p);
+        let rank = inputs[0].sizes().len();
         let (m, n, d) = (inputs[0].size(rank - 2), inputs[1].size(rank - 2), inputs[0].size(rank - 1));
         with_dtype!(inputs[0].dtype(), T in floats => {
-            let (points, results) = (inputs[0].slice::<T>(), outputs[0].slice_mut::<T>());
-            let (others, cost) = (Points::new(inputs[1].slice(), d)?, n.saturating_mul((d + 4) * order.cost()));
+            let points = inputs[0].slice::<T>();
+            let results = outputs[0].slice_mut::<T>();
+            let others = Points::new(inputs[1].slice(), d)?;
+            let cost = n.saturating_mul((d + 4) * order.cost());
             parallel::rows(results.len() / n.max(1), cost, results, |rows, results| {
                 for (row, results) in rows.zip(results.chunks_exact_mut(n)) {
                     others.measure(order, &points[row * d..][..d], row / m * n..(row / m + 1) * n, results);
@@ -41,9 +44,12 @@ pub struct DistancesWithin {
 
 impl Kernel for DistancesWithin {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let (order, n, d) = (Order(self.p), inputs[0].size(0), inputs[0].size(1));
+        let order = Order(self.p);
+        let n = inputs[0].size(0);
+        let d = inputs[0].size(1);
         with_dtype!(inputs[0].dtype(), T in floats => {
-            let (points, results) = (inputs[0].slice::<T>(), outputs[0].slice_mut::<T>());
+            let points = inputs[0].slice::<T>();
+            let results = outputs[0].slice_mut::<T>();
             let others = Points::new(points, d)?;
             parallel::rows(results.len(), (d + 4) * order.cost(), results, |pairs, mut results| {
                 let (mut row, mut skipped) = (0, pairs.start);

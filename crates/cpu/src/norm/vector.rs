@@ -29,7 +29,8 @@ impl Kernel for Norm {
 
 impl Norm {
     fn along<T: Element + Into<f64>>(&self, input: &[T], norms: &mut [T]) -> Result<()> {
-        let (order, length) = (Order(self.p), self.length);
+        let order = Order(self.p);
+        let length = self.length;
         parallel::rows(norms.len(), (length + 4).saturating_mul(order.cost()), norms, |rows, norms| {
             for (row, norm) in rows.zip(norms) {
                 let vector = &input[row * length..][..length];
@@ -41,7 +42,9 @@ impl Norm {
     }
 
     fn across<T: Element + Into<f64>>(&self, input: &[T], norms: &mut [T]) -> Result<()> {
-        let (order, length, inner) = (Order(self.p), self.length, self.inner);
+        let order = Order(self.p);
+        let length = self.length;
+        let inner = self.inner;
         parallel::rows(norms.len(), (length + 4).saturating_mul(order.cost()), norms, |mut results, mut norms| {
             while !results.is_empty() {
                 let (outer, column) = (results.start / inner, results.start % inner);

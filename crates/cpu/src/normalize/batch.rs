@@ -26,7 +26,8 @@ impl Kernel for BatchMoments {
 
 impl BatchMoments {
     fn measure<T: Real>(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let (batch, input) = (Batch::new(inputs[0], self.axis), inputs[0].slice::<T>());
+        let batch = Batch::new(inputs[0], self.axis);
+        let input = inputs[0].slice::<T>();
         let [means, variances, residuals, deviations] = split(outputs).each_mut().map(Output::slice_mut::<T>);
         if input.is_empty() {
             [means, variances, residuals, deviations].into_iter().for_each(|values| values.fill(T::nan()));

@@ -127,7 +127,8 @@ mod tests {
         let mut halves: Vec<f16> = (0..=u16::MAX).map(f16::from_bits).collect();
         halves.sort_by_key(|half| half.key());
         for pair in halves.windows(2) {
-            let (same_key, both_nan) = (pair[0].key() == pair[1].key(), pair[0].is_nan() && pair[1].is_nan());
+            let same_key = pair[0].key() == pair[1].key();
+            let both_nan = pair[0].is_nan() && pair[1].is_nan();
             assert!(pair[0] <= pair[1] || pair[1].is_nan(), "{pair:?}");
             assert_eq!(same_key, pair[0] == pair[1] || both_nan, "{pair:?}");
         }

@@ -42,7 +42,9 @@ pub(super) fn sort<E: Entry>(entries: &mut [E], spare: &mut [E]) -> Result<()> {
 /// digit's entries. Threads may take one of its `parts` each.
 fn distribute<E: Entry>(from: &[E], to: &mut [E], lowest: u64, digit: Range<u32>, parts: usize) -> Result<Vec<usize>> {
     assert!(from.len() == to.len());
-    let (values, part_len, to) = (1 << digit.len(), from.len().div_ceil(parts), SharedPointer(to.as_mut_ptr()));
+    let values = 1 << digit.len();
+    let part_len = from.len().div_ceil(parts);
+    let to = SharedPointer(to.as_mut_ptr());
     let digit = |entry: E| ((entry.key() - lowest) >> digit.start) as usize & (values - 1);
     // Each part of `from` has a counter for each value of the digit.
     let mut places = vec![0usize; parts * values];
@@ -84,7 +86,8 @@ fn from_lowest_digit<E: Entry>(entries: &mut [E], spare: &mut [E], lowest: u64, 
 
 /// Splits a long line into buckets, which are small enough for the cache and independent enough for threads.
 fn by_highest_digit<E: Entry>(entries: &mut [E], spare: &mut [E], lowest: u64, digit: Range<u32>) -> Result<()> {
-    let (len, ends) = (entries.len(), distribute(entries, spare, lowest, digit, parallel::available_threads())?);
+    let len = entries.len();
+    let ends = distribute(entries, spare, lowest, digit, parallel::available_threads())?;
     let (sorted, buckets) = (SharedPointer(entries.as_mut_ptr()), SharedPointer(spare.as_mut_ptr()));
     parallel::ranges(len, 16, |share| {
         let starts = std::iter::once(&0).chain(&ends);

@@ -10,7 +10,8 @@ pub struct OrderRows;
 
 impl Kernel for OrderRows {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let (matrix, width) = (inputs[0], inputs[0].size(1));
+        let matrix = inputs[0];
+        let width = inputs[0].size(1);
         let order = outputs[0].slice_mut::<i64>();
         order.iter_mut().zip(0..).for_each(|(place, index)| *place = index);
         with_dtype!(matrix.dtype(), T in floats | halves | integers | bool => {

@@ -17,7 +17,8 @@ pub struct Search {
 
 impl Kernel for Search {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let (sorted, places) = (inputs[0], outputs[0].slice_mut::<i64>());
+        let sorted = inputs[0];
+        let places = outputs[0].slice_mut::<i64>();
         if sorted.numel() == 0 || places.is_empty() {
             places.fill(0);
             return Ok(());

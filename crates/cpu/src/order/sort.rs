@@ -22,7 +22,8 @@ type MakeKeys = fn(&Lines<'_>, usize, &mut [u64]);
 
 /// Writes the keys of the input's elements from `start` on.
 fn make_keys<T: Keyed>(lines: &Lines<'_>, start: usize, keys: &mut [u64]) {
-    let (values, lowest) = (&lines.input.slice::<T>()[start..], lines.lowest);
+    let values = &lines.input.slice::<T>()[start..];
+    let lowest = lines.lowest;
     let flip = if lines.sort.descending { u64::MAX } else { 0 };
     vectorized!(for (key, value) in keys.iter_mut().zip(values) {
         *key = (value.key() - lowest) ^ flip;
@@ -41,7 +42,8 @@ fn narrow_base(input: &Input<'_>) -> Option<u64> {
 
 impl Kernel for Sort {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let (input, [values, indices]) = (inputs[0], split(outputs));
+        let input = inputs[0];
+        let [values, indices] = split(outputs);
         let keys =
             with_dtype!(input.dtype(), T in floats | halves | integers | bool => Ok(make_keys::<T> as MakeKeys))?;
         if indices.numel() == 0 {
@@ -50,13 +52,16 @@ impl Kernel for Sort {
         let len = input.sizes().last().map_or(1, |&len| len as usize);
         let base = narrow_base(&input).filter(|_| len < u32::MAX as usize);
         let lines = Lines { sort: self, input, keys, lowest: base.unwrap_or(0), len };
-        let (count, taken, indices) = (input.numel() / len, self.places.len(), indices.slice_mut::<i64>());
+        let count = input.numel() / len;
+        let taken = self.places.len();
+        let indices = indices.slice_mut::<i64>();
         parallel::rows(count, len + 16 * self.places.end, &mut *indices, |range, indices| match base {
             Some(_) => lines.order::<u64>(range, indices),
             None => lines.order::<[u64; 2]>(range, indices),
         })?;
         with_width!(input.dtype(), T => {
-            let (input, values) = (input.slice::<T>(), values.slice_mut::<T>());
+            let input = input.slice::<T>();
+            let values = values.slice_mut::<T>();
             parallel::rows(values.len(), 2, values, |range, values| {
                 let (mut line, mut left) = (range.start / taken * len, taken - range.start % taken);
                 for (value, &index) in values.iter_mut().zip(&indices[range]) {
@@ -81,7 +86,8 @@ struct Lines<'a> {
 impl Lines<'_> {
     fn order<E: Entry>(&self, lines: Range<usize>, indices: &mut [i64]) -> Result<()> {
         let Range { start, end } = self.sort.places;
-        let (takes_few, takes_most) = (16 * end <= self.len, 2 * (end - start) > self.len);
+        let takes_few = 16 * end <= self.len;
+        let takes_most = 2 * (end - start) > self.len;
         let room = if takes_few { 2 * end + 8 } else { self.len };
         let mut workspace = memory::scratch::<u64>(room * E::WORDS * if takes_most { 2 } else { 1 })?;
         let (entries, spare) = E::in_words(&mut workspace).split_at_mut(room);
@@ -132,7 +138,9 @@ impl Lines<'_> {
 
     /// Keeps only what beats the worst of the best so far, which soon is almost nothing, and tells how many it kept.
     fn best<E: Entry>(&self, line: usize, keys: &mut [u64], entries: &mut [E]) -> usize {
-        let (wanted, mut count, mut bar) = (self.sort.places.end, 0, E::LAST);
+        let wanted = self.sort.places.end;
+        let mut count = 0;
+        let mut bar = E::LAST;
         for first in (0..self.len).step_by(BLOCK) {
             for entry in self.block::<E>(line, first, keys) {
                 if entry.rank() >= bar {

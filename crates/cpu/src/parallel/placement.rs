@@ -20,7 +20,8 @@ mod system {
         }
         // SAFETY: the sets have the size that is given, and only this thread's own is changed.
         unsafe {
-            let (mut allowed, size) = (std::mem::zeroed(), size_of::<libc::cpu_set_t>());
+            let mut allowed = std::mem::zeroed();
+            let size = size_of::<libc::cpu_set_t>();
             if libc::sched_getaffinity(0, size, &raw mut allowed) == 0 && libc::CPU_COUNT(&allowed) > 1 {
                 let mut others = allowed;
                 libc::CPU_CLR(crowded as usize, &mut others);

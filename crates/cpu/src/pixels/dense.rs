@@ -48,7 +48,8 @@ impl Kernel for DenseConvolution {
         let [_, down, across] = sweep.tracks;
 
         // Neither bands nor parts affect the order of any sum. A thread takes one run of them, and loads each band once.
-        let (parts, threads) = (filters.div_ceil(PART), parallel::available_threads());
+        let parts = filters.div_ceil(PART);
+        let threads = parallel::available_threads();
         let mut bands = sweep.position_count().div_ceil(BAND);
         if !(batch * bands * parts).is_multiple_of(threads) || bands > 1 {
             bands = bands.next_multiple_of(threads);

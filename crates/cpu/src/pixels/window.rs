@@ -93,9 +93,11 @@ impl Fold for Largest {
 const TOGETHER: usize = 4;
 
 fn slide<F: Fold>(sweep: &Sweep, inputs: &Inputs<'_>, output: &mut Output<'_>, fold: &F) -> Result<()> {
-    let (image, channels) = (inputs[0].slice::<f32>(), inputs[0].size(3));
+    let image = inputs[0].slice::<f32>();
+    let channels = inputs[0].size(3);
     let [_, down, across] = sweep.tracks;
-    let (lines, line_len) = (inputs[0].size(0) * down.positions, across.positions * channels);
+    let lines = inputs[0].size(0) * down.positions;
+    let line_len = across.positions * channels;
     let taps_at = |x: usize| across.inside(across.coordinate(x, 0), across.dilation, across.size);
     let is_clear = |x: usize| x < across.positions && taps_at(x).len() == across.size;
     parallel::rows(lines, line_len * (sweep.tap_count() / 4 + 1), output.slice_mut::<f32>(), |lines, results| {

@@ -86,7 +86,8 @@ fn try_remainder<T: Ieee>(a: T, b: T) -> T {
 /// [`floored_quotient`], or NaN where [`try_remainder`] gives that.
 #[inline(always)]
 fn try_floored_quotient<T: Ieee>(a: T, b: T) -> T {
-    let (quotient, remainder) = ((a / b).trunc(), try_remainder(a, b));
+    let quotient = (a / b).trunc();
+    let remainder = try_remainder(a, b);
     let floor = if opposes(remainder, b) { quotient - T::one() } else { quotient };
     if remainder.is_nan() { remainder } else { floor }
 }

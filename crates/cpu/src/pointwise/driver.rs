@@ -65,7 +65,8 @@ impl Kernel for Map {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
         let (code, output) = (&self.code, &mut outputs[0]);
         assert!(inputs.0.len() == code.arity, "the function takes {} operands", code.arity);
-        let (len, results) = (output.numel(), SharedPointer(output.data_mut()));
+        let len = output.numel();
+        let results = SharedPointer(output.data_mut());
         let (mut operands, mut is_direct) = ([std::ptr::null(); MAX_OPERANDS], output.is_contiguous());
         for (operand, input) in operands.iter_mut().zip(inputs.iter()) {
             is_direct &= input.dtype() == code.operand && input.numel() == len && input.is_contiguous();
@@ -112,7 +113,8 @@ impl Map {
             RUN * code.cost,
             #[inline(always)]
             |runs| {
-                let (start, end) = (runs.start * RUN, len.min(runs.end * RUN));
+                let start = runs.start * RUN;
+                let end = len.min(runs.end * RUN);
                 let operands: Operands =
                     std::array::from_fn(|k| operands[k].get().wrapping_add(start * code.operand.size()).cast_const());
                 // SAFETY: the caller's promise, and no two tasks share an element.
@@ -127,7 +129,9 @@ impl Map {
     /// For a contiguous output, and inputs that each are like it or have one element.
     #[inline(never)]
     fn run_linear(&self, code: Loop, inputs: &Inputs<'_>, output: &mut Output<'_>) -> Result<()> {
-        let (len, dtype, results) = (output.numel(), output.dtype(), SharedPointer(output.data_mut()));
+        let len = output.numel();
+        let dtype = output.dtype();
+        let results = SharedPointer(output.data_mut());
         parallel::ranges(len.div_ceil(RUN), RUN * code.cost, |runs| {
             // SAFETY: the range is within the output, and no two tasks share an element.
             unsafe { self.run_steps(code, inputs, results.get(), dtype, runs.start * RUN..len.min(runs.end * RUN)) };
@@ -140,7 +144,8 @@ impl Map {
     unsafe fn run_steps(&self, code: Loop, inputs: &Inputs<'_>, results: *mut u8, dtype: DType, range: Range<usize>) {
         let step = (STEP_BYTES / code.operand.size().max(code.result.size())).min(range.len());
         let (mut result_block, mut blocks) = (Block::EMPTY, [Block::EMPTY; MAX_OPERANDS]);
-        let (staged_result, staged) = (result_block.data(), blocks.each_mut().map(Block::data));
+        let staged_result = result_block.data();
+        let staged = blocks.each_mut().map(Block::data);
         let narrow = (dtype != code.result).then(|| cast_loop(code.result, dtype));
         let mut feeds = [Feed::Repeated; MAX_OPERANDS];
         for (k, input) in inputs.iter().enumerate() {
@@ -159,7 +164,8 @@ impl Map {
             }
         }
         for start in range.clone().step_by(step) {
-            let (len, mut operands) = (step.min(range.end - start), staged.map(<*mut u8>::cast_const));
+            let len = step.min(range.end - start);
+            let mut operands = staged.map(<*mut u8>::cast_const);
             // SAFETY: a step is within every linear operand and fits a block; an input that is the output is staged.
             unsafe {
                 for (k, input) in inputs.iter().enumerate() {

@@ -187,7 +187,8 @@ impl<T: Element, U, const N: usize, const P: usize> Run<'_, T, U, N, P> {
     #[inline(always)]
     fn visit(&mut self, mut visitor: impl FnMut(&mut U, [T; N], [T; P])) {
         let Run { operands, parameters, .. } = *self;
-        let (is_long, stride) = (size_of_val(operands[0]) > AHEAD, STRIDE / size_of::<T>());
+        let is_long = size_of_val(operands[0]) > AHEAD;
+        let stride = STRIDE / size_of::<T>();
         let step = if is_long { stride } else { AHEAD };
         for (piece, results) in self.output.chunks_mut(step).enumerate() {
             let first = piece * step;

@@ -114,7 +114,8 @@ mod tests {
         let definitions: [fn(f32, f32) -> f32; 4] =
             [|a, b| a + b, |a, b| b.mul_add(-3.0, a), |a, b| a * b, |a, b| a / b];
         for (function, definition) in [&ADD, &ADD_SCALED, &MULTIPLY, &DIVIDE].into_iter().zip(definitions) {
-            let (code, mut found) = (function.select(H::DTYPE).unwrap().for_half(H::DTYPE).unwrap(), a.clone());
+            let code = function.select(H::DTYPE).unwrap().for_half(H::DTYPE).unwrap();
+            let mut found = a.clone();
             let operands = [&a, &b, &a, &b].map(|operand| operand.as_ptr().cast());
             // SAFETY: all three are that long.
             unsafe { (code.run)(found.as_mut_ptr().cast(), &operands, &[Scalar::Int(-3); _], a.len()) };

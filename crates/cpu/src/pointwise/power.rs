@@ -28,7 +28,8 @@ pub static BASE_GRADIENT: Function = formula! {
 
 pub static EXPONENT_GRADIENT: Function = formula! {
     cost 8: floats | c128 => |grad, x, y| {
-        let (power, log) = (x.pow(y), x.ln());
+        let power = x.pow(y);
+        let log = x.ln();
         let is_flat = (x.is_zero() & y.is_zero()) | (power.is_zero() & !log.is_nan());
         grad * if is_flat { 0.0.into() } else { power * log }
     }

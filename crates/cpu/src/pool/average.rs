@@ -85,7 +85,8 @@ impl AveragePool {
         mean: impl Fn(&Table, [Span; 3], &[T], i64) -> T + Sync,
     ) -> Result<()> {
         let table = self.regions.table()?;
-        let (plane, count) = (table.image_len(), table.region_count());
+        let plane = table.image_len();
+        let count = table.region_count();
         parallel::rows(means.len() / count, table.cost(), means, |planes, means| {
             for (index, means) in planes.zip(means.chunks_exact_mut(count)) {
                 let image = &input[index * plane..][..plane];
@@ -107,10 +108,13 @@ impl Kernel for AveragePoolAdjoint {
         if outputs[0].numel() == 0 {
             return Ok(());
         }
-        let (table, divisor) = (self.0.regions.table()?, self.0.divisor);
-        let (plane, count) = (table.image_len(), table.region_count());
+        let table = self.0.regions.table()?;
+        let divisor = self.0.divisor;
+        let plane = table.image_len();
+        let count = table.region_count();
         with_dtype!(outputs[0].dtype(), T in floats => {
-            let (means, images) = (inputs[0].slice::<T>(), outputs[0].slice_mut::<T>());
+            let means = inputs[0].slice::<T>();
+            let images = outputs[0].slice_mut::<T>();
             parallel::rows(images.len() / plane, table.cost(), images, |planes, images| {
                 let mut wide = (table.cost() / plane > MOST_SHARES).then(|| memory::scratch::<f64>(plane)).transpose()?;
                 for (index, image) in planes.zip(images.chunks_exact_mut(plane)) {

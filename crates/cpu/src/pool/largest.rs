@@ -48,8 +48,10 @@ fn lowest<T: Element>() -> T {
 impl MaxPool {
     /// `indices` is empty if they are not wanted.
     fn search<T: Element + PartialOrd>(&self, input: &[T], values: &mut [T], indices: &mut [i64]) -> Result<()> {
-        let (table, lowest) = (self.0.table()?, lowest::<T>());
-        let (plane, count) = (table.image_len(), table.region_count());
+        let table = self.0.table()?;
+        let lowest = lowest::<T>();
+        let plane = table.image_len();
+        let count = table.region_count();
         parallel::rows(values.len() / count, table.cost(), (values, indices), |planes, (values, indices)| {
             for (offset, index) in planes.enumerate() {
                 let image = &input[index * plane..][..plane];

@@ -20,7 +20,8 @@ pub struct PixelMeans(pub AveragePool);
 impl Kernel for PixelMeans {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
         let table = self.0.regions.table()?;
-        let (images, means) = (inputs[0].slice::<f32>(), outputs[0].slice_mut::<f32>());
+        let images = inputs[0].slice::<f32>();
+        let means = outputs[0].slice_mut::<f32>();
         let (channels, sample_len) = measures(inputs[0].sizes(), &table);
         let cost = table.cost() / table.region_count() * channels / 4;
         parallel::rows(means.len() / channels, cost, means, |places, means| {
@@ -56,7 +57,8 @@ impl Kernel for PixelShares {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
         let table = self.0.regions.table()?;
         let (channels, sample_len) = measures(outputs[0].sizes(), &table);
-        let (means, images) = (inputs[0].slice::<f32>(), outputs[0].slice_mut::<f32>());
+        let means = inputs[0].slice::<f32>();
+        let images = outputs[0].slice_mut::<f32>();
         let count = table.region_count();
         parallel::rows(images.len() / sample_len, table.cost() * channels / 4, images, |samples, images| {
             let mut sums = memory::scratch::<f64>(sample_len)?;

@@ -35,7 +35,8 @@ impl Regions {
 
     pub(super) fn table(&self) -> Result<Table> {
         let padded = |sizes: Dims| [2, 1, 0].map(|back| sizes.iter().rev().nth(back).map_or(1, |&size| size as usize));
-        let (extents, counts) = (padded(self.image()), padded(self.counts()));
+        let extents = padded(self.image());
+        let counts = padded(self.counts());
         let mut table = Table { spans: Default::default(), extents, steps: [1; 3] };
         for axis in 0..3 {
             table.spans[axis] = memory::vec_with_capacity(counts[axis])?;
@@ -75,7 +76,8 @@ impl Span {
 
     fn of_part(extent: usize, parts: usize, index: usize) -> Span {
         let [extent, parts, index] = [extent, parts, index].map(|value| value as u128);
-        let (first, end) = ((index * extent / parts) as usize, ((index + 1) * extent).div_ceil(parts) as usize);
+        let first = (index * extent / parts) as usize;
+        let end = ((index + 1) * extent).div_ceil(parts) as usize;
         Span { first, len: end - first, padded_len: end - first }
     }
 }

@@ -60,16 +60,19 @@ impl<'a> Staged<'a> {
         prepare: impl Fn() -> Result<W> + Sync,
         body: impl Fn(&Stage<'_>, &mut [f32], &mut W, &mut [f32], usize) + Sync,
     ) -> Result<()> {
-        let (plane, positions) = (self.sweep.image_len(), self.sweep.position_count());
-        let (planes, values) = (values.len() / positions, SharedPointer(values.as_mut_ptr()));
+        let plane = self.sweep.image_len();
+        let positions = self.sweep.position_count();
+        let planes = values.len() / positions;
+        let values = SharedPointer(values.as_mut_ptr());
         parallel::ranges(self.blocking.count() * planes, self.blocking.cost(), |jobs| {
-            let (mut stage, mut workspace) = (Stage::new(&self.blocking, padding)?, prepare()?);
+            let mut stage = Stage::new(&self.blocking, padding)?;
+            let mut workspace = prepare()?;
             let mut laid = memory::scratch(self.blocking.laid_len())?;
             vectorized!(for job in jobs {
                 stage.turn_to(job / planes);
                 stage.load(&input[job % planes * plane..]);
-                let (start, len) =
-                    (job % planes * positions + stage.block.positions.start, stage.block.positions.len());
+                let start = job % planes * positions + stage.block.positions.start;
+                let len = stage.block.positions.len();
                 // SAFETY: this block of this plane belongs to this job alone.
                 let part = unsafe { std::slice::from_raw_parts_mut(values.get().add(start), len) };
                 body(&stage, &mut laid, &mut workspace, part, start);
@@ -120,7 +123,8 @@ impl<'a> Staged<'a> {
         let Ok(distances) = (0..self.sweep.tap_count()).map(distance_of).collect::<Result<Vec<_>, _>>() else {
             return Ok(false);
         };
-        let (indices, succeeded) = (SharedPointer(indices.as_mut_ptr()), AtomicBool::new(true));
+        let indices = SharedPointer(indices.as_mut_ptr());
+        let succeeded = AtomicBool::new(true);
         let prepare = || memory::scratch::<u32>(self.blocking.laid_len());
         self.for_each_block(
             input,
@@ -145,7 +149,8 @@ impl<'a> Staged<'a> {
                 }
                 // SAFETY: the indices of the block that this job was given.
                 let indices = unsafe { std::slice::from_raw_parts_mut(indices.get().add(start), part.len()) };
-                let (block, pitch) = (&stage.block, self.blocking.pitch());
+                let block = &stage.block;
+                let pitch = self.blocking.pitch();
                 for ((y, indices), winners) in
                     block.rows.clone().zip(indices.chunks_mut(block.columns.len())).zip(winners.chunks(pitch))
                 {

@@ -31,7 +31,8 @@ impl Binomial {
         let stream = self.0.reserve(4 * trials.len());
         generate(output, 64, &|start, counts: &mut [f64]| {
             for (count, index) in counts.iter_mut().zip(start..) {
-                let (trials, probability) = (trials[index].cast::<f64>().floor(), probabilities[index].cast::<f64>());
+                let trials = trials[index].cast::<f64>().floor();
+                let probability = probabilities[index].cast::<f64>();
                 let rarer = probability.min(1.0 - probability);
                 let rare = match trials * rarer {
                     ..10.0 => by_inversion(trials, rarer, f64::unit(&stream.block(index, 0))),
@@ -45,7 +46,8 @@ impl Binomial {
 
 fn by_inversion(trials: f64, probability: f64, mut unit: f64) -> f64 {
     let odds = probability / (1.0 - probability);
-    let (mut count, mut mass) = (0.0, libm::exp(trials * libm::log1p(-probability)));
+    let mut count = 0.0;
+    let mut mass = libm::exp(trials * libm::log1p(-probability));
     // Rounding may leave the masses a little short of 1.
     while unit >= mass && count < trials && mass > f64::EPSILON / 64.0 {
         unit -= mass;
@@ -61,7 +63,8 @@ fn by_rejection(trials: f64, probability: f64, stream: Stream, index: usize) -> 
     let deviation = (mean * (1.0 - probability)).sqrt();
     let b = 1.15 + 2.53 * deviation;
     let a = 0.0248 * b + 0.01 * probability - 0.0873;
-    let (scale, squeeze) = ((2.83 + 5.1 / b) * deviation, 0.92 - 4.2 / b);
+    let scale = (2.83 + 5.1 / b) * deviation;
+    let squeeze = 0.92 - 4.2 / b;
     // Up to a constant, the mass is that of two independent Poisson counts that add up to the trials.
     let log_mass = |count: f64| log_poisson_mass(mean, count) + log_poisson_mass(trials - mean, trials - count);
     let mode = (mean + probability).floor();

@@ -82,7 +82,8 @@ impl Poisson {
 }
 
 fn poisson_by_inversion(rate: f64, mut unit: f64) -> f64 {
-    let (mut count, mut mass) = (0.0, libm::exp(-rate));
+    let mut count = 0.0;
+    let mut mass = libm::exp(-rate);
     // Rounding may leave the masses a little short of 1.
     while unit >= mass && mass > f64::EPSILON / 64.0 {
         unit -= mass;
@@ -95,7 +96,9 @@ fn poisson_by_inversion(rate: f64, mut unit: f64) -> f64 {
 /// Hörmann's transformed rejection with squeeze (1993), for rates of 10 and more.
 fn poisson_by_rejection(rate: f64, stream: Stream, index: usize) -> f64 {
     let b = 0.931 + 2.53 * rate.sqrt();
-    let (a, scale, squeeze) = (0.02483 * b - 0.059, 1.1239 + 1.1328 / (b - 3.4), 0.9277 - 3.6224 / (b - 2.0));
+    let a = 0.02483 * b - 0.059;
+    let scale = 1.1239 + 1.1328 / (b - 3.4);
+    let squeeze = 0.9277 - 3.6224 / (b - 2.0);
     let attempt = |attempt: u64| {
         let block = stream.block(index, attempt);
         let (u, v) = (f64::positive_unit(&block) - 0.5, f64::positive_unit(&block[2..]));
@@ -168,7 +171,8 @@ fn relative<T: Real>(weights: &[T]) -> impl Iterator<Item = f64> {
 
 /// Finds each draw among the running sums.
 fn search<T: Real>(weights: &[T], indices: &mut [i64], block: impl Fn(usize) -> [u32; 4]) -> Result<()> {
-    let (mut sums, mut total) = (memory::scratch::<f64>(weights.len())?, 0.0);
+    let mut sums = memory::scratch::<f64>(weights.len())?;
+    let mut total = 0.0;
     for (sum, weight) in sums.iter_mut().zip(relative(weights)) {
         total += weight;
         *sum = total;

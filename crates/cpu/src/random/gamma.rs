@@ -25,7 +25,8 @@ impl Kernel for Gamma {
 impl Gamma {
     fn draw<T: Real>(&self, shapes: &[T], output: &mut Output<'_>) -> Result<()> {
         check_each(shapes, |shape| shape >= 0.0, "is not a shape: it must be zero or more")?;
-        let (stream, least) = (self.0.reserve(4 * shapes.len()), T::min_positive_value().cast::<f64>());
+        let stream = self.0.reserve(4 * shapes.len());
+        let least = T::min_positive_value().cast::<f64>();
         generate(output, 64, &|start, draws: &mut [f64]| {
             for (draw, index) in draws.iter_mut().zip(start..) {
                 *draw = gamma(shapes[index].cast(), stream, index).max(least);
@@ -44,7 +45,9 @@ fn gamma(shape: f64, stream: Stream, index: usize) -> f64 {
     let attempt = |attempt: u64| {
         let [normal, _] = normal_pair::<f64>(&stream.block(index, 2 * attempt));
         let block = stream.block(index, 2 * attempt + 1);
-        let (step, square, uniform) = (spread * normal, normal * normal, f64::positive_unit(&block));
+        let step = spread * normal;
+        let square = normal * normal;
+        let uniform = f64::positive_unit(&block);
         let growth = step * (3.0 + step * (3.0 + step));
         let is_under_curve = || libm::log(uniform) < 0.5 * square + centre * (3.0 * libm::log1p(step) - growth);
         let is_taken = step > -1.0 && (uniform < 1.0 - 0.0331 * square * square || is_under_curve());

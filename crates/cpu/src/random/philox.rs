@@ -91,7 +91,8 @@ impl Stream {
 
     /// The `count` words from the block at `index`, and any more that complete a block, at the start of `space`.
     pub fn words(self, index: usize, count: usize, space: &mut [[u32; 4]]) -> &[u32] {
-        let (blocks, first) = (&mut space[..count.div_ceil(4)], self.start.wrapping_add(index as u64));
+        let blocks = &mut space[..count.div_ceil(4)];
+        let first = self.start.wrapping_add(index as u64);
         #[cfg(target_arch = "x86_64")]
         if let (groups, []) = blocks.as_chunks_mut()
             && crate::isa::Isa::chosen() >= crate::isa::Isa::Avx2

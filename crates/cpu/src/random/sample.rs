@@ -47,7 +47,8 @@ impl Kernel for Sample {
         let sizes = [(whole.numel() * whole.dtype().size() / dtype.size()) as i64];
         // SAFETY: these are the bytes of `whole`, which is not used again.
         let output = &mut unsafe { Output::new(whole.data_mut(), dtype, &sizes, &[1]) };
-        let (source, is_double) = (&self.source, dtype == DType::F64);
+        let source = &self.source;
+        let is_double = dtype == DType::F64;
         match self.distribution {
             Distribution::Uniform { low, high } if is_double => uniform::<f64>(source, output, low, high),
             Distribution::Uniform { low, high } => uniform::<f32>(source, output, low, high),
@@ -99,7 +100,8 @@ pub(super) fn succeeds(word: u32, probability: f64) -> Bool {
 }
 
 fn uniform<T: Real>(source: &Source, output: &mut Output<'_>, low: f64, high: f64) -> Result<()> {
-    let (largest, width) = (just_below(high, output.dtype()).max(low).cast::<T>(), (high - low).cast::<T>());
+    let largest = just_below(high, output.dtype()).max(low).cast::<T>();
+    let width = (high - low).cast::<T>();
     let low = low.cast::<T>();
     in_batches(source, output, T::WORDS, &|_, values: &mut [T], words| {
         vectorized!(for (slot, words) in values.iter_mut().zip(words.chunks_exact(T::WORDS)) {

@@ -31,7 +31,8 @@ impl UnrollBackward {
         let [steps, batch, units] = d_outputs.around(1);
         let [weight, previous, gates, memos, d_outputs] = given.map(|input| input.slice::<T>());
         let Unroll { cell, reversed } = self.0;
-        let (width, products_len) = (cell.gates() * units, d_products.len() / steps);
+        let width = cell.gates() * units;
+        let products_len = d_products.len() / steps;
         d_hidden.fill(T::zero());
         match d_last_cell {
             Some(last) => d_cell.copy_from_slice(last.slice()),
@@ -41,8 +42,8 @@ impl UnrollBackward {
 
         for step in 0..steps {
             let time = if reversed { step } else { steps - 1 - step };
-            let (d_inputs, d_products) =
-                (piece_mut(d_inputs, time, batch * width), piece_mut(d_products, time, products_len));
+            let d_inputs = piece_mut(d_inputs, time, batch * width);
+            let d_products = piece_mut(d_products, time, products_len);
             let parts = (&mut *d_inputs, &mut *d_products, &mut *d_hidden, &mut *d_cell);
             parallel::rows(batch, width * GATE_COST / 2, parts, |rows, (d_inputs, d_products, d_hidden, d_cell)| {
                 for (index, row) in rows.map(|row| time * batch + row).enumerate() {
@@ -98,9 +99,11 @@ fn gru<T: Gate>(
 ) {
     let units = d_hidden.len();
     vectorized!({
-        let ([reset, update, candidate], [d_reset, d_update, d_candidate]) =
-            (gates_of(gates, units), gates_of_mut(d_input, units));
-        let (previous, unscaled, d_unscaled) = (&previous[..units], &unscaled[..units], piece_mut(d_product, 2, units));
+        let [reset, update, candidate] = gates_of(gates, units);
+        let [d_reset, d_update, d_candidate] = gates_of_mut(d_input, units);
+        let previous = &previous[..units];
+        let unscaled = &unscaled[..units];
+        let d_unscaled = piece_mut(d_product, 2, units);
         for unit in 0..units {
             d_update[unit] = d_hidden[unit] * (previous[unit] - candidate[unit]) * sigmoid_slope(update[unit]);
             d_candidate[unit] = d_hidden[unit] * (T::one() - update[unit]) * tanh_slope(candidate[unit]);
@@ -119,7 +122,9 @@ fn lstm<T: Gate>(gates: &[T], (previous, cell): (&[T], &[T]), d_hidden: &[T], d_
         let units = d_hidden.len();
         let [admit, forget, candidate, emit] = gates_of(gates, units);
         let [d_admit, d_forget, d_candidate, d_emit] = gates_of_mut(d_input, units);
-        let (previous, cell, d_cell) = (&previous[..units], &cell[..units], &mut d_cell[..units]);
+        let previous = &previous[..units];
+        let cell = &cell[..units];
+        let d_cell = &mut d_cell[..units];
         for unit in 0..units {
             let squashed = tanh(cell[unit]);
             d_emit[unit] = d_hidden[unit] * squashed * sigmoid_slope(emit[unit]);

@@ -31,8 +31,11 @@ impl Unroll {
         if hiddens.numel() == 0 {
             return Ok(());
         }
-        let ([steps, batch, units], kept, cell) = (hiddens.around(1), gates.size(0), self.cell);
-        let (width, memo_len) = (cell.gates() * units, memos.numel() / kept);
+        let [steps, batch, units] = hiddens.around(1);
+        let kept = gates.size(0);
+        let cell = self.cell;
+        let width = cell.gates() * units;
+        let memo_len = memos.numel() / kept;
         let [hiddens, cell_state, gates, memos] = [hiddens, cell_state, gates, memos].map(Output::slice_mut::<T>);
         let ([_projected, weight], [bias, Some(first_hidden), first_cell]) = inputs.named() else {
             unreachable!("there is a hidden state")
@@ -45,14 +48,15 @@ impl Unroll {
 
         for step in 0..steps {
             let time = if self.reversed { steps - 1 - step } else { step };
-            let (gates, memos) =
-                (piece_mut(gates, time % kept, batch * width), piece_mut(memos, time % kept, memo_len));
+            let gates = piece_mut(gates, time % kept, batch * width);
+            let memos = piece_mut(memos, time % kept, memo_len);
             let projected = piece(inputs[0].slice::<T>(), time, batch * width);
             weight.apply(batch, &hidden, start, gates)?;
             let parts = (gates, memos, &mut hidden[..], &mut *cell_state);
             parallel::rows(batch, width * GATE_COST, parts, |rows, (gates, memos, hidden, cell_state)| {
                 for (index, row) in rows.enumerate() {
-                    let (gates, input) = (piece_mut(gates, index, width), piece(projected, row, width));
+                    let gates = piece_mut(gates, index, width);
+                    let input = piece(projected, row, width);
                     let hidden = piece_mut(hidden, index, units);
                     match cell {
                         Cell::Tanh | Cell::Relu => plain(cell, input, gates, hidden),
@@ -91,7 +95,8 @@ fn gru<T: Gate>(input: &[T], gates: &mut [T], unscaled: &mut [T], hidden: &mut [
     vectorized!({
         let units = hidden.len();
         activate(&mut gates[..2 * units], input, sigmoid);
-        let ([reset, update, candidate], input) = (gates_of_mut(gates, units), piece(input, 2, units));
+        let [reset, update, candidate] = gates_of_mut(gates, units);
+        let input = piece(input, 2, units);
         for unit in 0..units {
             candidate[unit] = tanh(input[unit] + reset[unit] * candidate[unit]);
             hidden[unit] = (hidden[unit] - candidate[unit]) * update[unit] + candidate[unit];
@@ -105,7 +110,8 @@ fn lstm<T: Gate>(input: &[T], gates: &mut [T], cell: &mut [T], hidden: &mut [T])
         activate(&mut gates[..2 * units], input, sigmoid);
         activate(piece_mut(gates, 2, units), piece(input, 2, units), tanh);
         activate(piece_mut(gates, 3, units), piece(input, 3, units), sigmoid);
-        let ([admit, forget, candidate, emit], cell) = (gates_of(gates, units), &mut cell[..units]);
+        let [admit, forget, candidate, emit] = gates_of(gates, units);
+        let cell = &mut cell[..units];
         for unit in 0..units {
             cell[unit] = forget[unit] * cell[unit] + admit[unit] * candidate[unit];
             hidden[unit] = emit[unit] * tanh(cell[unit]);

@@ -56,8 +56,8 @@ impl<'a, T: Number> Weight<'a, T> {
     /// Sets the `batch` rows of `product` to `start` plus those of `left` times this.
     fn apply(&self, batch: usize, left: &[T], start: Start<'_, T>, product: &mut [T]) -> Result<()> {
         let (inner, columns) = (left.len() / batch, product.len() / batch);
-        let (left, product) =
-            (Matrix::new(left, batch, inner, inner), MatrixMut::new(product, batch, columns, columns));
+        let left = Matrix::new(left, batch, inner, inner);
+        let product = MatrixMut::new(product, batch, columns, columns);
         match self {
             Weight::InPlace(matrix) => multiply(product, start, left, *matrix),
             Weight::Packed(packed) => multiply_panels(product, start, left, &packed.panels()),

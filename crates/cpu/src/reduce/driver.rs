@@ -45,7 +45,8 @@ impl Kernel for Reduce {
 }
 
 fn reduce(loops: Loops, input: Input<'_>, axes: u64, output: &mut Output<'_>) -> Result<()> {
-    let (dtype, results) = (output.dtype(), output.numel());
+    let dtype = output.dtype();
+    let results = output.numel();
     assert!(output.is_contiguous());
     if input.numel() == 0 {
         // SAFETY: rows without elements are valid at any aligned address.
@@ -56,7 +57,8 @@ fn reduce(loops: Loops, input: Input<'_>, axes: u64, output: &mut Output<'_>) ->
     // The dimensions at the end that are folded, and how many elements they span.
     let rank = input.sizes().len();
     let first = (0..rank).rfind(|&axis| input.size(axis) > 1 && axes >> axis & 1 == 0).map_or(0, |axis| axis + 1);
-    let (leading, line) = (&input.sizes()[..first], input.sizes()[first..].iter().product::<i64>() as usize);
+    let leading = &input.sizes()[..first];
+    let line = input.sizes()[first..].iter().product::<i64>() as usize;
     if input.is_contiguous() && input.dtype() == dtype && (line == length || line >= 8 * LONG) {
         let leaves = line.div_ceil(BLOCK_BYTES / dtype.size());
         if line == length && leaves == 1 {
@@ -105,7 +107,8 @@ fn order_of_folded_lines(input: Input<'_>, axes: u64) -> Option<Vec<usize>> {
 /// Folds the lines as they lie, and then puts the results in the output's order.
 fn reduce_in_order(loops: Loops, input: Input<'_>, axes: u64, order: &[usize], output: &mut Output<'_>) -> Result<()> {
     let kept = &order[..order.partition_point(|&axis| axes >> axis & 1 == 0)];
-    let (dtype, results) = (output.dtype(), output.numel() as i64);
+    let dtype = output.dtype();
+    let results = output.numel() as i64;
     let (sizes, strides) = ([results, input.numel() as i64 / results], [input.numel() as i64 / results, 1]);
     // SAFETY: these are the input's elements.
     let lines = unsafe { Input::new(input.data(), dtype, &sizes, &strides) };
@@ -115,7 +118,8 @@ fn reduce_in_order(loops: Loops, input: Input<'_>, axes: u64, order: &[usize], o
     let kept_sizes = Vec::from_iter(kept.iter().map(|&axis| input.sizes()[axis]));
     let step_in_output =
         |&axis: &usize| kept.iter().filter(|&&other| other > axis).map(|&other| input.sizes()[other]).product();
-    let (laid, wanted) = (Layout::contiguous(&kept_sizes)?, Vec::from_iter(kept.iter().map(step_in_output)));
+    let laid = Layout::contiguous(&kept_sizes)?;
+    let wanted = Vec::from_iter(kept.iter().map(step_in_output));
     let mut totals = memory::scratch::<c128>((output.numel() * dtype.size()).div_ceil(size_of::<c128>()))?;
     // SAFETY: `totals` has room for the results and is filled before it is read, and `wanted` permutes the output.
     unsafe {
@@ -130,7 +134,8 @@ fn reduce_in_order(loops: Loops, input: Input<'_>, axes: u64, order: &[usize], o
 /// # Safety
 /// `totals` has room for them all.
 unsafe fn fold_leaves(loops: Loops, input: Input<'_>, line: usize, totals: *mut u8) -> Result<()> {
-    let (width, totals) = (input.dtype().size(), SharedPointer(totals));
+    let width = input.dtype().size();
+    let totals = SharedPointer(totals);
     let leaf = line.min(BLOCK_BYTES / width);
     let leaves = line.div_ceil(leaf);
     parallel::ranges(input.numel() / line * leaves, leaf / 2 + 4, |mut range| {
@@ -189,8 +194,10 @@ impl<'a> Plan<'a> {
 
     /// Writes one row of `results` per part.
     fn run(&self, output: *mut u8, results: usize, parts: usize) -> Result<()> {
-        let (length, per_line) = (self.input.numel() / results, self.across.size.div_ceil(self.width));
-        let (output, units) = (SharedPointer(output), self.units());
+        let length = self.input.numel() / results;
+        let per_line = self.across.size.div_ceil(self.width);
+        let output = SharedPointer(output);
+        let units = self.units();
         let [input_step, output_step] = self.across.strides;
         parallel::ranges(units * parts, (length / parts + 4) * self.width, |tasks| {
             let mut accumulators = Block::EMPTY;
@@ -259,7 +266,9 @@ impl<'a> Plan<'a> {
 
     #[inline(never)]
     unsafe fn fold_along(&self, total: Tile, source: Tile, range: Range<usize>) {
-        let (mut block, mut staged, len) = (Block::EMPTY, 0, range.len());
+        let mut block = Block::EMPTY;
+        let mut staged = 0;
+        let len = range.len();
         // SAFETY: a leaf fits a block, and so does a total for each of its runs.
         unsafe {
             for run in self.runs(source, range) {
@@ -281,7 +290,8 @@ impl<'a> Plan<'a> {
 
     #[inline(never)]
     unsafe fn fold_across(&self, totals: Tile, source: Tile, range: Range<usize>) {
-        let (mut block, from) = (Block::EMPTY, self.input.dtype());
+        let mut block = Block::EMPTY;
+        let from = self.input.dtype();
         let is_ready = from == self.dtype && source.has_packed_rows(from);
         let most_rows =
             if is_ready { LEAF_ROWS } else { BLOCK_BYTES / (source.columns * self.dtype.size().max(from.size())) };

@@ -34,7 +34,8 @@ pub struct Extreme {
 
 impl Kernel for Extreme {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let (input, [values, indices]) = (inputs[0], split(outputs));
+        let input = inputs[0];
+        let [values, indices] = split(outputs);
         let shape = input.around(self.axis);
         with_dtype!(input.dtype(), T in floats | integers => {
             let outputs = (values.slice_mut::<T>(), indices.slice_mut());
@@ -117,7 +118,8 @@ pub struct RunningExtreme {
 
 impl Kernel for RunningExtreme {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let (input, [values, indices]) = (inputs[0], split(outputs));
+        let input = inputs[0];
+        let [values, indices] = split(outputs);
         with_dtype!(input.dtype(), T in floats | integers => {
             self.scan::<T>(input.slice(), input.around(self.axis), (values.slice_mut(), indices.slice_mut()))
         })

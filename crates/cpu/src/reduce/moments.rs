@@ -24,7 +24,8 @@ pub struct Moments {
 
 impl Kernel for Moments {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let (input, [spreads, means]) = (inputs[0], split(outputs));
+        let input = inputs[0];
+        let [spreads, means] = split(outputs);
         with_dtype!(input.dtype(), T in floats => {
             let outputs = (spreads.slice_mut::<T>(), means.slice_mut::<T>());
             match input.around(1) {

@@ -114,7 +114,8 @@ fn scan_line<Source: Element, T: Element, Wide: Element>(
     let (mut line, mut results) = (&line[1..], &mut results[1..]);
     if T::DTYPE == DType::F32 {
         // One step in four waits for the total. The wider type hides the change of order.
-        let ((groups, rest), (result_groups, result_rest)) = (line.as_chunks::<4>(), results.as_chunks_mut::<4>());
+        let (groups, rest) = line.as_chunks::<4>();
+        let (result_groups, result_rest) = results.as_chunks_mut::<4>();
         for (&[a, b, c, d], results) in groups.iter().zip(result_groups) {
             let two = step(a.cast(), b.cast());
             let three = step(two, c.cast());

@@ -124,7 +124,8 @@ impl Softmax {
     fn across<T: Real>(&self, input: &[T], shape: [usize; 3], output: &mut [T]) -> Result<()> {
         let len = shape[1];
         panels(shape, 6, (output, unused()), &|panel, mut results, _| {
-            let (peaks, totals) = (&mut panel.state(T::neg_infinity())[..], &mut panel.state(0.0f64)[..]);
+            let peaks = &mut panel.state(T::neg_infinity())[..];
+            let totals = &mut panel.state(0.0f64)[..];
             let factors = &mut panel.state(T::zero())[..];
             vectorized!({
                 for position in 0..len {

@@ -141,8 +141,8 @@ fn blend_chunks<'a, T: Sample, const LANES: usize>(
 
 pub(super) fn run<T: Sample>(image: Image<'_>, source: &[T], target: &mut [T]) -> Result<()> {
     let Image { channels, source_len, target_len, .. } = image;
-    let (rows, columns) =
-        (image.rows.map(Weighted::<T>::new).transpose()?, image.columns.map(Weighted::new).transpose()?);
+    let rows = image.rows.map(Weighted::<T>::new).transpose()?;
+    let columns = image.columns.map(Weighted::new).transpose()?;
     let source_row = |row: usize| &source[row * source_len..][..source_len];
     let widest = image.rows.map_or(1, Taps::widest);
     parallel::rows(target.len() / target_len, (source_len + target_len) * widest, target, |range, target| {
@@ -152,7 +152,8 @@ pub(super) fn run<T: Sample>(image: Image<'_>, source: &[T], target: &mut [T]) -
             lines.for_each(|(row, line)| columns.along(channels, source_row(row), line));
             return Ok(());
         };
-        let (inputs, outputs) = (rows.taps.inputs(), rows.taps.outputs());
+        let inputs = rows.taps.inputs();
+        let outputs = rows.taps.outputs();
         // Each line with the first input row of its plane, and its taps.
         let lines = lines.map(|(row, line)| (row / outputs * inputs, &rows.taps.runs[row % outputs], line));
         match &columns {

@@ -16,7 +16,8 @@ pub(super) fn run<T: Element>(image: Image<'_>, source: &[T], target: &mut [T]) 
         let mut previous = None;
         for (start, row) in (0..).step_by(target_len).zip(range.map(source_row)) {
             let (done, rest) = target.split_at_mut(start);
-            let (from, to) = (&source[row * source_len..][..source_len], &mut rest[..target_len]);
+            let from = &source[row * source_len..][..source_len];
+            let to = &mut rest[..target_len];
             match columns {
                 None => to.copy_from_slice(from),
                 _ if doubles => double(from, to),

@@ -43,8 +43,11 @@ fn sample<T: Element + Float>(
     if output.numel() == 0 {
         return Ok(());
     }
-    let ([batch, channels, points], sizes) = (output.around(1), &image.sizes()[2..]);
-    let (planes, grid, plane_len) = (image.slice::<T>(), grid.slice::<T>(), image.around(1)[2]);
+    let [batch, channels, points] = output.around(1);
+    let sizes = &image.sizes()[2..];
+    let planes = image.slice::<T>();
+    let grid = grid.slice::<T>();
+    let plane_len = image.around(1)[2];
     // Rearranging the image pays only if there are channels to fill a vector, and most of it will be read.
     if channels < LANES - 1 || 2 * points < plane_len {
         return sample_groups::<T, 1>(sampler, planes.as_chunks().0, sizes, grid, output);
@@ -73,8 +76,10 @@ fn sample_groups<T: Element + Float, const WIDTH: usize>(
     grid: &[T],
     output: &mut Output<'_>,
 ) -> Result<()> {
-    let ([batch, channels, points], plane_len) = (output.around(1), sizes.iter().product::<i64>() as usize);
-    let (spans, results) = (points.div_ceil(SPAN), SharedPointer(output.slice_mut::<T>().as_mut_ptr()));
+    let [batch, channels, points] = output.around(1);
+    let plane_len = sizes.iter().product::<i64>() as usize;
+    let spans = points.div_ceil(SPAN);
+    let results = SharedPointer(output.slice_mut::<T>().as_mut_ptr());
     let groups = channels.div_ceil(WIDTH);
     parallel::ranges(batch * spans, SPAN.min(points) * 4 * (channels + 8), |tasks| {
         let blocks = (0..SPAN.min(points)).step_by(BLOCK).map(|_| Stencils::new(sampler, sizes));
@@ -110,7 +115,9 @@ fn spread<T: Element + Float>(
     if image.numel() == 0 {
         return Ok(());
     }
-    let ([batch, channels, points], sizes, plane_len) = (values.around(1), &image.sizes()[2..], image.around(1)[2]);
+    let [batch, channels, points] = values.around(1);
+    let sizes = &image.sizes()[2..];
+    let plane_len = image.around(1)[2];
     let (values, grid) = (values.slice::<T>(), grid.slice::<T>());
     parallel::rows(batch * channels, plane_len + 8 * points, image.slice_mut::<T>(), |ours, planes| {
         planes.fill(T::zero());

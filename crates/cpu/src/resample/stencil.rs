@@ -88,7 +88,8 @@ impl<'a, T: Element + Float> Stencils<'a, T> {
 
     /// Starts from one sample of weight one, and splits every sample along each axis in turn.
     pub fn place(&mut self, points: &[T]) {
-        let (sampler, rank) = (self.sampler, self.sizes.len());
+        let sampler = self.sampler;
+        let rank = self.sizes.len();
         let (offsets, weights) = (self.offsets.as_chunks_mut::<BLOCK>().0, self.weights.as_chunks_mut::<BLOCK>().0);
         (offsets[0], weights[0]) = ([0; BLOCK], [T::one(); BLOCK]);
         let (mut filled, mut stride) = (1, 1);
@@ -147,7 +148,8 @@ impl Sampler {
         let mut directions = [T::one(); BLOCK];
         if self.outside == Outside::Reflection {
             let (period, edge) = if self.align_corners { (2 * (size - 1), 0.0) } else { (2 * size, -0.5) };
-            let (period, edge) = (period.max(1).cast::<T>(), edge.cast::<T>());
+            let period = period.max(1).cast::<T>();
+            let edge = edge.cast::<T>();
             for (position, direction) in positions.iter_mut().zip(&mut directions) {
                 let distance = (*position - edge).abs();
                 let phase = distance - (distance / period).trunc() * period;
@@ -169,11 +171,13 @@ impl Sampler {
     /// Where the `tap`th sample around each position lies.
     #[inline(always)]
     fn offsets<T: Element + Float>(self, positions: &[T; BLOCK], tap: usize, size: i64, stride: u64) -> [u64; BLOCK] {
-        let (mut indices, half) = (*positions, 0.5.cast::<T>());
+        let mut indices = *positions;
+        let half = 0.5.cast::<T>();
         let past_floor = (tap as i64 + 1 - self.width() as i64 / 2).cast::<T>();
         for index in &mut indices {
             let floor = index.floor();
-            let (fraction, is_odd) = (*index - floor, (floor * half).floor() != floor * half);
+            let fraction = *index - floor;
+            let is_odd = (floor * half).floor() != floor * half;
             let nearest = if fraction > half || fraction == half && is_odd { floor + T::one() } else { floor };
             *index = if self.profile.is_some() { floor + past_floor } else { nearest };
         }
@@ -201,7 +205,8 @@ impl Sampler {
         let [a, b, c, d] = self.polynomial(tap, order).map(Element::cast::<T>);
         let Some(profile) = self.profile else { return [a; BLOCK] };
         let past_floor = tap as i64 + 1 - profile.radius() as i64;
-        let (past_floor, mut weights) = (past_floor.cast::<T>(), *positions);
+        let past_floor = past_floor.cast::<T>();
+        let mut weights = *positions;
         for weight in &mut weights {
             let distance = (*weight - weight.floor() - past_floor).abs();
             *weight = ((d * distance + c) * distance + b) * distance + a;

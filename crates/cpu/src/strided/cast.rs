@@ -63,8 +63,9 @@ fn by_way_of_f32<From: Element, To: Element>() -> CastLoop {
     #[inline(never)]
     unsafe fn run(to: *mut u8, to_dtype: DType, from: *const u8, from_dtype: DType, len: usize) {
         const STEP: usize = BLOCK_BYTES / size_of::<f32>();
-        let (widen, narrow, mut block) =
-            (cast_loop(from_dtype, DType::F32), cast_loop(DType::F32, to_dtype), Block::EMPTY);
+        let widen = cast_loop(from_dtype, DType::F32);
+        let narrow = cast_loop(DType::F32, to_dtype);
+        let mut block = Block::EMPTY;
         for start in (0..len).step_by(STEP) {
             // SAFETY: the contract of `CastLoop`, and a step fits the block.
             unsafe {

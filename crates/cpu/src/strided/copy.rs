@@ -43,13 +43,15 @@ pub fn copy(output: &mut Output<'_>, input: Input<'_>) -> Result<()> {
 }
 
 fn copy_contiguous(output: &mut Output<'_>, input: Input<'_>) -> Result<()> {
-    let (to, from, data) = (output.dtype(), input.dtype(), SharedPointer(output.data_mut()));
+    let to = output.dtype();
+    let from = input.dtype();
+    let data = SharedPointer(output.data_mut());
     let convert = (to != from).then(|| cast_loop(from, to));
     parallel::ranges(input.numel(), 1, |range| {
         // SAFETY: the range lies within both operands, and is this task's alone.
         unsafe {
-            let (destination, source) =
-                (data.get().add(range.start * to.size()), input.data().add(range.start * from.size()));
+            let destination = data.get().add(range.start * to.size());
+            let source = input.data().add(range.start * from.size());
             match convert {
                 Some(convert) => convert(destination, source, range.len()),
                 None => destination.copy_from_nonoverlapping(source, range.len() * to.size()),

@@ -15,12 +15,15 @@ pub(crate) fn generate<T: Element>(
     fill: &(dyn Fn(usize, &mut [T]) + Sync),
 ) -> Result<()> {
     assert!(output.is_contiguous());
-    let (count, dtype, data) = (output.numel(), output.dtype(), SharedPointer(output.data_mut()));
+    let count = output.numel();
+    let dtype = output.dtype();
+    let data = SharedPointer(output.data_mut());
     let convert = (dtype != T::DTYPE).then(|| cast_loop(T::DTYPE, dtype));
     parallel::ranges(count.div_ceil(BATCH), BATCH * cost, |batches| {
         let mut staging = convert.map(|convert| (convert, [T::default(); BATCH]));
         for start in batches.map(|batch| batch * BATCH) {
-            let (place, len) = (data.get().wrapping_add(start * dtype.size()), BATCH.min(count - start));
+            let place = data.get().wrapping_add(start * dtype.size());
+            let len = BATCH.min(count - start);
             match &mut staging {
                 // SAFETY: the batch lies within the output, which holds `T`, and is this task's alone.
                 None => fill(start, unsafe { std::slice::from_raw_parts_mut(place.cast(), len) }),

@@ -23,7 +23,8 @@ struct Run {
 #[inline(always)]
 fn for_each_run(sweep: &Sweep, rows: Range<usize>, columns: Range<usize>, width: usize, mut visit: impl FnMut(Run)) {
     let [deep, down, across] = sweep.tracks;
-    let (taps, plane) = (sweep.tap_count(), sweep.image_len());
+    let taps = sweep.tap_count();
+    let plane = sweep.image_len();
     let (first_channel, tap) = (rows.start / taps, rows.start % taps);
     let first_tap = [tap / across.size / down.size, tap / across.size % down.size, tap % across.size];
     let mut column = columns.start;
@@ -112,7 +113,8 @@ impl<T: Element> Patches<'_, T> {
 
 /// Adds each element of a contiguous `block` of the matrix to the element of `image` that it stands for.
 pub(crate) fn fold<T: Number>(sweep: &Sweep, rows: Range<usize>, columns: Range<usize>, block: &[T], image: &mut [T]) {
-    let (width, stride) = (columns.len(), sweep.tracks[2].stride);
+    let width = columns.len();
+    let stride = sweep.tracks[2].stride;
     for_each_run(sweep, rows, columns, width, |run| {
         add_every(stride, &block[run.block..][..run.len], &mut image[run.image..]);
     });
@@ -124,7 +126,8 @@ pub struct Unfold(pub Sweep);
 
 impl Kernel for Unfold {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let (sweep, positions) = (&self.0, self.0.position_count());
+        let sweep = &self.0;
+        let positions = self.0.position_count();
         let rows = outputs[0].numel() / positions.max(1);
         with_width!(inputs[0].dtype(), T => {
             let patches = Patches { sweep, image: inputs[0].slice::<T>() };
@@ -146,8 +149,11 @@ pub struct Fold(pub Sweep);
 
 impl Kernel for Fold {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let (sweep, plane) = (&self.0, self.0.image_len());
-        let (taps, positions, planes) = (sweep.tap_count(), sweep.position_count(), outputs[0].numel() / plane.max(1));
+        let sweep = &self.0;
+        let plane = self.0.image_len();
+        let taps = sweep.tap_count();
+        let positions = sweep.position_count();
+        let planes = outputs[0].numel() / plane.max(1);
         with_dtype!(inputs[0].dtype(), T in floats | i32 | i64 | c64 | c128 => {
             let matrices = inputs[0].slice::<T>();
             parallel::rows(planes, taps.saturating_mul(positions), outputs[0].slice_mut::<T>(), |planes, images| {

@@ -7,7 +7,8 @@ use crate::matmul::Number;
 pub(crate) fn take_every<T: Copy>(stride: usize, from: &[T], to: &mut [T]) {
     #[inline(always)]
     fn in_pieces<T: Copy, const STRIDE: usize, const PIECE: usize>(from: &[T], to: &mut [T]) {
-        let (last, mut start) = (to.len() - PIECE, 0);
+        let last = to.len() - PIECE;
+        let mut start = 0;
         loop {
             let from = &from[start * STRIDE..][..(PIECE - 1) * STRIDE + 1];
             let piece: [T; PIECE] = std::array::from_fn(|index| from[index * STRIDE]);

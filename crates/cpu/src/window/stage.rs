@@ -101,8 +101,9 @@ impl Blocking {
     fn block(&self, index: usize) -> Block {
         let [_, down, across] = self.sweep.tracks;
         let (bands, pieces) = (down.positions.div_ceil(self.block[0]), across.positions.div_ceil(self.block[1]));
-        let (depth, y, x) =
-            (index / pieces / bands, index / pieces % bands * self.block[0], index % pieces * self.block[1]);
+        let depth = index / pieces / bands;
+        let y = index / pieces % bands * self.block[0];
+        let x = index % pieces * self.block[1];
         let (rows, columns) = (y..down.positions.min(y + self.block[0]), x..across.positions.min(x + self.block[1]));
         let first = (depth * down.positions + y) * across.positions + x;
         Block { depth, positions: first..first + rows.len() * columns.len(), rows, columns }
@@ -151,7 +152,8 @@ impl<'a> Stage<'a> {
         // In the image's own order, which the processor can fetch ahead.
         for (slab, z) in (0..deep.size).filter_map(|tap| Some((tap, deep.source(*depth, tap)?))) {
             for y in down.inside(top, 1, (rows.len() + blocking.halo[0]) * down.stride) {
-                let (row, line) = (y / down.stride, (z * down.extent + y.wrapping_add_signed(top)) * across.extent);
+                let row = y / down.stride;
+                let line = (z * down.extent + y.wrapping_add_signed(top)) * across.extent;
                 let first_phase = (slab * down.stride + y % down.stride) * across.stride;
                 for (phase, left) in (first_phase..first_phase + across.stride).zip(left..) {
                     let inside = across.inside(left, across.stride, columns.len() + blocking.halo[1]);
@@ -166,7 +168,8 @@ impl<'a> Stage<'a> {
     /// Copies what the block reads of `plane`.
     #[inline(always)]
     pub fn load(&mut self, plane: &[f32]) {
-        let (stride, elements) = (self.blocking.sweep.tracks[2].stride, &mut *self.elements);
+        let stride = self.blocking.sweep.tracks[2].stride;
+        let elements = &mut *self.elements;
         for run in &self.runs {
             take_every(stride, &plane[run.image..], &mut elements[run.stage..][..run.len]);
         }
@@ -190,7 +193,8 @@ impl<'a> Stage<'a> {
     /// Copies the block's positions from among the spare ones in `laid`.
     #[inline(always)]
     pub fn compact<T: Copy>(&self, laid: &[T], positions: &mut [T]) {
-        let (pitch, columns) = (self.blocking.pitch(), self.block.columns.len());
+        let pitch = self.blocking.pitch();
+        let columns = self.block.columns.len();
         for row in 0..self.block.rows.len() {
             take_every(1, &laid[row * pitch..], &mut positions[row * columns..][..columns]);
         }
@@ -199,7 +203,8 @@ impl<'a> Stage<'a> {
     /// The inverse of [`Stage::compact`], with zeros at the spare positions.
     #[inline(always)]
     pub fn lay_out(&self, positions: &[f32], laid: &mut [f32]) {
-        let (pitch, columns) = (self.blocking.pitch(), self.block.columns.len());
+        let pitch = self.blocking.pitch();
+        let columns = self.block.columns.len();
         laid.fill(0.0);
         for row in 0..self.block.rows.len() {
             take_every(1, &positions[row * columns..], &mut laid[row * pitch..][..columns]);

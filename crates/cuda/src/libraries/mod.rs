@@ -37,7 +37,8 @@ impl<S: Session> Sessions<S> {
         if !settings::uses(S::NAME)? {
             return Ok(Outcome::Declined);
         }
-        let (gpu, mut sessions) = (job.gpu, self.0.lock());
+        let gpu = job.gpu;
+        let mut sessions = self.0.lock();
         let index = sessions.iter().position(|&(device, _)| device == gpu.device).unwrap_or(sessions.len());
         if index == sessions.len() {
             sessions.push((gpu.device, gpu.on_stream(|stream| S::open(gpu.cuda.major, stream))?));

@@ -13,8 +13,8 @@ pub(super) fn uses(library: &str) -> Result<bool> {
         let list = env::var_os(USE).unwrap_or_default().to_string_lossy().into_owned();
         list.split(',').map(str::trim).filter(|name| !name.is_empty()).map(String::from).collect()
     });
-    if let Some(sought) = NAMED.iter().find(|name| !KNOWN.contains(&name.as_str())) {
-        bail!(Device, "{USE} names {sought:?}, which is none of {KNOWN:?}");
+    if let Some(unknown) = NAMED.iter().find(|name| !KNOWN.contains(&name.as_str())) {
+        bail!(Device, "{USE} names {unknown:?}, which is none of {KNOWN:?}");
     }
     Ok(NAMED.iter().any(|name| name == library))
 }

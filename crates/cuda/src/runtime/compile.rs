@@ -90,7 +90,8 @@ fn compile(nvrtc: &Nvrtc, unit: &Unit, headers: &[&Source], options: &[String]) 
     let mut program = Program { nvrtc, handle: Handle::default() };
     // SAFETY: the strings outlive the program, and the counts are theirs.
     unsafe {
-        let (own_name, count) = (c"unit.cu".as_ptr(), names.count());
+        let own_name = c"unit.cu".as_ptr();
+        let count = names.count();
         let create = nvrtc.nvrtcCreateProgram;
         let status = create(&mut program.handle, text.as_ptr(), own_name, count, texts.as_ptr(), names.as_ptr());
         program.check(status, unit)?;

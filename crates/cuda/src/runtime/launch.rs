@@ -113,7 +113,8 @@ impl Launch {
 
     pub fn as_node<T>(&self, show: impl FnOnce(&KernelNode) -> T) -> T {
         let bytes = size_of_val(&self.words[..]);
-        let (words, size) = (self.words.as_ptr().expose_provenance(), (&raw const bytes).expose_provenance());
+        let words = self.words.as_ptr().expose_provenance();
+        let size = (&raw const bytes).expose_provenance();
         let extra = [BUFFER_POINTER, words, BUFFER_SIZE, size, 0];
         show(&KernelNode {
             function: self.function,

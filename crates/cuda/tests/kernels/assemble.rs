@@ -50,7 +50,8 @@ fn pieces_may_have_any_strides_and_dtypes() {
 fn every_border_fills_margins_of_any_width() {
     let constant = Border::Constant(c128::new(7.0, -3.0).into());
     let pad = |dtype: DType, border: Border, [from, shifts, to]: [&[i64]; 3]| {
-        let (kernel, input) = (Pad { shifts: shifts.into(), border }, Dice(3).array(dtype, from));
+        let kernel = Pad { shifts: shifts.into(), border };
+        let input = Dice(3).array(dtype, from);
         compare(&kernel, &[Some(&input)], &[&Array::blank(dtype, to)], Within::Exactly);
     };
     let frames: [[&[i64]; 3]; 8] = [

@@ -199,7 +199,9 @@ pub fn assert_close(ours: &Array, expected: &Array, within: Within, what: &str) 
         _ => (f64::EPSILON, f64::MIN_POSITIVE),
     };
     let magnitude = |z: c128| [z.re, z.im].into_iter().filter(|x| x.is_finite()).map(f64::abs).fold(smallest, f64::max);
-    let (is_inexact, ours, expected) = (ours.dtype.is_inexact(), ours.elements(), expected.elements());
+    let is_inexact = ours.dtype.is_inexact();
+    let ours = ours.elements();
+    let expected = expected.elements();
     let largest = expected.iter().map(|value| magnitude(value.to())).fold(0.0, f64::max);
     for (index, (ours, expected)) in ours.into_iter().zip(expected).enumerate() {
         let (a, b): (c128, c128) = (ours.to(), expected.to());

@@ -49,7 +49,8 @@ fn a_block_takes_one_tile_after_another() {
 #[test]
 fn some_places_are_selected() {
     let mut dice = Dice(2);
-    let (short, long) = (awkward(&mut dice, DType::F32, &[9, 50]), dice.array(DType::F32, &[2, 6200]));
+    let short = awkward(&mut dice, DType::F32, &[9, 50]);
+    let long = dice.array(DType::F32, &[2, 6200]);
     for places in [0..0, 0..1, 0..7, 24..25, 49..50] {
         sort(&short, places, true);
     }

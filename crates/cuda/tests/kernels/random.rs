@@ -94,7 +94,8 @@ fn categories_are_drawn_with_and_without_replacement() {
         }
     }
     for bad in [-1.0, f32::NAN, f32::INFINITY, 0.0] {
-        let (weights, indices) = (Array::of(&[1.0, 2.0, 0.0, bad], &[2, 2]), Array::blank(DType::I64, &[2, 1]));
+        let weights = Array::of(&[1.0, 2.0, 0.0, bad], &[2, 2]);
+        let indices = Array::blank(DType::I64, &[2, 1]);
         check_refusal(|source| Multinomial { source, replacement: true }, &weights, &indices);
     }
 }

@@ -62,7 +62,9 @@ pub fn gradcheck(function: impl Function, inputs: &[Tensor], tolerance: Toleranc
                 moved.select(0, column)?.add_scalar_(by)?;
                 context::no_grad(|| flattened(&[moved]))?[0].to_vec::<f64>()
             };
-            let (above, below, found) = (moved(step)?, moved(-step)?, analytic.select(1, column)?.to_vec::<f64>()?);
+            let above = moved(step)?;
+            let below = moved(-step)?;
+            let found = analytic.select(1, column)?.to_vec::<f64>()?;
             for (row, ((above, below), found)) in above.iter().zip(below).zip(found).enumerate() {
                 let expected = (above - below) / (2.0 * step);
                 ensure!(

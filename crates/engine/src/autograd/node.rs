@@ -106,7 +106,9 @@ impl Node {
             Slot::new(output, output.dtype().is_inexact() && !is_constant, keep.has_output(index))
         });
         let sequence = NEXT_SEQUENCE.fetch_add(1, Relaxed);
-        let (outputs, hooks, place) = (outputs.collect(), Hooks::default(), trace::may_be_on().then(Place::current));
+        let outputs = outputs.collect();
+        let hooks = Hooks::default();
+        let place = trace::may_be_on().then(Place::current);
         let rounds = edges.iter().flatten().map(|edge| edge.node.rounds.load(Relaxed)).max().unwrap_or(0).into();
         Arc::new(Node { name, sequence, edges, inputs, outputs, rule, hooks, was_passed: false.into(), rounds, place })
     }

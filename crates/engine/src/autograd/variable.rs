@@ -78,7 +78,9 @@ fn close(own: &[Edge]) -> HashSet<u64> {
 
 /// Each edge that a pass from `start` would meet, if it went through no node older than `earliest`.
 fn edges_since(start: &Edge, earliest: u64) -> Vec<&Edge> {
-    let (mut seen, mut pending, mut met) = (HashSet::new(), vec![start], Vec::new());
+    let mut seen = HashSet::new();
+    let mut pending = vec![start];
+    let mut met = Vec::new();
     while let Some(edge) = pending.pop() {
         met.push(edge);
         if edge.node.sequence >= earliest && seen.insert(edge.node.sequence) {

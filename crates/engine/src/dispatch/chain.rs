@@ -51,7 +51,8 @@ impl Slope {
 
     /// The value of [`Slope::times`], with the gradient of `grad * derivative.conj()`.
     fn recorded(self, grad: &Tensor, derivative: &Tensor, operands: &[Tensor]) -> Result<Tensor> {
-        let (constants, count) = (Vec::from_iter(operands.iter().map(Tensor::bare)), operands.len());
+        let constants = Vec::from_iter(operands.iter().map(Tensor::bare));
+        let count = operands.len();
         let inputs = [grad, derivative].into_iter().chain(&constants);
         let product = Call::named("chain").composed(inputs, || self.times(grad, operands))?;
         product.gradient(Keep::INPUTS, move |b, i| {

@@ -109,7 +109,8 @@ impl Call<'_> {
     fn map(&self, map: &Map, inputs: &[Option<&Tensor>], dtype: DType) -> Result<Tensor> {
         let tensors = || inputs.iter().flatten().copied();
         let first = tensors().next().expect("a function has an operand");
-        let (mut sizes, mut broadcast) = (first.sizes(), Dims::new());
+        let mut sizes = first.sizes();
+        let mut broadcast = Dims::new();
         if !tensors().skip(1).all(|input| has_sizes(input, sizes)) {
             broadcast = tensors().try_fold(broadcast, |sizes, input| broadcast_sizes(&sizes, input.sizes()))?;
             sizes = &broadcast;

@@ -75,7 +75,8 @@ impl<'a> Primitive<'a, '_> {
         if let Some(kernel) = &self.in_slabs(sizes) {
             return Primitive { kernel, strided: false, widened: false, ..self }.output(sizes, dtype);
         }
-        let (output, inputs) = (self.allocate(sizes, dtype)?, &*self.inputs);
+        let output = self.allocate(sizes, dtype)?;
+        let inputs = &*self.inputs;
         self.launch(inputs, Target::New(std::slice::from_ref(&output)))?;
         let output = if output.dtype() == dtype { output } else { packed(&output, dtype)? };
         Ok(Computed::new(self.call.name, inputs, output))
@@ -108,7 +109,8 @@ impl<'a> Primitive<'a, '_> {
     }
 
     fn update_where(self, can_write: fn(&Tensor) -> bool) -> Result<Computed<'a, Tensor>> {
-        let (original, mut others) = (self.inputs[0].expect("there is a tensor to update"), self.inputs.clone());
+        let original = self.inputs[0].expect("there is a tensor to update");
+        let mut others = self.inputs.clone();
         others[0] = None;
         let working = self.working_dtype(original.dtype());
         let in_place = self.call.destination.is_some_and(|destination| destination.is_same(original))

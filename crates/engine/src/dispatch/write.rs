@@ -97,7 +97,9 @@ pub(crate) fn resized(tensor: &Tensor, sizes: &[i64], layout: Option<Layout>) ->
     notice::rebinds(tensor);
     notice::depends_on_place(tensor);
     let layout = layout.map_or_else(|| Layout::contiguous(sizes), Ok)?;
-    let (storage, dtype, offset) = (tensor.storage(), tensor.dtype(), tensor.storage_offset().max(0));
+    let storage = tensor.storage();
+    let dtype = tensor.dtype();
+    let offset = tensor.storage_offset().max(0);
     let room = ((storage.bytes() / dtype.size()) as i64 - offset).max(0);
     if layout.numel() <= room {
         return tensor.relaid(dtype, Layout { offset, ..layout });

@@ -73,7 +73,8 @@ pub(super) fn capture(
     {
         return Err(tenon_core::error!(Argument, "the function cannot be compiled: {reason}"));
     }
-    let (outputs, draft) = (outputs?, draft?.flatten());
+    let outputs = outputs?;
+    let draft = draft?.flatten();
     let draft = draft.ok_or_else(|| recording.refusal.expect("only a refusal leaves no draft"));
     Ok(Capture { outputs, guards: recording.guards.into(), draft })
 }

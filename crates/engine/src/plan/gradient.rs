@@ -89,7 +89,8 @@ impl Gradient {
         }
         let inputs: Vec<_> = arguments.iter().chain(&self.sources).chain(&saved).map(Some).collect();
         let outputs: Vec<_> = self.outputs.iter().map(|&index| outputs[index].clone()).collect();
-        let (gradient, argument_count) = (self.clone(), arguments.len());
+        let gradient = self.clone();
+        let argument_count = arguments.len();
         let rule = move |step: &Backward<'_>| {
             let _outside = placement::at(Device::Cpu);
             let gradients = gradient.rule.as_ref().map_err(Error::clone).and_then(|rule| match step.is_recorded() {

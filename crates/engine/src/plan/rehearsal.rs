@@ -96,7 +96,8 @@ impl Drafter<'_> {
         seeds: Vec<BufferId>,
         gradients: Vec<Option<View>>,
     ) -> Rehearsal {
-        let (buffers, steps) = (recording.buffers.all.clone(), std::mem::take(&mut recording.steps));
+        let buffers = recording.buffers.all.clone();
+        let steps = std::mem::take(&mut recording.steps);
         let mut program = Program { buffers, steps: Vec::new(), given: seeds, results: Vec::new() };
         program.given.iter().for_each(|&seed| program.buffers[seed].source = Source::Given { is_lasting: false });
         let mut saved = Vec::new();

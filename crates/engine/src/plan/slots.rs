@@ -28,7 +28,8 @@ impl Draft {
         }
         self.visit_layouts(|buffer, dtype, layout| {
             let Some(reach) = reaches.get_mut(&buffer) else { return };
-            let (extent, width) = (layout.extent().expect("a tensor had it"), dtype.size() as i64);
+            let extent = layout.extent().expect("a tensor had it");
+            let width = dtype.size() as i64;
             reach.granule = reach.granule.max(width);
             if !extent.is_empty() {
                 reach.start = reach.start.min(extent.start * width);

@@ -85,8 +85,8 @@ impl Product {
         let tensor = match self.home {
             Home::Result(index) => Tensor::over(binding.results[index].clone(), self.layout.clone(), self.dtype),
             Home::Slot(index) => {
-                let (anchor, layout) =
-                    (binding.given[index].anchor, binding.given[index].placed(self.dtype, &self.layout));
+                let anchor = binding.given[index].anchor;
+                let layout = binding.given[index].placed(self.dtype, &self.layout);
                 if self.is_view {
                     anchor.viewed(self.dtype, |own| *own = layout)
                 } else {

@@ -51,7 +51,8 @@ fn call(body: &Body, in_dims: &[Option<i64>], out_dims: &[Option<i64>], argument
     if let Some(Unwrapped { arguments, wrappings }) = Unwrapped::of(arguments, |index| in_dims[index].is_some())? {
         return call(&wrappings.around(body), &in_dims, out_dims, &arguments);
     }
-    let (mut leading, mut count) = (Vec::new(), None);
+    let mut leading = Vec::new();
+    let mut count = None;
     for (argument, dim) in arguments.iter().zip(&in_dims) {
         let Some(dim) = *dim else {
             leading.push(argument.clone());
@@ -216,7 +217,8 @@ impl Batch {
             }
             None => Slot::Held(anchor.tensor),
         };
-        let (forward, slots) = (Stage::new(program, Passes::usual()), anchors.into_iter().map(slot).collect());
+        let forward = Stage::new(program, Passes::usual());
+        let slots = anchors.into_iter().map(slot).collect();
         Some((Template { forward, slots, outputs: outcomes, found: Vec::new(), left: Vec::new(), gradient }, varying))
     }
 

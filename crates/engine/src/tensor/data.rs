@@ -11,7 +11,8 @@ use crate::dispatch::as_input;
 impl Tensor {
     /// Copies row-major `elements` into a new tensor of the shape `sizes`.
     pub fn from_slice<T: Element>(elements: &[T], sizes: &[i64]) -> Result<Tensor> {
-        let (given, needed) = (elements.len(), tenon_core::checked_numel(sizes)?);
+        let given = elements.len();
+        let needed = tenon_core::checked_numel(sizes)?;
         ensure!(given as i64 == needed, Shape, "the shape {sizes:?} has {needed} elements, not {given}");
         // SAFETY: the slice holds exactly the tensor's bytes.
         unsafe { super::host::from_data(elements.as_ptr().cast(), T::DTYPE, sizes) }

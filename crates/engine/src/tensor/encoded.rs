@@ -39,7 +39,8 @@ impl Tensor {
             // A mapped file stays where it is.
             return Tensor::over_blocks(self, encoding, self.layout().clone());
         }
-        let (row, block) = (self.sizes().last().copied().unwrap_or(1), encoding.block_len() as i64);
+        let row = self.sizes().last().copied().unwrap_or(1);
+        let block = encoding.block_len() as i64;
         ensure!(
             row % block == 0,
             Shape,
@@ -66,9 +67,11 @@ impl Tensor {
     pub(crate) fn rows_of_blocks(&self) -> Option<(Encoding, Tensor)> {
         let encoding =
             self.stored_as().filter(|_| self.dtype() == DType::F32 && self.rank() > 0 && self.numel() > 0)?;
-        let (len, bytes) = (encoding.block_len() as i64, encoding.block_bytes() as i64);
+        let len = encoding.block_len() as i64;
+        let bytes = encoding.block_bytes() as i64;
         let in_bytes = |elements: i64| (elements % len == 0).then_some(elements / len * bytes);
-        let (mut layout, last) = (self.layout().clone(), self.rank() - 1);
+        let mut layout = self.layout().clone();
+        let last = self.rank() - 1;
         (layout.strides[last] == 1 || layout.sizes[last] == 1).then_some(())?;
         for axis in 0..last {
             layout.strides[axis] = if layout.sizes[axis] == 1 { 0 } else { in_bytes(layout.strides[axis])? };
@@ -80,7 +83,8 @@ impl Tensor {
 
     /// The blocks from the first that has an element of this tensor to the last, and its layout over those alone.
     fn span(&self, encoding: Encoding) -> Result<(Tensor, Layout)> {
-        let (extent, width) = (self.layout().extent()?, self.dtype().size());
+        let extent = self.layout().extent()?;
+        let width = self.dtype().size();
         let decoded_block = encoding.block_len() * size_of::<f32>();
         let first = extent.start as usize * width / decoded_block;
         let count = if extent.is_empty() { 0 } else { (extent.end as usize * width).div_ceil(decoded_block) - first };

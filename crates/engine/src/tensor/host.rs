@@ -48,7 +48,9 @@ pub unsafe fn borrow(
         ensure!(strides.len() == sizes.len(), Shape, "the shape {sizes:?} and the strides {strides:?} differ in rank");
         layout.strides.copy_from_slice(strides);
     }
-    let (extent, width, alignment) = (layout.extent()?, dtype.size(), dtype.to_real().size());
+    let extent = layout.extent()?;
+    let width = dtype.size();
+    let alignment = dtype.to_real().size();
     ensure!(
         data.addr().is_multiple_of(alignment),
         Argument,

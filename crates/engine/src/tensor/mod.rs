@@ -57,7 +57,8 @@ impl Inner {
 
     #[cold]
     fn fit_carefully(&mut self, available: i64) -> Result<()> {
-        let (extent, Layout { sizes, strides, offset }) = (self.layout.extent()?, &self.layout);
+        let extent = self.layout.extent()?;
+        let Layout { sizes, strides, offset } = &self.layout;
         ensure!(
             extent.start >= 0 && extent.end <= available,
             Shape,

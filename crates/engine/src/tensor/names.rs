@@ -70,7 +70,8 @@ impl Tensor {
     }
 
     pub(crate) fn rename(&self, names: Vec<Option<String>>) -> Result<()> {
-        let (names, mut slot) = (Names::new(names)?, self.0.names.lock());
+        let names = Names::new(names)?;
+        let mut slot = self.0.names.lock();
         self.0.has_names.store(names.is_some(), Relaxed);
         *slot = names;
         Ok(())

@@ -99,7 +99,8 @@ impl Tensor {
             _ => {}
         }
         // Two views make each elided dimension a pair of edges, and nothing is copied but what is shown.
-        let (mut shown, mut dim) = (self.bare(), 0);
+        let mut shown = self.bare();
+        let mut dim = 0;
         for &size in self.sizes().iter().filter(|&&size| size > 1) {
             shown = if dim == 0 { shown.squeeze()? } else { shown };
             shown = if is_elided(size) {

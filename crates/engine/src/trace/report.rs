@@ -58,7 +58,8 @@ fn thread_number() -> u64 {
 impl Tracer {
     pub fn new(report: Report, stop_at_nan: bool, sink: Sink) -> Tracer {
         let (shown, totals, file) = Default::default();
-        let (process, start) = (process::id(), Instant::now());
+        let process = process::id();
+        let start = Instant::now();
         let mut tracer = Tracer { report, stop_at_nan, sink, process, file, outcome: Ok(()), start, shown, totals };
         if report == Report::Chrome {
             let name = json!({"ph": "M", "name": "process_name", "pid": process, "args": {"name": "Tenon"}});
@@ -122,7 +123,8 @@ impl Tracer {
             self.write(format!("{}{}", "│ ".repeat(depth), String::from_iter(name.chars().map(tame))));
         }
         self.shown = event.path.clone();
-        let (indent, inputs) = ("│ ".repeat(event.path.depth()), event.inputs.join(", "));
+        let indent = "│ ".repeat(event.path.depth());
+        let inputs = event.inputs.join(", ");
         let results = Vec::from_iter(event.results.iter().map(ToString::to_string)).join("; ");
         self.write(format!("{indent}{}({inputs}) -> {results} {:.1?}", event.title(), event.duration));
     }
@@ -149,7 +151,9 @@ impl Tracer {
         ));
         for (name, Total { calls, time, bytes }) in rows {
             let seconds = time.as_secs_f64();
-            let (total, share, mean) = (1e3 * seconds, 100.0 * seconds / whole, 1e6 * seconds / calls as f64);
+            let total = 1e3 * seconds;
+            let share = 100.0 * seconds / whole;
+            let mean = 1e6 * seconds / calls as f64;
             self.write(format!("{name:<44}{calls:>10}{total:>12.3}{share:>7.1}%{mean:>12.1}{bytes:>16}"));
         }
     }

@@ -63,9 +63,11 @@ impl Span {
         let needs_values = with_tracer(|tracer| Ok(tracer.as_ref().map(|tracer| tracer.needs_values()))).ok()??;
         let mut inputs = inputs.peekable();
         let first_input = inputs.peek().filter(|_| name.ends_with('_') && !is_backward).map(|&input| input.clone());
-        let (inputs, path) =
-            (inputs.map(|input| format!("{input:?}")).collect(), path.cloned().unwrap_or_else(Path::current));
-        let (results, start, duration) = (Vec::new(), Instant::now(), Duration::ZERO);
+        let inputs = inputs.map(|input| format!("{input:?}")).collect();
+        let path = path.cloned().unwrap_or_else(Path::current);
+        let results = Vec::new();
+        let start = Instant::now();
+        let duration = Duration::ZERO;
         let event = Event { name, is_backward, path, inputs, results, start, duration };
         let quiet = context::change_modes(|modes| (modes.in_traced_call, modes.traced_operator) = (true, Some(name)));
         Some(Box::new(Span { event, needs_values, first_input, quiet }))
@@ -83,7 +85,8 @@ impl Span {
         drop(quiet);
         let stops_at_nan = with_tracer(|tracer| Ok(tracer.as_mut().is_some_and(|tracer| tracer.record(&event))))?;
         if stops_at_nan && let Some(fault) = event.results.iter().find_map(Summary::fault) {
-            let (title, inputs) = (event.title(), event.inputs.join(", "));
+            let title = event.title();
+            let inputs = event.inputs.join(", ");
             let place = event.path.names().into_iter().chain([&*title]).collect::<Vec<_>>().join(" > ");
             bail!(Numeric, "{place} gave {fault}, from ({inputs})");
         }

@@ -57,7 +57,8 @@ fn choices_of_passes(seed: u64) -> [Passes; 3] {
 fn a_replay_reads_and_writes_as_the_body_would() {
     for seed in seeds() {
         for passes in choices_of_passes(seed) {
-            let (held, runs) = (tensors(seed, 0).split_off(2), Arc::new(AtomicUsize::new(0)));
+            let held = tensors(seed, 0).split_off(2);
+            let runs = Arc::new(AtomicUsize::new(0));
             let (closed_over, counter) = (held.clone(), runs.clone());
             let body = move |arguments: &[Tensor]| {
                 counter.fetch_add(1, Relaxed);
@@ -151,9 +152,11 @@ fn vmap_agrees_with_a_loop() {
         let mut dice = Dice(!seed);
         let shape = dice.shape();
         let [shared, held] = leaves(&shape, &mut dice);
-        let (count, dim) = (2 + dice.below(3) as i64, dice.below(shape.len() + 1));
+        let count = 2 + dice.below(3) as i64;
+        let dim = dice.below(shape.len() + 1);
         let [batch, _] = leaves(&[&shape[..dim], &[count], &shape[dim..]].concat(), &mut dice);
-        let (inputs, dim) = ([batch.clone(), shared.clone(), held.clone()], dim as i64);
+        let inputs = [batch.clone(), shared.clone(), held.clone()];
+        let dim = dim as i64;
         // It writes only to copies, so that it can be batched.
         let body = move |arguments: &[Tensor]| {
             let copies = arguments.iter().chain([&held]).map(Tensor::copied).collect::<Result<Vec<_>>>()?;

@@ -55,10 +55,12 @@ impl Dice {
 
 /// Runs the program that `seed` stands for. Its choices depend on shapes and dtypes, and never on values.
 pub fn run(seed: u64, writes: bool, tensors: &[Tensor]) -> Result<Vec<Tensor>> {
-    let (mut dice, mut pool) = (Dice(seed), tensors.to_vec());
+    let mut dice = Dice(seed);
+    let mut pool = tensors.to_vec();
     for _ in 0..4 + dice.below(28) {
         let recent = |dice: &mut Dice| pool[pool.len() - 1 - dice.below(pool.len().min(3))].clone();
-        let (x, y) = (recent(&mut dice), dice.pick(&pool));
+        let x = recent(&mut dice);
+        let y = dice.pick(&pool);
         // Operands that do not fit are refused, in every mode alike.
         let outcome = match dice.below(10) {
             0..=3 => pointwise(&mut dice, &x, &y),

@@ -63,7 +63,8 @@ impl Graph {
     }
 
     pub fn run(&self, inputs: Vec<Value>) -> Result<Vec<Value>> {
-        let (given, needed) = (inputs.len(), self.input_count());
+        let given = inputs.len();
+        let needed = self.input_count();
         ensure!(given == needed, Format, "a graph of {needed} inputs is given {given}");
         let Program { nodes, outputs, .. } = &*self.program;
         let mut frame = Frame::new(&self.program, &self.program.inputs, inputs);

@@ -39,7 +39,8 @@ impl Memory {
 
     /// A function that tells, once the whole graph is known, whether a later node writes to this memory.
     pub fn watch(&self) -> impl Fn() -> bool + Send + Sync + use<> {
-        let (writes, so_far) = (self.0.clone(), self.0.load(Relaxed));
+        let writes = self.0.clone();
+        let so_far = self.0.load(Relaxed);
         move || writes.load(Relaxed) > so_far
     }
 }

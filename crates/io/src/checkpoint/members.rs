@@ -93,13 +93,15 @@ impl<'a> Members<'a> {
     /// Python 2 gave an ordered dictionary its entries as a list of pairs.
     fn pairs_of(&mut self, class: &str, arguments: &[Value]) -> Vec<(Value, Value)> {
         let ("collections.OrderedDict", &[pairs]) = (class, arguments) else { return Vec::new() };
-        let (pickle, pairs) = (self.pickle, self.pickle.items(pairs));
+        let pickle = self.pickle;
+        let pairs = self.pickle.items(pairs);
         self.examined += pairs.len();
         pairs.iter().filter_map(|&pair| pickle.items(pair).first_chunk().map(|&[key, item]| (key, item))).collect()
     }
 
     fn add_arguments(&mut self, class: &str, call: Call) {
-        let (pickle, role) = (self.pickle, self.role_of_next_part());
+        let pickle = self.pickle;
+        let role = self.role_of_next_part();
         let arguments = pickle.items(call.arguments);
         let pairs = self.pairs_of(class, arguments);
         match arguments {

@@ -66,7 +66,8 @@ pub fn read_legacy(stream: &mut dyn Stream) -> Result<TensorMap> {
 
     let ids = (0..pickle.objects.len()).filter_map(|index| StorageId::parse(&pickle, Value::Object(index)));
     let ids: HashMap<_, _> = ids.map(|id| (id.key, id)).collect();
-    let (mut position, mut extents) = (stream.stream_position().map_err(failure)?, HashMap::new());
+    let mut position = stream.stream_position().map_err(failure)?;
+    let mut extents = HashMap::new();
     for key in keys.items(keys.root).iter().filter_map(|&key| keys.text(key)) {
         let id = ids.get(key).ok_or_else(|| error!(Format, "nothing uses storage {key:?}"))?;
         let mut source = Source::at(stream, position)?;

@@ -155,7 +155,8 @@ impl Type {
     /// `None` if the value is not of this type.
     fn write(self, value: &Value, bytes: &mut Vec<u8>) -> Option<()> {
         if self.depth > 0 {
-            let (items, inner) = (value.as_array()?, Type { depth: self.depth - 1, ..self });
+            let items = value.as_array()?;
+            let inner = Type { depth: self.depth - 1, ..self };
             bytes.extend(inner.number().to_le_bytes());
             bytes.extend((items.len() as u64).to_le_bytes());
             return items.iter().try_for_each(|item| inner.write(item, bytes));

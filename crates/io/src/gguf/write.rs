@@ -23,7 +23,8 @@ pub fn write(map: &TensorMap, writer: &mut dyn Write) -> Result<()> {
         write_text(key, &mut header);
         write_value(key, text, map.metadata_type(key), &mut header)?;
     }
-    let (mut contents, mut offset) = (Vec::new(), 0);
+    let mut contents = Vec::new();
+    let mut offset = 0;
     for (name, tensor) in map.iter() {
         ensure!(
             name.len() <= LONGEST_NAME,

@@ -9,7 +9,8 @@ use crate::number::Number;
 /// the rest of `v` in `x`, and gives `τ`.
 #[inline(always)]
 pub fn make<T: Number>(x: &mut [T]) -> T {
-    let (mut squares, mut scale) = (dot(x, x).re(), Scale::ONE);
+    let mut squares = dot(x, x).re();
+    let mut scale = Scale::ONE;
     if x[0].im() == T::Part::ZERO && x[1..].iter().all(|&x| x == T::ZERO) {
         return T::ZERO;
     }

@@ -54,7 +54,8 @@ impl Symmetry {
 
     /// The row to exchange with at the step `k`, and how many rows that step takes.
     fn choose_pivot<T: Number>(self, a: &[T], n: usize, k: usize) -> (usize, usize) {
-        let (balance, diagonal) = (T::Part::of(BALANCE), |j: usize| self.on_diagonal(a[j * n + j]).size());
+        let balance = T::Part::of(BALANCE);
+        let diagonal = |j: usize| self.on_diagonal(a[j * n + j]).size();
         let larger = |best: (usize, T::Part), next: (usize, T::Part)| if next.1 > best.1 { next } else { best };
         let (row, below) = (k + 1..n).map(|i| (i, a[k * n + i].size())).fold((k, T::Part::ZERO), larger);
         if row == k || diagonal(k) >= balance * below {
@@ -135,7 +136,8 @@ impl Symmetry {
         }
         for &Step { first, last, partner } in steps.iter().rev() {
             for j in first..=last {
-                let (column, below) = (&a[j * n..][last + 1..n], &x[last + 1..]);
+                let column = &a[j * n..][last + 1..n];
+                let below = &x[last + 1..];
                 let known = if self.is_hermitian { dot(column, below) } else { sum_of(column, below, T::mul) };
                 x[j] -= known;
             }

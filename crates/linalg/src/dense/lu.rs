@@ -62,7 +62,8 @@ fn exchange_rows<T>(a: &mut [T], stride: usize, columns: usize, pivots: &[i32]) 
 #[inline(always)]
 fn eliminate<T: Number>(a: &mut [T], stride: usize, m: usize, n: usize, pivots: &mut [i32]) {
     for j in 0..m.min(n) {
-        let (mut row, mut largest) = (j, a[j * stride + j].size());
+        let mut row = j;
+        let mut largest = a[j * stride + j].size();
         for (i, candidate) in (j + 1..m).zip(&a[j * stride..][j + 1..m]) {
             if candidate.size() > largest {
                 (row, largest) = (i, candidate.size());

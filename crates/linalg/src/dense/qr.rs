@@ -70,7 +70,9 @@ fn apply_by_columns<T: Number>(c: &mut [T], columns: usize, factors: &[T], m: us
 
 fn factor_blocked<T: Number>(team: Team, a: &mut [T], m: usize, n: usize, taus: &mut [T]) -> Result<()> {
     for (start, taus) in (0..).step_by(PANEL).zip(taus.chunks_mut(PANEL)) {
-        let (rows, width, after) = (m - start, taus.len(), n - start - taus.len());
+        let rows = m - start;
+        let width = taus.len();
+        let after = n - start - taus.len();
         let (panel, rest) = a[start * m..].split_at_mut(width * m);
         vectorized!(factor_by_columns(&mut panel[start..], m, rows, width, taus));
         if after > 0 {

@@ -20,8 +20,11 @@ pub struct Cholesky {
 
 impl Routine for Cholesky {
     fn run<T: Number>(&self, share: &Share<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let (matrices, [factors, infos]) = (share.matrices::<T>(0), split(outputs));
-        let (n, mut factors, infos) = (matrices.shape().0, factors.slice_mut::<T>(), infos.slice_mut::<i32>());
+        let matrices = share.matrices::<T>(0);
+        let [factors, infos] = split(outputs);
+        let n = matrices.shape().0;
+        let mut factors = factors.slice_mut::<T>();
+        let infos = infos.slice_mut::<i32>();
         if (1..=ORDER).contains(&n) {
             let mut pack = small::zeros();
             for (group, infos) in pieces(share.indices.clone(), LANES).zip(infos.chunks_mut(LANES)) {
@@ -56,10 +59,14 @@ pub struct Lu {
 
 impl Routine for Lu {
     fn run<T: Number>(&self, share: &Share<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let (matrices, [factors, pivots]) = (share.matrices::<T>(0), split(outputs));
-        let ((m, n), mut factors, mut pivots) = (matrices.shape(), factors.slice_mut::<T>(), pivots.slice_mut::<i32>());
+        let matrices = share.matrices::<T>(0);
+        let [factors, pivots] = split(outputs);
+        let (m, n) = matrices.shape();
+        let mut factors = factors.slice_mut::<T>();
+        let mut pivots = pivots.slice_mut::<i32>();
         if m.max(n) <= ORDER {
-            let (mut small, order) = (elimination::Lu::new(), if m == n { n } else { 0 });
+            let mut small = elimination::Lu::new();
+            let order = if m == n { n } else { 0 };
             return vectorized!(unrolled!(order => {
                 let (m, n) = if order == 0 { (m, n) } else { (order, order) };
                 for group in pieces(share.indices.clone(), LANES) {
@@ -75,7 +82,8 @@ impl Routine for Lu {
             }));
         }
         for index in share.indices.clone() {
-            let (factors, pivots) = (take(&mut factors, m * n), take(&mut pivots, m.min(n)));
+            let factors = take(&mut factors, m * n);
+            let pivots = take(&mut pivots, m.min(n));
             factor_one(share, factors, pivots, &matrices, index, self.strict)?;
             pivots.iter_mut().for_each(|pivot| *pivot += 1);
         }
@@ -129,9 +137,11 @@ pub struct Determinant;
 
 impl Routine for Determinant {
     fn run<T: Number>(&self, share: &Share<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let (matrices, (results, logarithms)) = (share.matrices::<T>(0), outputs.split_at_mut(1));
+        let matrices = share.matrices::<T>(0);
+        let (results, logarithms) = outputs.split_at_mut(1);
         let mut logarithms = logarithms.first_mut().map(|output| output.slice_mut::<T::Part>());
-        let (n, mut results) = (matrices.shape().0, results[0].slice_mut::<T>());
+        let n = matrices.shape().0;
+        let mut results = results[0].slice_mut::<T>();
         if n <= ORDER {
             let (mut small, mut pivots) = (elimination::Lu::new(), [[0; LANES]; ORDER]);
             return vectorized!(unrolled!(n => {
@@ -170,7 +180,9 @@ fn determinant<T: Number>(steps: impl Iterator<Item = (bool, T)>, logarithms: &m
 /// Multiplies as long as the product is far from overflow and underflow, so that few logarithms are taken.
 #[inline(always)]
 fn sign_and_logarithm<T: Number>(factors: impl Iterator<Item = T>) -> (T, T::Part) {
-    let (mut sign, mut product, mut logarithm) = (T::ONE, 1.0, 0.0);
+    let mut sign = T::ONE;
+    let mut product = 1.0;
+    let mut logarithm = 0.0;
     for factor in factors {
         let modulus: f64 = factor.modulus().cast();
         sign *= if modulus == 0.0 { T::ZERO } else { factor.phase() };
@@ -190,9 +202,13 @@ pub struct Qr {
 
 impl Routine for Qr {
     fn run<T: Number>(&self, share: &Share<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let (matrices, [q, r]) = (share.matrices::<T>(0), split(outputs));
-        let ((m, n), mut q, mut r) = (matrices.shape(), q.slice_mut::<T>(), r.slice_mut::<T>());
-        let (mut factors, mut taus) = (memory::scratch::<T>(m * n)?, memory::scratch::<T>(m.min(n))?);
+        let matrices = share.matrices::<T>(0);
+        let [q, r] = split(outputs);
+        let (m, n) = matrices.shape();
+        let mut q = q.slice_mut::<T>();
+        let mut r = r.slice_mut::<T>();
+        let mut factors = memory::scratch::<T>(m * n)?;
+        let mut taus = memory::scratch::<T>(m.min(n))?;
         let (mut small, mut pack, rank) = (reflection::Qr::new(), small::zeros(), self.rank);
         for group in pieces(share.indices.clone(), LANES) {
             let is_factored = m.max(n) <= ORDER
@@ -229,8 +245,11 @@ pub struct Reflections;
 
 impl Routine for Reflections {
     fn run<T: Number>(&self, share: &Share<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let (matrices, [factors, taus]) = (share.matrices::<T>(0), split(outputs));
-        let ((m, n), mut factors, mut taus) = (matrices.shape(), factors.slice_mut::<T>(), taus.slice_mut::<T>());
+        let matrices = share.matrices::<T>(0);
+        let [factors, taus] = split(outputs);
+        let (m, n) = matrices.shape();
+        let mut factors = factors.slice_mut::<T>();
+        let mut taus = taus.slice_mut::<T>();
         for index in share.indices.clone() {
             let factors = take(&mut factors, m * n);
             load(factors, matrices.at(index), m, n);

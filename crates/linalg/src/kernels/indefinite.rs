@@ -16,8 +16,11 @@ pub struct Ldl {
 
 impl Routine for Ldl {
     fn run<T: Number>(&self, share: &Share<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let (matrices, [factors, pivots]) = (share.matrices::<T>(0), split(outputs));
-        let (n, mut factors, mut pivots) = (matrices.shape().0, factors.slice_mut::<T>(), pivots.slice_mut::<i32>());
+        let matrices = share.matrices::<T>(0);
+        let [factors, pivots] = split(outputs);
+        let n = matrices.shape().0;
+        let mut factors = factors.slice_mut::<T>();
+        let mut pivots = pivots.slice_mut::<i32>();
         let symmetry = Symmetry { is_hermitian: self.is_hermitian };
         for index in share.indices.clone() {
             let (factors, pivots) = (take(&mut factors, n * n), take(&mut pivots, n));
@@ -40,8 +43,10 @@ pub struct SolveLdl {
 impl Routine for SolveLdl {
     fn run<T: Number>(&self, share: &Share<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
         let (matrices, sides, pivots) = (share.matrices::<T>(0), share.matrices::<T>(1), share.matrices::<i64>(2));
-        let ((n, columns), mut solutions) = (sides.shape(), outputs[0].slice_mut::<T>());
-        let (mut factors, symmetry) = (memory::scratch::<T>(n * n)?, Symmetry { is_hermitian: self.is_hermitian });
+        let (n, columns) = sides.shape();
+        let mut solutions = outputs[0].slice_mut::<T>();
+        let mut factors = memory::scratch::<T>(n * n)?;
+        let symmetry = Symmetry { is_hermitian: self.is_hermitian };
         for index in share.indices.clone() {
             let steps = steps(n, |row| pivots.at(index)[(row, 0)])?;
             let x = take(&mut solutions, n * columns);
@@ -56,10 +61,12 @@ impl Routine for SolveLdl {
 }
 
 fn steps(n: usize, pivot_of: impl Fn(usize) -> i64) -> Result<Vec<Step>> {
-    let (mut steps, mut first) = (memory::vec_with_capacity(n)?, 0);
+    let mut steps = memory::vec_with_capacity(n)?;
+    let mut first = 0;
     while first < n {
         let pivot = pivot_of(first);
-        let (row, last) = (pivot.unsigned_abs() as usize, first + usize::from(pivot < 0));
+        let row = pivot.unsigned_abs() as usize;
+        let last = first + usize::from(pivot < 0);
         ensure!((1..=n).contains(&row), Index, "pivot {pivot} is not a row from 1 to {n}, or its negative");
         ensure!(last < n && pivot_of(last) == pivot, Argument, "the negative pivot {pivot} must come twice in a row");
         steps.push(Step { first, last, partner: row - 1 });

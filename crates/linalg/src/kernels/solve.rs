@@ -19,8 +19,10 @@ pub struct Solve {
 
 impl Routine for Solve {
     fn run<T: Number>(&self, share: &Share<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let (matrices, sides) = (share.matrices::<T>(0), share.inputs.optional(1).map(|_| share.matrices::<T>(1)));
-        let (n, mut solutions) = (matrices.shape().0, outputs[0].slice_mut::<T>());
+        let matrices = share.matrices::<T>(0);
+        let sides = share.inputs.optional(1).map(|_| share.matrices::<T>(1));
+        let n = matrices.shape().0;
+        let mut solutions = outputs[0].slice_mut::<T>();
         let columns = sides.as_ref().map_or(n, |sides| sides.shape().1);
         if n <= ORDER {
             let (mut small, mut x) = (elimination::Lu::new(), small::zeros());
@@ -64,14 +66,16 @@ pub struct SolveLu {
 impl Routine for SolveLu {
     fn run<T: Number>(&self, share: &Share<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
         let (factors, sides, given) = (share.matrices::<T>(0), share.matrices::<T>(1), share.matrices::<i32>(2));
-        let ((n, columns), mut solutions) = (sides.shape(), outputs[0].slice_mut::<T>());
+        let (n, columns) = sides.shape();
+        let mut solutions = outputs[0].slice_mut::<T>();
         let mut pivots = memory::scratch::<i32>(n)?;
         for index in share.indices.clone() {
             for (pivot, &row) in pivots.iter_mut().zip(given.at(index).col(0).iter()) {
                 ensure!((1..=n as i64).contains(&row.into()), Index, "pivot {row} is not a row from 1 to {n}");
                 *pivot = row - 1;
             }
-            let (x, triangles) = (take(&mut solutions, n * columns), Triangle::factors(factors.at(index)));
+            let x = take(&mut solutions, n * columns);
+            let triangles = Triangle::factors(factors.at(index));
             load(x, sides.at(index), n, columns);
             match self.adjoint {
                 true => lu::solve_adjoint(share.team, triangles, &pivots, x, columns)?,
@@ -95,7 +99,8 @@ pub struct SolveTriangular {
 impl Routine for SolveTriangular {
     fn run<T: Number>(&self, share: &Share<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
         let (matrices, sides) = (share.matrices::<T>(0), share.matrices::<T>(1));
-        let ((n, columns), mut solutions) = (sides.shape(), outputs[0].slice_mut::<T>());
+        let (n, columns) = sides.shape();
+        let mut solutions = outputs[0].slice_mut::<T>();
         unrolled!(n => for index in share.indices.clone() {
             let x = take(&mut solutions, n * columns);
             load(x, sides.at(index), n, columns);

@@ -26,13 +26,18 @@ pub struct Eig;
 
 impl Routine for Eig {
     fn run<T: Number>(&self, share: &Share<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let (matrices, [values, vectors]) = (share.matrices::<T>(0), split(outputs));
-        let (n, mut values, mut vectors) = (matrices.shape().0, values.slice_mut(), vectors.slice_mut());
-        let (mut a, mut solver) = (memory::scratch::<T>(n * n)?, general::Solver::new(n)?);
+        let matrices = share.matrices::<T>(0);
+        let [values, vectors] = split(outputs);
+        let n = matrices.shape().0;
+        let mut values = values.slice_mut();
+        let mut vectors = vectors.slice_mut();
+        let mut a = memory::scratch::<T>(n * n)?;
+        let mut solver = general::Solver::new(n)?;
         let length = vectors.len() / share.indices.len();
         for index in share.indices.clone() {
             load(&mut a, matrices.at(index), n, n);
-            let (scale, values) = (normalize(share, index, &mut a)?, take(&mut values, n));
+            let scale = normalize(share, index, &mut a)?;
+            let values = take(&mut values, n);
             if !solver.decompose(&mut a, values, take(&mut vectors, length))? {
                 return Err(unconverged(share, index));
             }
@@ -48,15 +53,20 @@ pub struct Eigh;
 
 impl Routine for Eigh {
     fn run<T: Number>(&self, share: &Share<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let (matrices, [values, vectors]) = (share.matrices::<T>(0), split(outputs));
-        let (n, mut values, mut vectors) = (matrices.shape().0, values.slice_mut(), vectors.slice_mut());
+        let matrices = share.matrices::<T>(0);
+        let [values, vectors] = split(outputs);
+        let n = matrices.shape().0;
+        let mut values = values.slice_mut();
+        let mut vectors = vectors.slice_mut();
         if n <= ORDER {
             return unrolled!(n => small_eigh(share, &matrices, n, values, vectors));
         }
-        let (mut a, length) = (memory::scratch::<T>(n * n)?, vectors.len() / share.indices.len());
+        let mut a = memory::scratch::<T>(n * n)?;
+        let length = vectors.len() / share.indices.len();
         for index in share.indices.clone() {
             load_hermitian(&mut a, &matrices, index, n);
-            let (scale, values) = (normalize(share, index, &mut a)?, take(&mut values, n));
+            let scale = normalize(share, index, &mut a)?;
+            let values = take(&mut values, n);
             if !hermitian::decompose(share.team, &mut a, values, take(&mut vectors, length))? {
                 return Err(unconverged(share, index));
             }
@@ -115,7 +125,8 @@ pub struct Svd;
 
 impl Routine for Svd {
     fn run<T: Number>(&self, share: &Share<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let (matrices, [u, values, v]) = (share.matrices::<T>(0), split(outputs));
+        let matrices = share.matrices::<T>(0);
+        let [u, values, v] = split(outputs);
         let (m, n) = matrices.shape();
         let (u, values, v) = (u.slice_mut::<T>(), values.slice_mut(), v.slice_mut::<T>());
         if n == 0 {
@@ -137,11 +148,13 @@ fn large_svd<T: Number>(
     mut values: &mut [T::Part],
     mut v: &mut [T],
 ) -> Result<()> {
-    let ((m, n), [u_length, v_length]) = (matrices.shape(), [u.len(), v.len()].map(|all| all / share.indices.len()));
+    let (m, n) = matrices.shape();
+    let [u_length, v_length] = [u.len(), v.len()].map(|all| all / share.indices.len());
     let mut a = memory::scratch::<T>(m * n)?;
     for index in share.indices.clone() {
         load(&mut a, matrices.at(index), m, n);
-        let (scale, values) = (normalize(share, index, &mut a)?, take(&mut values, n));
+        let scale = normalize(share, index, &mut a)?;
+        let values = take(&mut values, n);
         if !singular::decompose(share.team, &mut a, m, values, take(&mut u, u_length), take(&mut v, v_length))? {
             return Err(unconverged(share, index));
         }
@@ -179,7 +192,8 @@ fn small_svd<T: Number>(
                 group.column(lane, j, &mut a[..m]);
                 *key = -norm(&a[..m]);
             }
-            let (values, ranks) = (take(&mut values, n), &ranks(keys)[..n]);
+            let values = take(&mut values, n);
+            let ranks = &ranks(keys)[..n];
             ranks.iter().zip(&*keys).for_each(|(&rank, &key)| values[rank] = scale.undo(-key));
             if columns == 0 {
                 continue;

@@ -34,7 +34,8 @@ impl<T: Number> Rotation<T> {
         let (zero, one) = (T::Part::ZERO, T::Part::ONE);
         let mut rotation = Rotation { c: [one; LANES], s: [T::ZERO; LANES], shift: [zero; LANES] };
         for lane in 0..LANES {
-            let (gap, coupling) = ((b[lane] - a[lane]) * T::Part::of(0.5), g[lane].squared_modulus());
+            let gap = (b[lane] - a[lane]) * T::Part::of(0.5);
+            let coupling = g[lane].squared_modulus();
             let radius = (gap * gap + coupling).sqrt();
             let slope = (gap + if gap < zero { -radius } else { radius }).recip();
             let slope = if active[lane] { slope } else { zero };

@@ -65,7 +65,8 @@ fn dot<T: Number>(x: &[Lanes<T>], y: &[Lanes<T>]) -> Lanes<T> {
 
 #[inline(always)]
 fn make<T: Number>(x: &mut [Lanes<T>]) -> Option<Lanes<T>> {
-    let (squares, head) = (dot(x, x), x[0]);
+    let squares = dot(x, x);
+    let head = x[0];
     let mut is_done = lanes(|lane| head[lane].im() == T::Part::ZERO);
     for x in &x[1..] {
         is_done = lanes(|lane| is_done[lane] & (x[lane] == T::ZERO));

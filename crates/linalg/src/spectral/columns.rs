@@ -54,7 +54,8 @@ pub struct Columns<T> {
 impl<T: Number> Columns<T> {
     /// A copy of `a`, which has `rows` rows.
     pub fn new(a: &[T], rows: usize) -> Result<Self> {
-        let (count, pitch) = (a.len() / rows, rows.next_multiple_of(LANES));
+        let count = a.len() / rows;
+        let pitch = rows.next_multiple_of(LANES);
         let parts = if count <= 4 * LANES { 1 } else { 2 * (count / COLUMNS_PER_PAIR).max(1) };
         let part = |first: usize| {
             let each = count.div_ceil(parts);
@@ -91,7 +92,9 @@ impl<T: Number> Columns<T> {
         results: [&mut [T]; 2],
         body: impl Fn(usize, &mut [Chunk<T>], &mut [Chunk<T>]) -> [T; 2] + Sync,
     ) -> Result<()> {
-        let (parts, count, pitch) = (self.parts.len(), self.count, self.pitch);
+        let parts = self.parts.len();
+        let count = self.count;
+        let pitch = self.pitch;
         let places = |part: usize| (first + parts - 1 - part) / parts..(count + parts - 1 - part) / parts;
         team.0(parts, (count - first) / parts * cost, &|range| {
             for index in range {

@@ -60,7 +60,8 @@ impl<R: Real> Basis<R> {
         count: usize,
         weights: &(dyn Fn(usize, &mut [f64]) + Sync),
     ) -> Result<()> {
-        let (rows, stride) = (block.len(), self.order);
+        let rows = block.len();
+        let stride = self.order;
         let corner = &mut self.elements[block.start * (stride + 1)..];
         let mut old = memory::scratch(rows * order.len())?;
         for (column, &source) in old.chunks_exact_mut(rows).zip(order) {
@@ -70,7 +71,8 @@ impl<R: Real> Basis<R> {
             corner[place * stride..][..rows].copy_from_slice(column);
         }
         team.strips(corner, stride, count, (rows + 32) * count, &|strip, columns| {
-            let (mut found, mut mixes) = (memory::scratch(count)?, memory::scratch::<R>(count * columns.len())?);
+            let mut found = memory::scratch(count)?;
+            let mut mixes = memory::scratch::<R>(count * columns.len())?;
             vectorized!(for (mix, column) in mixes.chunks_exact_mut(count).zip(columns.clone()) {
                 weights(column, &mut found);
                 let unit = dot(&found, &found).sqrt().recip();
@@ -169,7 +171,8 @@ fn tridiagonal<R: Real>(team: Team, band: &mut Band, block: Range<usize>, basis:
     if block.len() < 2 {
         return Ok(true);
     }
-    let (cut, epsilon) = (block.start.midpoint(block.end), R::epsilon().cast::<f64>());
+    let cut = block.start.midpoint(block.end);
+    let epsilon = R::epsilon().cast::<f64>();
     let link = band.beside[cut - 1];
     band.diagonal[cut - 1..=cut].iter_mut().for_each(|corner| *corner -= link.abs());
     if !tridiagonal(team, band, block.start..cut, basis)? || !tridiagonal(team, band, cut..block.end, basis)? {
@@ -201,13 +204,16 @@ fn bidiagonal<R: Real>(team: Team, band: &mut Band, rows: Range<usize>, bases: &
     if rows.is_empty() {
         return Ok(true);
     }
-    let (cut, epsilon) = (rows.start.midpoint(rows.end), R::epsilon().cast::<f64>());
+    let cut = rows.start.midpoint(rows.end);
+    let epsilon = R::epsilon().cast::<f64>();
     if !bidiagonal(team, band, rows.start..cut, bases)? || !bidiagonal(team, band, cut + 1..rows.end, bases)? {
         return Ok(false);
     }
     // Between the halves' vectors the matrix is diagonal, but for the row that was cut out, which is `z`.
-    let ([u, v], link) = (bases, [std::mem::take(&mut band.diagonal[cut]), band.beside[cut]]);
-    let (columns, zero) = (rows.start..v.order.min(rows.end + 1), cut - rows.start);
+    let [u, v] = bases;
+    let link = [std::mem::take(&mut band.diagonal[cut]), band.beside[cut]];
+    let columns = rows.start..v.order.min(rows.end + 1);
+    let zero = cut - rows.start;
     let values = &mut band.diagonal[rows.clone()];
     let (unit, scaled) = in_units(values, link)?;
     let mut z = v.combine_rows(columns.clone(), cut, link.map(|element| element / unit))?;

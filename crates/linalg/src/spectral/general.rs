@@ -130,7 +130,8 @@ eigen! {
 /// Replaces `a` by `D⁻¹ a D`, with powers of two in `D` that even out the norms of each row and its column. That keeps
 /// the eigenvalues of a matrix in mixed units, such as a companion matrix, from drowning in its largest elements.
 fn balance<T: Number>(a: &mut [T], weights: &mut [T::Part]) {
-    let (n, two) = (weights.len(), T::Part::of(2.0));
+    let n = weights.len();
+    let two = T::Part::of(2.0);
     let limit = T::Part::tiny().sqrt();
     weights.fill(T::Part::ONE);
     let mut is_settled = false;
@@ -170,7 +171,8 @@ fn normalize<T: Number>(vector: &mut [T], is_real: bool) {
 /// Checks in O(n²) that the eigenvalues sum to the traces of `A` and `A²`, that a real matrix has its pairs in order,
 /// and that `A V x = V Λ x` for one `x`.
 fn is_consistent<T: Number>(a: &[T], values: &[T::Complex], vectors: &[T::Complex], work: &mut [T::Complex]) -> bool {
-    let (n, size) = (values.len(), norm(a));
+    let n = values.len();
+    let size = norm(a);
     let rounding = T::Part::epsilon() * T::Part::of(n as f64);
     let bound = rounding * size;
     let widest = |widest: T::Part, column: &[T]| widest.max(column.iter().fold(T::Part::ZERO, |sum, x| sum + x.size()));

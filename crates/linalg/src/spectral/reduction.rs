@@ -51,7 +51,8 @@ fn reflect<T: Number>(x: &mut [T], first: usize, kept: &mut [T]) -> (T, f64) {
 /// Finds `T` with `a = Q T Qᴴ`, for a Hermitian `a`. Leaves `Q` in `a` and `taus`, as a QR factorization would.
 pub fn tridiagonal<T: Number>(team: Team, a: &mut [T], taus: &mut [T]) -> Result<Band> {
     let n = taus.len();
-    let (mut band, mut columns) = (Band::zeros(n)?, Columns::new(a, n)?);
+    let mut band = Band::zeros(n)?;
+    let mut columns = Columns::new(a, n)?;
     // What is yet to be subtracted from the matrix is `v wᴴ + w vᴴ`.
     let [mut v, mut w, mut x, mut y] = [padded::<T>(n)?, padded(n)?, padded(n)?, padded(n)?];
     let (mut dots, mut unused) = (padded::<T>(n)?, padded(n)?);
@@ -75,9 +76,14 @@ pub fn tridiagonal<T: Number>(team: Team, a: &mut [T], taus: &mut [T]) -> Result
             [&mut dots, &mut unused],
             #[inline(always)]
             |j, column, sum| {
-                let (factors, weight, top) = ([w[j].conjugate(), v[j].conjugate()], x[j], j / LANES);
+                let factors = [w[j].conjugate(), v[j].conjugate()];
+                let weight = x[j];
+                let top = j / LANES;
                 let end = column.len();
-                let (v, w, x, sum) = (&chunks(&v)[..end], &chunks(&w)[..end], &chunks(&x)[..end], &mut sum[..end]);
+                let v = &chunks(&v)[..end];
+                let w = &chunks(&w)[..end];
+                let x = &chunks(&x)[..end];
+                let sum = &mut sum[..end];
                 column[top] = changed(column[top], factors, &v[top], &w[top]);
                 let mut lanes = plus_products([T::ZERO; LANES], &column[top], &x[top]);
                 for i in top + 1..end {
@@ -104,7 +110,8 @@ pub struct Reflections<T> {
 
 /// Finds an upper bidiagonal `B` with `a = Q B Pᴴ`, where `a` is `m × n` and `m ≥ n`. Gives it with `Q` and `P`.
 pub fn bidiagonal<T: Number>(team: Team, a: &[T], m: usize, n: usize) -> Result<(Band, [Reflections<T>; 2])> {
-    let (mut band, mut columns) = (Band::zeros(n)?, Columns::new(a, m)?);
+    let mut band = Band::zeros(n)?;
+    let mut columns = Columns::new(a, m)?;
     let side = |rows: usize| Ok(Reflections { factors: memory::zeroed(rows * n)?, taus: memory::zeroed(n)? });
     let [mut q, mut p]: [Reflections<T>; 2] = [side(m)?, side(n)?];
     // What is yet to be subtracted from the matrix is `u yᵀ + z vᴴ`.
@@ -128,7 +135,9 @@ pub fn bidiagonal<T: Number>(team: Team, a: &[T], m: usize, n: usize) -> Result<
             [&mut next_y, &mut next_v],
             #[inline(always)]
             |j, column, sum| {
-                let (factors, top, end) = ([y[j], v[j].conjugate()], k / LANES, column.len());
+                let factors = [y[j], v[j].conjugate()];
+                let top = k / LANES;
+                let end = column.len();
                 let (u, z, next_u) = (&chunks(&u)[..end], &chunks(&z)[..end], &chunks(&next_u)[..end]);
                 let (mut lanes, sum) = ([T::ZERO; LANES], &mut sum[..end]);
                 for i in top..end {

@@ -79,7 +79,8 @@ impl<T: Number> Similarity<'_, T> {
         let n = self.n;
         let (v, spare) = spare.split_at_mut(n);
         for j in 0..n.saturating_sub(2) {
-            let (column, v) = (&mut self.t[j * n..][j + 1..n], &mut v[j + 1..]);
+            let column = &mut self.t[j * n..][j + 1..n];
+            let v = &mut v[j + 1..];
             let tau = householder::make(column);
             v.copy_from_slice(column);
             column[1..].fill(T::ZERO);
@@ -198,7 +199,8 @@ impl<T: Number> Similarity<'_, T> {
     fn back_substitute(&mut self, is_wanted: impl Fn(usize) -> bool, spare: &mut [T]) {
         let n = self.n;
         for k in (0..n).rev().filter(|&k| is_wanted(k)) {
-            let (x, value) = (&mut spare[..=k], self.at(k, k));
+            let x = &mut spare[..=k];
+            let value = self.at(k, k);
             x.iter_mut().zip(&self.t[k * n..]).for_each(|(x, &above)| *x = -above);
             x[k] = T::ONE;
             // A repeated eigenvalue is moved apart by a rounding error, and a vector that grows is scaled back.
@@ -252,7 +254,8 @@ fn reflect_columns<T: Number>(a: &mut [T], stride: usize, tail: &[T], tau: T, su
 
 /// A square root of a complex number. That of a real one is real or imaginary.
 fn square_root<T: Number>(z: T) -> T {
-    let (zero, half) = (T::Part::ZERO, T::Part::of(0.5));
+    let zero = T::Part::ZERO;
+    let half = T::Part::of(0.5);
     let modulus = if z.im() == zero { z.re().abs() } else { z.modulus() };
     let large = ((modulus + z.re().abs()) * half).sqrt();
     let small = if large == zero { zero } else { z.im() * half / large };

@@ -46,7 +46,8 @@ impl Poles<'_> {
 
     /// The root above each pole, to within `epsilon`, unless an iteration does not converge. No `z` is zero.
     pub fn roots(self, team: Team, z: &[f64], epsilon: f64) -> Result<Option<Vec<Root>>> {
-        let (count, converged) = (z.len(), AtomicBool::new(true));
+        let count = z.len();
+        let converged = AtomicBool::new(true);
         let mut roots = memory::vec_with_capacity(count)?;
         roots.resize(count, Root::default());
         team.strips(&mut roots, 1, count, 64 * count, &|roots, poles| {
@@ -78,7 +79,9 @@ impl Poles<'_> {
         let is_last = pole + 1 == z.len();
         let width = if is_last { 2.0 * dot(z, z) } else { self.above(self.values[pole + 1], self.at(pole)) };
         // The root is `distance` above the pole, or if `is_mirrored` that far below the next one.
-        let (mut distance, mut is_mirrored, mut bounds) = (width / 2.0, false, [0.0, width]);
+        let mut distance = width / 2.0;
+        let mut is_mirrored = false;
+        let mut bounds = [0.0, width];
         for step in 0..MOST_STEPS {
             let offset = if is_mirrored { -distance } else { distance };
             let x = Root { offset, ..self.at(pole + usize::from(is_mirrored)) };
@@ -114,7 +117,8 @@ impl Poles<'_> {
         let mut weights = memory::scratch::<f64>(z.len())?;
         weights.fill(1.0);
         vectorized!(for (j, &root) in roots.iter().enumerate() {
-            let (own, pole) = (weights[j] * self.above(self.values[j], root), self.at(j));
+            let own = weights[j] * self.above(self.values[j], root);
+            let pole = self.at(j);
             for (weight, &value) in weights.iter_mut().zip(self.values) {
                 *weight *= self.above(value, root) / self.above(value, pole);
             }

@@ -15,7 +15,9 @@ pub fn eigenvalues(band: &mut Band, epsilon: f64) -> bool {
     let (diagonal, squares) = (&mut *band.diagonal, &mut *band.beside);
     diagonal.iter_mut().for_each(|x| *x *= LIFT);
     squares.iter_mut().for_each(|x| *x = (*x * LIFT).powi(2));
-    let (mut end, mut sweeps, tolerance) = (diagonal.len(), 0, (epsilon / 2.0).powi(2));
+    let mut end = diagonal.len();
+    let mut sweeps = 0;
+    let tolerance = (epsilon / 2.0).powi(2);
     while end > 1 && sweeps < MOST_SWEEPS {
         let floor = if sweeps < PATIENT_SWEEPS { f64::MIN_POSITIVE } else { tolerance * LIFT * LIFT };
         let splits = |&i: &usize| squares[i - 1] <= floor.max(tolerance * (diagonal[i - 1] * diagonal[i]).abs());
@@ -41,7 +43,9 @@ fn sweep(diagonal: &mut [f64], squares: &mut [f64]) {
     let radius = (half_gap * half_gap + squares[last - 1]).sqrt();
     let shift = diagonal[last] - squares[last - 1] / (half_gap + radius.copysign(half_gap));
     // The squares of the rotation's cosine and sine.
-    let (mut cosine, mut sine, mut gamma) = (1.0, 0.0, diagonal[0] - shift);
+    let mut cosine = 1.0;
+    let mut sine = 0.0;
+    let mut gamma = diagonal[0] - shift;
     let mut pivot = gamma * gamma;
     for i in 0..last {
         let (square, next) = (squares[i], diagonal[i + 1]);
@@ -49,7 +53,9 @@ fn sweep(diagonal: &mut [f64], squares: &mut [f64]) {
         if i > 0 {
             squares[i - 1] = sine * length;
         }
-        let (old_cosine, old_gamma, secant) = (cosine, gamma, length / pivot);
+        let old_cosine = cosine;
+        let old_gamma = gamma;
+        let secant = length / pivot;
         (cosine, sine) = (pivot / length, square / length);
         gamma = cosine * (next - shift) - sine * old_gamma;
         diagonal[i] = old_gamma + (next - gamma);

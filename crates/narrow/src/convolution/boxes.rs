@@ -96,7 +96,8 @@ fn cut(whole: &Range<usize>, len: usize) -> Vec<Range<usize>> {
 
 /// The pieces that have different weights, each with those that it has along the samples and lines.
 fn divide(geometry: &Geometry, sought: Sought) -> Vec<Vec<Piece>> {
-    let (whole, sweep) = (Piece::whole(geometry), &geometry.sweep);
+    let whole = Piece::whole(geometry);
+    let sweep = &geometry.sweep;
     let largest =
         |piece: &Piece| len_of(&piece.of(Sought::Image, sweep)).max(len_of(&piece.of(Sought::Features, sweep)));
     let of_group = Piece { samples: 0..1, groups: 0..1, ..whole.clone() };
@@ -118,7 +119,8 @@ fn divide(geometry: &Geometry, sought: Sought) -> Vec<Vec<Piece>> {
         }
     }
     let by_places = |piece: Piece| {
-        let (per_sample, track) = (largest(&piece) / geometry.batch, sweep.outermost());
+        let per_sample = largest(&piece) / geometry.batch;
+        let track = sweep.outermost();
         let lines = if sought == Sought::Image { &whole.image_lines } else { &whole.feature_lines };
         // No band may begin after the image.
         let can_be_cut = track.coordinate(track.positions - 1, 0) < track.extent as isize;
@@ -165,7 +167,8 @@ pub fn convolve(
     output: &mut Output<'_>,
 ) -> Result<()> {
     let Convolution { ref geometry, sought } = *kernel;
-    let (whole, sweep) = (Piece::whole(geometry), &geometry.sweep);
+    let whole = Piece::whole(geometry);
+    let sweep = &geometry.sweep;
     let roles = match sought {
         Sought::Features => [Sought::Image, Sought::Weights],
         Sought::Image => [Sought::Features, Sought::Weights],

@@ -60,7 +60,9 @@ fn features(
     features: &mut [bf16],
 ) -> Result<()> {
     let Geometry { ref sweep, batch, groups, channels, filters } = *geometry;
-    let (depth, positions, jobs) = (geometry.filter_len(), sweep.position_count(), batch * groups);
+    let depth = geometry.filter_len();
+    let positions = sweep.position_count();
+    let jobs = batch * groups;
     parallel::rows(jobs, cost_of_each(jobs, (filters * depth).saturating_mul(positions)), features, |jobs, features| {
         jobs.zip(features.chunks_exact_mut(filters * positions)).try_for_each(|(job, features)| {
             let group = job % groups;
@@ -81,7 +83,8 @@ fn weights(
     weights: &mut [bf16],
 ) -> Result<()> {
     let Geometry { ref sweep, batch, groups, channels, filters } = *geometry;
-    let (depth, positions) = (geometry.filter_len(), sweep.position_count());
+    let depth = geometry.filter_len();
+    let positions = sweep.position_count();
     for (group, weights) in weights.chunks_exact_mut(filters * depth).enumerate() {
         let slot = |sample: usize| sample * groups + group;
         let features = Samples {
@@ -154,7 +157,8 @@ impl<L: Lines, F: Fn(usize) -> L + Sync> Lines for Samples<F> {
         let Block::Halves(halves) = block else { unreachable!("only pairs are multiplied so") };
         let len = (self.of)(0).depth();
         for sample in part.start / len..part.end.div_ceil(len) {
-            let (start, end) = (part.start.max(sample * len), part.end.min((sample + 1) * len));
+            let start = part.start.max(sample * len);
+            let end = part.end.min((sample + 1) * len);
             let block = Block::Halves(&mut halves[start - part.start..]);
             (self.of)(sample).read(level, runs.clone(), start - sample * len..end - sample * len, block, pitch);
         }

@@ -18,8 +18,10 @@ pub struct Decode(pub Encoding);
 
 impl Kernel for Decode {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let (encoding, bytes) = (self.0, inputs[0].slice::<u8>());
-        let (len, level) = (encoding.block_len(), Level::fastest());
+        let encoding = self.0;
+        let bytes = inputs[0].slice::<u8>();
+        let len = encoding.block_len();
+        let level = Level::fastest();
         parallel::rows(bytes.len() / encoding.block_bytes(), len, outputs[0].slice_mut::<f32>(), |blocks, floats| {
             let own = &bytes[blocks.start * encoding.block_bytes()..blocks.end * encoding.block_bytes()];
             // Blocks are unpacked side by side, so each is a row.
@@ -58,7 +60,8 @@ impl<'a> EncodedRows<'a> {
     /// `bytes` is a matrix with contiguous rows.
     pub fn of(encoding: Encoding, bytes: Input<'a>) -> Self {
         assert!(bytes.dtype() == DType::U8 && (bytes.strides()[1] == 1 || bytes.size(1) <= 1));
-        let (count, len) = (bytes.size(0), encoding.len_of(bytes.size(1)));
+        let count = bytes.size(0);
+        let len = encoding.len_of(bytes.size(1));
         EncodedRows {
             encoding,
             count,

@@ -40,9 +40,12 @@ fn encoder(encoding: Encoding) -> Result<Encoder> {
 
 impl Kernel for Encode {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let (encoding, input, encoder) = (self.0, inputs[0], encoder(self.0)?);
+        let encoding = self.0;
+        let input = inputs[0];
+        let encoder = encoder(self.0)?;
         assert!(input.is_contiguous());
-        let (len, widen) = (encoding.block_len(), cast_loop(input.dtype(), DType::F32));
+        let len = encoding.block_len();
+        let widen = cast_loop(input.dtype(), DType::F32);
         parallel::rows(input.numel() / len, 8 * len, outputs[0].slice_mut::<u8>(), |blocks, bytes| {
             let mut values = [0f32; LONGEST_BLOCK];
             let parts = pieces(blocks.start * len..blocks.end * len, LONGEST_BLOCK);
@@ -145,7 +148,8 @@ fn neighbours(value: f32, unit: f32, most: f32) -> [f32; 2] {
 }
 
 fn with_six_bit_header(encoding: Encoding, values: &[f32; 256], block: &mut [u8]) -> Option<()> {
-    let (top, groups) = (if encoding == Encoding::Q4K { 15 } else { 31 }, values.as_chunks::<GROUP>().0);
+    let top = if encoding == Encoding::Q4K { 15 } else { 31 };
+    let groups = values.as_chunks::<GROUP>().0;
     let ideals: [Grid; 8] = from_fn(|group| Grid::fitted(&groups[group], top));
     let unit = put_unit(block, 0, peak(&ideals.map(|grid| grid.scale)).abs(), 63.0)?;
     let min_unit = put_unit(block, 2, peak(&ideals.map(|grid| grid.min)).abs(), 63.0)?;

@@ -74,7 +74,8 @@ impl Float8 {
 
     /// To the nearest value, with ties to even. Too large a one becomes what it does in PyTorch.
     pub fn encode(self, value: f32) -> u8 {
-        let (bits, sign) = (value.abs().to_bits(), u32::from(value.is_sign_negative()) << 7);
+        let bits = value.abs().to_bits();
+        let sign = u32::from(value.is_sign_negative()) << 7;
         if self.edge == Edge::PowersOfTwo {
             let is_least = bits == 1 << 22;
             return if is_least { 0 } else { ((bits + (1 << 22)) >> 23).min(0xff) as u8 };

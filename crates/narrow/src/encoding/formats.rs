@@ -273,7 +273,8 @@ impl Format for Q2K {
     #[inline(always)]
     fn unpack<V: Vector>(blocks: Blocks<'_, V>, taker: &mut impl Take<V>) {
         let [scales, mins] = nibbles(blocks.at(0));
-        let (unit, min_unit) = (blocks.f16_at(80), negated(blocks.f16_at(82)));
+        let unit = blocks.f16_at(80);
+        let min_unit = negated(blocks.f16_at(82));
         for_each_group!(group => {
             let quants = bits(blocks.two_at(16 + group / 4 * 32), group % 4 * 2, 2, 0);
             let (scales, mins) = (of_halves(unit, scales, group), of_halves(min_unit, mins, group));

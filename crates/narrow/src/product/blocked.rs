@@ -32,7 +32,9 @@ pub(super) fn cost(method: Method, rows: &dyn Lines, columns: &dyn Lines, is_swa
 }
 
 pub(super) fn multiply(method: Method, rows: &dyn Lines, columns: &dyn Lines, results: Results<'_>) -> Result<()> {
-    let (depth, width, threads) = (rows.depth(), method.width(), parallel::available_threads());
+    let depth = rows.depth();
+    let width = method.width();
+    let threads = parallel::available_threads();
     // Only the chunks affect the order of a sum, and they follow from the depth alone.
     let chunk = depth.div_ceil(depth.div_ceil(MOST_WORDS * method.steps_per_word())).next_multiple_of(2 * MOST_LANES);
     let mut across = Cut::new(columns.count(), width, MOST_COLUMNS);
@@ -108,7 +110,8 @@ struct Workspace {
 
 impl Workspace {
     fn new(product: &Product<'_>, rows: usize, columns: usize) -> Result<Workspace> {
-        let (words, pitch) = (product.chunk / product.method.steps_per_word(), product.pitch());
+        let words = product.chunk / product.method.steps_per_word();
+        let pitch = product.pitch();
         let rows = if product.chunk < product.rows.depth() { rows.next_multiple_of(STRIP) } else { STRIP };
         Ok(Workspace {
             panels: memory::scratch(words * columns)?,
@@ -131,7 +134,8 @@ impl Product<'_> {
     unsafe fn compute(&self, rows: Range<usize>, columns: Range<usize>, workspace: &mut Workspace) {
         let Workspace { panels, strip, unturned, unpaired, sums } = workspace;
         let Product { method, width, .. } = *self;
-        let (depth, pitch) = (self.rows.depth(), self.pitch());
+        let depth = self.rows.depth();
+        let pitch = self.pitch();
         let [row_granule, word_granule] = method.granules();
         let sum_pitch = columns.len().next_multiple_of(width) + MOST_LANES;
         for steps in pieces(0..depth, self.chunk) {
@@ -164,8 +168,11 @@ impl Product<'_> {
                 strip[row_count * pitch..row_count.next_multiple_of(row_granule) * pitch].fill(0.0);
                 let sums = &mut sums[if self.chunk < depth { (lines.start - rows.start) * sum_pitch } else { 0 }..];
                 for (own, panel) in pieces(0..columns.len(), width).zip(panels.chunks_exact(panel_len)) {
-                    let (sums, adds) = (&mut sums[own.start..], steps.start > 0);
-                    let (rows, row_pitch, columns) = (&**strip, pitch, own.len());
+                    let sums = &mut sums[own.start..];
+                    let adds = steps.start > 0;
+                    let rows = &**strip;
+                    let row_pitch = pitch;
+                    let columns = own.len();
                     let tile = Tile { rows, row_count, row_pitch, words, panel, width, columns, sums, sum_pitch, adds };
                     // SAFETY: it has the method's granules and width.
                     unsafe { method.multiply(tile) };
@@ -196,7 +203,8 @@ struct Packer {
 impl Packer {
     /// A row for each line.
     fn by_lines(&self, source: &dyn Lines, lines: Range<usize>, block: &mut [f32], pitch: usize) {
-        let (level, steps) = (self.method.level, self.steps.clone());
+        let level = self.method.level;
+        let steps = self.steps.clone();
         if self.method.pairing.is_none() {
             return source.read(level, lines, steps, Block::Floats(block), pitch);
         }
@@ -217,7 +225,8 @@ impl Packer {
         block: &mut [f32],
         pitch: usize,
     ) {
-        let (level, steps) = (self.method.level, self.steps.clone());
+        let level = self.method.level;
+        let steps = self.steps.clone();
         if self.method.pairing.is_none() {
             return source.read(level, steps, lines, Block::Floats(block), pitch);
         }

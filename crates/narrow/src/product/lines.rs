@@ -100,7 +100,8 @@ impl Task for Reading<'_> {
 impl Reading<'_> {
     #[inline(always)]
     unsafe fn convert<V: Vector>(&self, from: DType, to: DType) {
-        let (len, stride) = (self.source.columns(), self.source.strides()[1]);
+        let len = self.source.columns();
+        let stride = self.source.strides()[1];
         // What needs no conversion is moved as if it were f32.
         let (step, [as_from, as_to]) =
             if from == to { (4 * V::LANES / to.size(), [DType::F32; 2]) } else { (V::LANES, [from, to]) };

@@ -24,7 +24,8 @@ pub(super) fn suits(few: &dyn Lines) -> bool {
 }
 
 pub(super) fn multiply(level: Level, few: &dyn Lines, many: &dyn Lines, results: Results<'_>) -> Result<()> {
-    let (depth, pitch) = (few.depth(), few.depth().next_multiple_of(MOST_LANES));
+    let depth = few.depth();
+    let pitch = few.depth().next_multiple_of(MOST_LANES);
     let widened = widen(level, few, pitch)?;
     let few = Factor::new(&widened, few.count(), pitch, pitch);
     share(many.count(), depth + 16, |own| {
@@ -57,7 +58,8 @@ pub(super) fn multiply(level: Level, few: &dyn Lines, many: &dyn Lines, results:
 
 /// In rows that end in zeros.
 fn widen(level: Level, few: &dyn Lines, pitch: usize) -> Result<memory::Scratch<f32>> {
-    let (count, depth) = (few.count(), few.depth());
+    let count = few.count();
+    let depth = few.depth();
     let mut rows = memory::scratch(count * pitch)?;
     if few.runs_along_steps() {
         few.read(level, 0..count, 0..depth, Block::Floats(&mut rows), pitch);
@@ -113,12 +115,14 @@ impl Work<'_> {
 
     #[inline(always)]
     unsafe fn together<V: Vector, const LINES: usize>(&mut self, dtype: DType, runs: Range<usize>) {
-        let (len, width) = (self.runs.columns(), dtype.size());
+        let len = self.runs.columns();
+        let width = dtype.size();
         let starts: [*const u8; TOGETHER] =
             std::array::from_fn(|run| self.runs.at((runs.start + run).min(runs.end - 1), 0));
         let mut ahead = Ahead::new(self.runs.at(runs.end, 0), len * width, self.runs.strides()[0] * width as isize);
         let few: [*const f32; LINES] = std::array::from_fn(|line| self.few.at(line, 0).cast());
-        let (first, sums) = (self.first + runs.start, self.sums.as_mut_ptr());
+        let first = self.first + runs.start;
+        let sums = self.sums.as_mut_ptr();
         // SAFETY: the task's promise. A run's last elements are copied, so that no load goes beyond it.
         unsafe {
             // For lines these are their sums, and for steps their factors.

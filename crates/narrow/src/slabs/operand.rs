@@ -55,7 +55,9 @@ impl Cut {
     pub unsafe fn copy(&self, units: &Range<usize>, slab: &mut Slab, is_back: bool) -> Result<()> {
         let [outer, all, inner] = self.sizes.map(|size| size as i64);
         let run = units.len() as i64 * inner;
-        let (sizes, own_strides, slab_strides) = ([outer, run], [all * inner, 1], [run, 1]);
+        let sizes = [outer, run];
+        let own_strides = [all * inner, 1];
+        let slab_strides = [run, 1];
         // SAFETY: the caller's promise, and the slab has room for the units.
         unsafe {
             let start = self.data.get().add(units.start * inner as usize * self.dtype.size());

@@ -8,7 +8,8 @@ use crate::convolution::{boxes, paired};
 /// Calls `body` on vectors as a kernel's operands, and gives what it leaves in an output of `len`.
 fn with_operands<T: Element>(operands: [&[T]; 3], len: usize, body: impl FnOnce([Input<'_>; 3], Output<'_>)) -> Vec<T> {
     let mut result = vec![f32::NAN.cast::<T>(); len];
-    let (lens, len) = (operands.map(|elements| [elements.len() as i64]), [len as i64]);
+    let lens = operands.map(|elements| [elements.len() as i64]);
+    let len = [len as i64];
     // SAFETY: each is a vector's own elements.
     unsafe {
         let inputs = [0, 1, 2].map(|index| Input::new(operands[index].as_ptr().cast(), T::DTYPE, &lens[index], &[1]));
@@ -34,7 +35,8 @@ fn check(geometry: Geometry, draws: &mut Draws) -> usize {
     let narrow = |floats: &[f32]| Vec::from_iter(floats.iter().map(|&value| bf16::from_f32(value.round())));
     let mut as_pairs = 0;
     for (sought, first, second, len, bias_len) in cases {
-        let (kernel, biases) = (Convolution { geometry, sought }, draws.whole(bias_len));
+        let kernel = Convolution { geometry, sought };
+        let biases = draws.whole(bias_len);
         let bias = (bias_len > 0).then_some(&biases[..]);
         let expected = narrow(&with_operands([first, second, &biases], len, |[first, second, own], output| {
             kernel.run(&Inputs(&[Some(first), Some(second), bias.map(|_| own)]), &mut [output]).unwrap();

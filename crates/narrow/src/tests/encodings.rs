@@ -83,7 +83,8 @@ fn exact_products_take_blocks_along_either_side() {
     for (encoding, m) in [(Encoding::Q5_1, 2), (Encoding::Q6K, 1), (Encoding::Q4K, 9), (Encoding::Q8_0, 20)] {
         let (rows, len) = (21, 512);
         let bytes = random_blocks(encoding, rows * len, &mut draws);
-        let (weights, a) = (EncodedRows::new(encoding, &bytes, len), draws.reals(m * len));
+        let weights = EncodedRows::new(encoding, &bytes, len);
+        let a = draws.reals(m * len);
         let floats = decoded(Level::Portable, weights);
         for method in levels().into_iter().map(|level| Method { level, pairing: None }) {
             let mut found = vec![f32::NAN; m * len];

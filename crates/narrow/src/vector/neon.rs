@@ -40,7 +40,8 @@ unsafe fn sdot(mut sums: int32x4_t, a: int8x16_t, b: int8x16_t) -> int32x4_t {
 #[inline(always)]
 unsafe fn add_products_of_bytes(sums: int32x4_t, a: int8x16_t, b: int8x16_t) -> int32x4_t {
     unsafe {
-        let (low, high) = (vmull_s8(vget_low_s8(a), vget_low_s8(b)), vmull_high_s8(a, b));
+        let low = vmull_s8(vget_low_s8(a), vget_low_s8(b));
+        let high = vmull_high_s8(a, b);
         vaddq_s32(sums, vpaddq_s32(vpaddlq_s16(low), vpaddlq_s16(high)))
     }
 }
@@ -104,7 +105,8 @@ impl<const DOT: bool> Vector for Neon<DOT> {
     #[inline(always)]
     unsafe fn store_bf16(self, to: *mut u8) {
         unsafe {
-            let (bits, floats) = (vreinterpretq_u32_u8(self.0), vreinterpretq_f32_u8(self.0));
+            let bits = vreinterpretq_u32_u8(self.0);
+            let floats = vreinterpretq_f32_u8(self.0);
             let is_odd = vandq_u32(vshrq_n_u32::<16>(bits), vdupq_n_u32(1));
             let rounded = vaddq_u32(vaddq_u32(bits, vdupq_n_u32(0x7fff)), is_odd);
             let chosen = vbslq_u32(vceqq_f32(floats, floats), rounded, vorrq_u32(bits, vdupq_n_u32(1 << 22)));

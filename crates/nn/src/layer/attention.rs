@@ -43,7 +43,8 @@ impl Layer {
             "{heads} heads do not divide the width {width}"
         );
         check_probability(dropout)?;
-        let (mut parts, rows) = (Parts::new(options), width.saturating_mul(3));
+        let mut parts = Parts::new(options);
+        let rows = width.saturating_mul(3);
         // Xavier's bound, √(6 / (width + rows)).
         let in_weight = parts.uniform("in_proj_weight", &[rows, width], width as f64 / 1.5)?;
         let in_bias = bias.then(|| parts.constant("in_proj_bias", &[rows], 0.0)).transpose()?;
@@ -62,7 +63,8 @@ impl Layer {
             let projected = if sources.iter().all(|source| source.is_same(key)) {
                 key.linear_with(&in_weight, in_bias.as_ref())?.chunk_with(3, -1)?
             } else {
-                let (weights, biases) = (in_weight.chunk(3)?, in_bias.as_ref().map(|bias| bias.chunk(3)).transpose()?);
+                let weights = in_weight.chunk(3)?;
+                let biases = in_bias.as_ref().map(|bias| bias.chunk(3)).transpose()?;
                 let project =
                     |part: usize| sources[part].linear_with(&weights[part], biases.as_ref().map(|all| &all[part]));
                 (0..3).map(project).collect::<Result<_>>()?
@@ -75,7 +77,8 @@ impl Layer {
                 let future = ops::ones_with(&[query.size(2)?, key.size(2)?], flags)?.triu_with(1)?;
                 mask = Some((given + additive(&future, &query))?);
             }
-            let (p, causal) = (if arguments.is_training { dropout } else { 0.0 }, causal && mask.is_none());
+            let p = if arguments.is_training { dropout } else { 0.0 };
+            let causal = causal && mask.is_none();
             let mixed = query.scaled_dot_product_attention_with(&key, &value, mask.as_ref(), p, causal, None, false)?;
             Ok(vec![mixed.permute(&merge)?.flatten_with(2, 3)?.linear_with(&out_weight, out_bias.as_ref())?])
         }))

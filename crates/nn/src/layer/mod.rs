@@ -80,8 +80,8 @@ impl Parts {
 
     /// A parameter drawn from ±1/√`fan`.
     fn uniform(&mut self, name: &str, sizes: &[i64], fan: f64) -> Result<Tensor> {
-        let (tensor, bound) =
-            (ops::empty_with(sizes, self.options, None)?, if fan > 0.0 { fan.sqrt().recip() } else { 0.0 });
+        let tensor = ops::empty_with(sizes, self.options, None)?;
+        let bound = if fan > 0.0 { fan.sqrt().recip() } else { 0.0 };
         ensure!(tensor.dtype().is_inexact(), DType, "a parameter cannot be {}", tensor.dtype());
         tensor.uniform_with_(-bound, bound, None)?;
         self.parameter(name, tensor)
@@ -123,7 +123,8 @@ impl Layer {
     /// pass of its own, for training, saving and loading.
     pub fn named(names: &[&str], layers: &[Layer]) -> Result<Layer> {
         ensure!(names.len() == layers.len(), Argument, "{} names do not fit {} layers", names.len(), layers.len());
-        let (mut parts, mut seen) = (Parts::default(), std::collections::HashSet::new());
+        let mut parts = Parts::default();
+        let mut seen = std::collections::HashSet::new();
         for (&name, layer) in names.iter().zip(layers) {
             ensure!(!name.is_empty() && !name.contains('.'), Argument, "the name {name:?} is empty or has a dot in it");
             ensure!(seen.insert(name), Argument, "two layers are called {name:?}");
@@ -146,7 +147,8 @@ impl Layer {
 
     /// All the outputs, for a layer that takes or gives several tensors. Inputs after the first may be left out.
     pub fn apply(&self, inputs: &[Option<Tensor>]) -> Result<Vec<Tensor>> {
-        let (count, most) = (inputs.len(), self.0.most_inputs);
+        let count = inputs.len();
+        let most = self.0.most_inputs;
         ensure!(count <= most, Argument, "the layer takes at most {most} inputs, not {count}");
         let input =
             inputs.first().and_then(Option::as_ref).ok_or_else(|| error!(Argument, "there is no first input"))?;

@@ -97,8 +97,8 @@ impl Layer {
         bidirectional: bool,
         options: impl Into<Options>,
     ) -> Result<Layer> {
-        let (stack, mut parts) =
-            (Stack { hidden_size, layers, bias, batch_first, dropout, bidirectional }, Parts::new(options));
+        let stack = Stack { hidden_size, layers, bias, batch_first, dropout, bidirectional };
+        let mut parts = Parts::new(options);
         let weights = stack.weights(&mut parts, 4, input_size)?;
         Ok(parts.finish(3, move |arguments @ &Arguments { input, is_training, .. }| {
             let states = [stack.state(arguments, 0)?, stack.state(arguments, 1)?];
@@ -119,8 +119,8 @@ impl Layer {
         bidirectional: bool,
         options: impl Into<Options>,
     ) -> Result<Layer> {
-        let (stack, mut parts) =
-            (Stack { hidden_size, layers, bias, batch_first, dropout, bidirectional }, Parts::new(options));
+        let stack = Stack { hidden_size, layers, bias, batch_first, dropout, bidirectional };
+        let mut parts = Parts::new(options);
         let weights = stack.weights(&mut parts, 3, input_size)?;
         Ok(parts.finish(2, move |arguments @ &Arguments { input, is_training, .. }| {
             let state = stack.state(arguments, 0)?;

@@ -72,8 +72,9 @@ impl Layer {
             ensure!(matches!(values.len(), 1 | 2), Argument, "{name} needs 1 or 2 values, not {values:?}");
             Ok([values[0], values[values.len() - 1]])
         };
-        let (stride, padding, dilation) =
-            (pair("stride", stride)?, pair("padding", padding)?, pair("dilation", dilation)?);
+        let stride = pair("stride", stride)?;
+        let padding = pair("padding", padding)?;
+        let dilation = pair("dilation", dilation)?;
         let mut parts = Parts::new(options);
         let (weight, bias) =
             parts.filters([in_channels, out_channels], &pair("kernel_size", kernel_size)?, groups, bias)?;
@@ -85,8 +86,8 @@ impl Layer {
         let mut parts = Parts::new(options);
         let table = ops::randn_with(&[count, width], parts.options)?;
         padding_index.map(|index| table.select(0, index)?.zero_()).transpose()?;
-        let (weight, padding) =
-            (parts.parameter("weight", table)?, padding_index.map_or(-1, |index| index.rem_euclid(count)));
+        let weight = parts.parameter("weight", table)?;
+        let padding = padding_index.map_or(-1, |index| index.rem_euclid(count));
         Ok(parts.finish_simple(move |indices, _| ops::embedding_with(&weight, indices, padding, false, false)))
     }
 

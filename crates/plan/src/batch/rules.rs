@@ -83,7 +83,8 @@ fn with_shared_weights(sample: &Step, stacked: &Step, kernel: impl Kernel) -> Op
 fn pointwise(sample: &Step, stacked: &Step) -> Option<Step> {
     let kernel = &*sample.kernel;
     (kernel.downcast::<Map>().is_some() || kernel.downcast::<strided::Copy>().is_some()).then_some(())?;
-    let (mut step, rank) = (stacked.clone(), stacked.outputs[0].layout.sizes.len());
+    let mut step = stacked.clone();
+    let rank = stacked.outputs[0].layout.sizes.len();
     for (input, own) in step.inputs.iter_mut().flatten().zip(sample.inputs.iter().flatten()) {
         if is_shared(input) {
             input.clone_from(own);
@@ -119,7 +120,9 @@ fn product(sample: &Step, stacked: &Step) -> Option<Step> {
     sample.kernel.downcast::<BatchedMatmul>()?;
     let mut step = relaunched(stacked, BatchedMatmul).filter(|_| stacked.optional_input(2).is_none_or(is_shared))?;
     step.inputs[2..].clone_from_slice(&sample.inputs[2..]);
-    let (left, right, output) = (stacked.input(0), stacked.input(1), &stacked.outputs[0]);
+    let left = stacked.input(0);
+    let right = stacked.input(1);
+    let output = &stacked.outputs[0];
     if output.layout.sizes.len() > 3 {
         return Some(step);
     }

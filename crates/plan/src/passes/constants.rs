@@ -31,7 +31,8 @@ pub(super) fn run(program: &mut Program) {
 }
 
 fn evaluate(program: &Program, step: &Step) -> Option<Vec<Storage>> {
-    let (mut alone, mut step) = (Program::default(), step.clone());
+    let mut alone = Program::default();
+    let mut step = step.clone();
     for view in step.views_mut() {
         let buffer = &program.buffers[view.buffer];
         view.buffer = alone.add_buffer(buffer.bytes, buffer.device, buffer.source.clone());

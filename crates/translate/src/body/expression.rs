@@ -63,7 +63,8 @@ impl Body<'_, '_> {
                 let Some((_, otherwise)) = &choice.else_branch else {
                     return self.refuse(choice, "an `if` with no value");
                 };
-                let (condition, then) = (self.expression(&choice.cond)?, self.value_of(&choice.then_branch)?);
+                let condition = self.expression(&choice.cond)?;
+                let then = self.value_of(&choice.then_branch)?;
                 format!("({condition} ? {then} : {})", self.expression(otherwise)?)
             }
             Expr::Match(choice) => self.immediately(|body| {
@@ -155,7 +156,8 @@ impl Body<'_, '_> {
             let mut text = String::new();
             for name in names {
                 let Some(plain) = body.bound(name) else { return body.refuse(name, "a name that is not in scope") };
-                let (variable, number) = (body.bind(name), number.to_lowercase());
+                let variable = body.bind(name);
+                let number = number.to_lowercase();
                 text += &format!("[[maybe_unused]] auto {variable} = associated::{number}_of<T>({plain});\n");
             }
             Ok(format!("{text}return convert<T>(method::finish({}));\n", body.expression(formula)?))

@@ -21,7 +21,8 @@ impl Body<'_, '_> {
                 Ok(format!("auto {} = {value};\n", self.bind(&name.ident)))
             }
             Pat::Type(typed) => {
-                let (own, variable) = (self.type_name(&typed.ty)?, self.fresh("typed"));
+                let own = self.type_name(&typed.ty)?;
+                let variable = self.fresh("typed");
                 Ok(format!("{own} {variable} = {value};\n{}", self.declare(&typed.pat, variable.clone())?))
             }
             Pat::Reference(reference) => self.declare(&reference.pat, value),
@@ -53,7 +54,8 @@ impl Body<'_, '_> {
         choice: &ExprMatch,
         mut translate: impl FnMut(&mut Self, &Expr) -> Result<String>,
     ) -> Result<(String, Vec<Case>)> {
-        let (value, subject) = (self.expression(&choice.expr)?, self.fresh("subject"));
+        let value = self.expression(&choice.expr)?;
+        let subject = self.fresh("subject");
         let mut cases = Vec::new();
         for (index, arm) in choice.arms.iter().enumerate() {
             cases.push(self.scoped(|body| {

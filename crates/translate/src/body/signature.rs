@@ -40,7 +40,8 @@ impl Body<'_, '_> {
         match item {
             Item::Fn(function) => self.function(function),
             Item::Const(constant) => {
-                let (own, value) = (self.type_name(&constant.ty)?, self.expression(&constant.expr)?);
+                let own = self.type_name(&constant.ty)?;
+                let value = self.expression(&constant.expr)?;
                 Ok(format!("inline {own} {}() {{ return {value}; }}\n", constant.ident))
             }
             other => self.refuse(other, "this item"),
@@ -82,7 +83,8 @@ impl Body<'_, '_> {
             types.push(own);
         }
         let ReturnType::Type(_, result) = &sig.output else { return self.refuse(sig, "a function with no result") };
-        let (result, statements) = (self.type_name(result)?, self.block(block, Outcome::Returned)?);
+        let result = self.type_name(result)?;
+        let statements = self.block(block, Outcome::Returned)?;
         let template =
             if generics.is_empty() { "inline".into() } else { format!("template <{}>", generics.join(", ")) };
         // Copying a large function into each lane of each caller would take the compiler seconds.

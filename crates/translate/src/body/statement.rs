@@ -35,7 +35,8 @@ impl Body<'_, '_> {
                 Stmt::Expr(expression, _) => self.statement(expression, Outcome::Dropped)?,
                 Stmt::Local(local) => self.local(local)?,
                 Stmt::Item(Item::Const(constant)) => {
-                    let (own, value) = (self.type_name(&constant.ty)?, self.expression(&constant.expr)?);
+                    let own = self.type_name(&constant.ty)?;
+                    let value = self.expression(&constant.expr)?;
                     format!("{own} {} = {value};\n", self.bind(&constant.ident))
                 }
                 other => return self.refuse(other, "this statement"),
@@ -48,7 +49,8 @@ impl Body<'_, '_> {
         Ok(match expression {
             Expr::Block(inner) if inner.label.is_none() => format!("{{\n{}}}\n", self.block(&inner.block, outcome)?),
             Expr::If(choice) => {
-                let (condition, then) = (self.expression(&choice.cond)?, self.block(&choice.then_branch, outcome)?);
+                let condition = self.expression(&choice.cond)?;
+                let then = self.block(&choice.then_branch, outcome)?;
                 let otherwise = match &choice.else_branch {
                     Some((_, otherwise)) => format!("else {}", self.statement(otherwise, outcome)?),
                     None => String::new(),
@@ -100,7 +102,8 @@ impl Body<'_, '_> {
         let value = self.expression(right)?;
         match left {
             Expr::Tuple(places) if places.elems.len() == 2 => {
-                let (places, both) = (self.expressions(&places.elems)?, self.fresh("both"));
+                let places = self.expressions(&places.elems)?;
+                let both = self.fresh("both");
                 Ok(format!("auto {both} = {value};\n{} = {both}.first;\n{} = {both}.second;\n", places[0], places[1]))
             }
             _ => Ok(format!("{} = {value};\n", self.expression(left)?)),
@@ -108,7 +111,9 @@ impl Body<'_, '_> {
     }
 
     fn for_loop(&mut self, repeat: &ExprForLoop) -> Result<String> {
-        let (source, items, index) = (self.expression(&repeat.expr)?, self.fresh("items"), self.fresh("index"));
+        let source = self.expression(&repeat.expr)?;
+        let items = self.fresh("items");
+        let index = self.fresh("index");
         let item = self.declare(&repeat.pat, format!("{items}[{index}]"))?;
         let statements = self.block(&repeat.body, Outcome::Dropped)?;
         Ok(format!(

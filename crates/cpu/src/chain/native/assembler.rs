@@ -155,7 +155,8 @@ impl Assembler {
     }
 
     fn evex(&mut self, opcode: Opcode, register: u8, source: u8, operand: Operand, length: u8, masking: Masking) {
-        let (Opcode(map, prefix, opcode), number) = (opcode, operand.number());
+        let Opcode(map, prefix, opcode) = opcode;
+        let number = operand.number();
         let extensions = bit(register, 3) << 7 | bit(number, 4) << 6 | bit(number, 3) << 5 | bit(register, 4) << 4;
         let modes = masking as u8 | length << 5 | (1 - bit(source, 4)) << 3;
         self.code.extend([0x62, !extensions & 0xf0 | map, (!source & 15) << 3 | 4 | prefix, modes, opcode]);

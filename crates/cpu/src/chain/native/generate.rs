@@ -123,7 +123,8 @@ impl Generator<'_> {
 
     fn prepare(&mut self) {
         for index in 0..self.streams.len() {
-            let (address, slot) = (Memory::at(RDI, self.streams[index].base * size_of::<usize>()), self.slot(index));
+            let address = Memory::at(RDI, self.streams[index].base * size_of::<usize>());
+            let slot = self.slot(index);
             if let Some(&register) = POINTERS.get(index) {
                 self.assembler.store(register, slot);
                 self.assembler.load(register, address);

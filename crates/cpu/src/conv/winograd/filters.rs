@@ -46,7 +46,8 @@ impl Filters<'_> {
     fn read_as<const TRANSPOSED: bool>(&self, first: usize, channels: Range<usize>, points: &mut Points<'_>) {
         let (filter_stride, channel_stride) = if TRANSPOSED { (9, 9 * self.count) } else { (9 * self.channels, 9) };
         with_vector!(V => {
-            let (Filters { weights, count, .. }, mut points) = (*self, points.local());
+            let Filters { weights, count, .. } = *self;
+            let mut points = points.local();
             for (slot, channel) in channels.enumerate() {
                 for half in 0..2 {
                     let (filter, mut taps) = (first + 8 * half, [V::load(&[0.0; 8]); 9]);
@@ -69,7 +70,8 @@ impl Filters<'_> {
         let (rows, columns, pitch) =
             if self.transposed { (channels, filters, self.count) } else { (filters, channels, self.channels) };
         let lines = (9 * columns.len()).div_ceil(LANES);
-        let (each_time, mut line) = ((rows.len() * lines).div_ceil(POINTS), 0);
+        let each_time = (rows.len() * lines).div_ceil(POINTS);
+        let mut line = 0;
         let mut row = self.weights.as_ptr().wrapping_add(9 * (rows.start * pitch + columns.start));
         move || {
             for _ in 0..each_time {

@@ -77,7 +77,8 @@ fn block_len(grid: &Grid, batch: usize) -> (usize, usize) {
 
 /// Transforms `tiles` of all the channels into `space`, as the [`Points`] of each 16 in turn.
 fn transform_image<'a>(grid: &Grid, planes: &[f32], tiles: Range<usize>, space: &'a mut [f32]) -> Result<&'a [f32]> {
-    let (sixteens, len) = (grid.channels.div_ceil(LANES), room(tiles.len()));
+    let sixteens = grid.channels.div_ceil(LANES);
+    let len = room(tiles.len());
     parallel::rows(sixteens, len, &mut space[..sixteens * len], |range, space| {
         for (sixteen, space) in range.zip(space.chunks_exact_mut(len)) {
             grid.read::<true>(planes, sixteen * LANES, tiles.clone(), &mut Points::new(space, tiles.len()));
@@ -99,7 +100,8 @@ pub(super) fn convolve(
     let [image, features] = grids(geometry, transposed);
     let (from, to) = if transposed { (features, image) } else { (image, features) };
     let (total, len) = block_len(&from, geometry.batch);
-    let (blocks, filter_len) = (total.div_ceil(len), 9 * from.channels);
+    let blocks = total.div_ceil(len);
+    let filter_len = 9 * from.channels;
     let filters_of = |group: usize| Filters {
         weights: &weights[group * to.channels * filter_len..],
         count: to.channels,
@@ -128,7 +130,8 @@ pub(super) fn convolve(
     parallel::ranges(jobs, cost(jobs, POINTS * len * from.channels * to.channels), |jobs| {
         let mut space = memory::scratch(from.channels.div_ceil(LANES) * room(len))?;
         for job in jobs {
-            let (group, tiles) = (job / blocks, job % blocks * len..total.min((job % blocks + 1) * len));
+            let group = job / blocks;
+            let tiles = job % blocks * len..total.min((job % blocks + 1) * len);
             let windows = Windows { grid: from, planes: &input[group * from.channels * from.plane()..] };
             let image = transform_image(&from, windows.planes, tiles.clone(), &mut space)?;
             let filters = filters_of(group);
@@ -143,7 +146,8 @@ pub(super) fn convolve(
             parallel::ranges(to.channels.div_ceil(LANES), POINTS * len * from.channels, |sixteens| {
                 let mut space = memory::scratch(room(DEPTH) + room(len))?;
                 let (filter_space, sum_space) = space.split_at_mut(room(DEPTH));
-                let (mut block, mut sums) = (Points::new(filter_space, DEPTH), Points::new(sum_space, tiles.len()));
+                let mut block = Points::new(filter_space, DEPTH);
+                let mut sums = Points::new(sum_space, tiles.len());
                 for first in sixteens.map(|sixteen| sixteen * LANES) {
                     for channels in pieces(0..from.channels, DEPTH) {
                         filters.read(first, channels.clone(), &mut block);
@@ -174,15 +178,16 @@ pub(super) fn convolve(
 /// Finds the weights from the image and the features.
 pub(super) fn weights(geometry: &Geometry, image: &[f32], features: &[f32], weights: &mut [f32]) -> Result<bool> {
     let [from, to] = grids(geometry, false);
-    let ((total, len), filter_len) = (block_len(&from, geometry.batch), geometry.filter_len());
+    let (total, len) = block_len(&from, geometry.batch);
+    let filter_len = geometry.filter_len();
     let mut space = memory::scratch(from.channels.div_ceil(LANES) * room(len))?;
     let is_finite = AtomicBool::new(true);
     let budget = Budget::new(geometry.volume().saturating_mul(geometry.batch * geometry.groups));
     // The roundings of the blocks add up as independent errors do.
     let growth = (total.div_ceil(len) as f32).sqrt();
     for (group, weights) in weights.chunks_exact_mut(to.channels * filter_len).enumerate() {
-        let (image, features) =
-            (&image[group * from.channels * from.plane()..], &features[group * to.channels * to.plane()..]);
+        let image = &image[group * from.channels * from.plane()..];
+        let features = &features[group * to.channels * to.plane()..];
         let weights = SharedPointer(weights.as_mut_ptr());
         let terms = Terms {
             image: Windows { grid: from, planes: image },
@@ -194,7 +199,8 @@ pub(super) fn weights(geometry: &Geometry, image: &[f32], features: &[f32], weig
         let mut sizes = memory::zeroed::<f32>(to.channels.next_multiple_of(LANES) * from.channels)?;
         let sizes = sizes.as_chunks_mut::<LANES>().0;
         for tiles in pieces(0..total, len) {
-            let (image, count) = (transform_image(&from, image, tiles.clone(), &mut space)?, tiles.len());
+            let image = transform_image(&from, image, tiles.clone(), &mut space)?;
+            let count = tiles.len();
             parallel::rows(
                 to.channels.div_ceil(LANES),
                 POINTS * len * from.channels,

@@ -87,7 +87,8 @@ fn plus_multiple(sum: Line, factor: f32, line: Line, isa: Isa) -> Line {
         for part in 0..LANES / V::LANES {
             // SAFETY: the caller knows that the processor has the register, and the part is within a line.
             unsafe {
-                let (sum, line) = (sum.as_mut_ptr().add(part * V::LANES), line.as_ptr().add(part * V::LANES));
+                let sum = sum.as_mut_ptr().add(part * V::LANES);
+                let line = line.as_ptr().add(part * V::LANES);
                 sum.cast::<V>().write_unaligned(V::load(sum).add_product(V::splat(factor), V::load(line)));
             }
         }
@@ -128,10 +129,13 @@ pub(super) fn over_channels(
     sums: &mut Points<'_>,
     mut between: impl FnMut(),
 ) {
-    let (pitch, add) = (pitch(count), channels.start > 0);
+    let pitch = pitch(count);
+    let add = channels.start > 0;
     let tiles = tiles[channels.start / LANES * room(count)..].as_chunks::<LANES>().0;
     vectorized!(|isa| {
-        let (mut filters, mut sums, depth) = (filters.local(), sums.local(), channels.len());
+        let mut filters = filters.local();
+        let mut sums = sums.local();
+        let depth = channels.len();
         for point in 0..POINTS {
             between();
             let (filters, sums) = (&filters.point(point)[..depth], sums.point(point));
@@ -152,9 +156,12 @@ pub(super) fn over_channels(
 
 /// At each point, sums over `count` tiles the product of each of the 16 channels of `image` with those of `features`.
 pub(super) fn over_tiles(image: &[f32], features: &mut Points<'_>, count: usize, sums: &mut Points<'_>) {
-    let (image, pitch) = (image.as_chunks::<LANES>().0, pitch(count));
+    let image = image.as_chunks::<LANES>().0;
+    let pitch = pitch(count);
     vectorized!(|isa| for point in 0..POINTS {
-        let (image, features, sums) = (&image[point * pitch..][..count], features.point(point), sums.point(point));
+        let image = &image[point * pitch..][..count];
+        let features = features.point(point);
+        let sums = sums.point(point);
         for_each_strip!(LANES, isa, |first, HEIGHT| {
             let mut strip = [[0.0; LANES]; HEIGHT];
             for (image, features) in image.iter().zip(&*features) {

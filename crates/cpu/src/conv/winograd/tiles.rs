@@ -83,7 +83,8 @@ impl Grid {
         with_vector!(V => for run in self.runs(tiles) {
             let ([top, left], width) = (run.corner, 4 * run.len + side - 4);
             for half in 0..2 {
-                let (channel, plane) = (first + 8 * half, self.plane());
+                let channel = first + 8 * half;
+                let plane = self.plane();
                 for (y, line) in (top..).zip(&mut pixels[..side]) {
                     let is_inside = (0..self.size[0] as isize).contains(&y) && channel < self.channels;
                     let clamp = |x: isize| if is_inside { (x - left).clamp(0, width as isize) as usize } else { 0 };
@@ -100,7 +101,8 @@ impl Grid {
                     line[end..width].fill([0.0; 8]);
                 }
                 for tile in 0..run.len.min(RUN) {
-                    let (slot, mut points) = (run.slot + tile, points.local());
+                    let slot = run.slot + tile;
+                    let mut points = points.local();
                     if IMAGE {
                         both_axes!(from_image, 6 => 6, |y, x| V::load(&pixels[y][4 * tile + x]),
                             |value| *points.half(y, x, slot, half) = value.store());

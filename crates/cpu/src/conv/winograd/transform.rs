@@ -73,7 +73,10 @@ pub(super) fn to_filter<V: Vector>([u0, u1, u2, u3, u4, u5]: [V; 6]) -> [V; 3] {
 
 #[inline(always)]
 pub(super) fn to_features<V: Vector>([m0, m1, m2, m3, m4, m5]: [V; 6]) -> [V; 4] {
-    let (even_a, odd_a, even_b, odd_b) = (m1.plus(m2), m1.minus(m2), m3.plus(m4), m3.minus(m4));
+    let even_a = m1.plus(m2);
+    let odd_a = m1.minus(m2);
+    let even_b = m3.plus(m4);
+    let odd_b = m3.minus(m4);
     [
         m0.times(AT_ZERO).plus_times(AT_A, even_a).plus_times(AT_B, even_b),
         odd_a.times(AT_A * A).plus_times(AT_B * B, odd_b),
@@ -85,8 +88,10 @@ pub(super) fn to_features<V: Vector>([m0, m1, m2, m3, m4, m5]: [V; 6]) -> [V; 4]
 /// The adjoint of [`to_features`].
 #[inline(always)]
 pub(super) fn from_features<V: Vector>([y0, y1, y2, y3]: [V; 4]) -> [V; 6] {
-    let (even_a, odd_a) = (y0.plus_times(AA, y2).times(AT_A), y1.plus_times(AA, y3));
-    let (even_b, odd_b) = (y0.plus_times(BB, y2).times(AT_B), y1.plus_times(BB, y3));
+    let even_a = y0.plus_times(AA, y2).times(AT_A);
+    let odd_a = y1.plus_times(AA, y3);
+    let even_b = y0.plus_times(BB, y2).times(AT_B);
+    let odd_b = y1.plus_times(BB, y3);
     [
         y0.times(AT_ZERO),
         even_a.plus_times(AT_A * A, odd_a),

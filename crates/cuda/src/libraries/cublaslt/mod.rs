@@ -31,7 +31,8 @@ impl Session for CublasLt {
 
     fn open(major: c_int, _: Handle) -> Result<CublasLt> {
         let library = search::library(&[format!("libcublasLt.so.{major}")], &[]);
-        let (api, mut handle) = (library.and_then(Api::load).map_err(unloadable::<Self>)?, Handle::default());
+        let api = library.and_then(Api::load).map_err(unloadable::<Self>)?;
+        let mut handle = Handle::default();
         // SAFETY: the pointer is to a handle.
         unsafe { call!(api, cublasLtCreate(&mut handle)) }?;
         Ok(CublasLt { api, handle, plans: Recent::new(MOST_PLANS) })
@@ -59,14 +60,18 @@ struct Plan {
 
 impl Plan {
     fn new(api: &Api, handle: Handle, product: &Product, bias: Option<u64>) -> Result<Option<Plan>> {
-        let (operation, preference) = (operation(api, product, bias)?, preference(api, product)?);
+        let operation = operation(api, product, bias)?;
+        let preference = preference(api, product)?;
         let [a, b, d] = product.matrices.map(|stored| layout(api, product, stored));
         let layouts = [a?, b?, d?];
         let [a, b, d] = layouts.each_ref().map(|layout| layout.handle);
-        let (mut chosen, mut found) = (Heuristic::default(), 0);
+        let mut chosen = Heuristic::default();
+        let mut found = 0;
         // SAFETY: the descriptors are alive, and there is room for one result.
         let is_supported = unsafe {
-            let (operation, wishes, chosen) = (operation.handle, preference.handle, &mut chosen);
+            let operation = operation.handle;
+            let wishes = preference.handle;
+            let chosen = &mut chosen;
             attempt!(api, cublasLtMatmulAlgoGetHeuristic(handle, operation, a, b, d, d, wishes, 1, chosen, &mut found))
         }?;
         Ok((is_supported && found == 1 && chosen.status == 0).then_some(Plan { operation, layouts, chosen }))
@@ -119,7 +124,8 @@ fn operation(api: &Api, product: &Product, bias: Option<u64>) -> Result<Owned> {
     // SAFETY: the pointer is to a handle.
     let create =
         |handle: &mut Handle| unsafe { call!(api, cublasLtMatmulDescCreate(handle, compute_type, scale_type)) };
-    let (operation, setter) = (Owned::new(create, api.cublasLtMatmulDescDestroy)?, api.cublasLtMatmulDescSetAttribute);
+    let operation = Owned::new(create, api.cublasLtMatmulDescDestroy)?;
+    let setter = api.cublasLtMatmulDescSetAttribute;
     set(setter, &operation, api::DESC_TRANSA, i32::from(product.matrices[0].is_transposed))?;
     set(setter, &operation, api::DESC_TRANSB, i32::from(product.matrices[1].is_transposed))?;
     if let Some(bias) = bias {
@@ -136,7 +142,8 @@ fn layout(api: &Api, product: &Product, Stored { rows, columns, leading, batch_s
     let create = |handle: &mut Handle| unsafe {
         call!(api, cublasLtMatrixLayoutCreate(handle, data_type, rows as u64, columns as u64, leading))
     };
-    let (layout, setter) = (Owned::new(create, api.cublasLtMatrixLayoutDestroy)?, api.cublasLtMatrixLayoutSetAttribute);
+    let layout = Owned::new(create, api.cublasLtMatrixLayoutDestroy)?;
+    let setter = api.cublasLtMatrixLayoutSetAttribute;
     set(setter, &layout, api::LAYOUT_BATCH_COUNT, product.batch)?;
     set(setter, &layout, api::LAYOUT_STRIDED_BATCH_OFFSET, batch_stride)?;
     Ok(layout)

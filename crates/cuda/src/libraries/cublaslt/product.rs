@@ -32,7 +32,8 @@ pub(super) struct Stored {
 impl Product {
     /// There must be some result.
     pub fn of(job: &Job<'_>) -> Option<Product> {
-        let (results, bias) = (job.outputs[0], job.optional(2));
+        let results = job.outputs[0];
+        let bias = job.optional(2);
         let dtype = results.dtype();
         if data_type(dtype).is_none() || dtype.is_complex() && bias.is_some() || job.input(0).numel() == 0 {
             return None;

@@ -36,7 +36,8 @@ type Shape = ([c_int; 2], [c_int; 3]);
 
 impl Layer {
     pub fn of(&Convolution { geometry, sought }: &Convolution, job: &Job<'_>) -> Option<Layer> {
-        let (Geometry { sweep, batch, groups, channels, filters }, dtype) = (geometry, job.outputs[0].dtype());
+        let Geometry { sweep, batch, groups, channels, filters } = geometry;
+        let dtype = job.outputs[0].dtype();
         api::data_type(dtype)?;
         let suits = |operand: &Operand<'_>| {
             (1..=c_int::MAX as usize).contains(&operand.numel()) && operand.address().is_multiple_of(ALIGNMENT)
@@ -82,7 +83,9 @@ impl Layer {
         };
         let lists = [&self.paddings, &self.strides, &self.dilations];
         let [paddings, strides, dilations] = lists.map(|list| list[3 - self.rank..].as_ptr());
-        let (rank, mode, sums) = (self.rank as c_int, api::CROSS_CORRELATION, data_type(self.dtype.widened()));
+        let rank = self.rank as c_int;
+        let mode = api::CROSS_CORRELATION;
+        let sums = data_type(self.dtype.widened());
         // SAFETY: each list has `rank` numbers.
         unsafe {
             let create = |handle: &mut Handle| call!(api, cudnnCreateConvolutionDescriptor(handle));
@@ -97,7 +100,8 @@ impl Layer {
     fn tensor(&self, api: &Api, shape: Shape) -> Result<Owned> {
         let sizes = self.sizes(shape);
         let strides: Vec<c_int> = (1..=sizes.len()).map(|axis| sizes[axis..].iter().product()).collect();
-        let (data_type, rank) = (data_type(self.dtype), sizes.len() as c_int);
+        let data_type = data_type(self.dtype);
+        let rank = sizes.len() as c_int;
         // SAFETY: both lists have `rank` numbers.
         unsafe {
             let create = |handle: &mut Handle| call!(api, cudnnCreateTensorDescriptor(handle));
@@ -109,7 +113,8 @@ impl Layer {
 
     fn filter(&self, api: &Api) -> Result<Owned> {
         let sizes = self.sizes(self.weights);
-        let (data_type, rank) = (data_type(self.dtype), sizes.len() as c_int);
+        let data_type = data_type(self.dtype);
+        let rank = sizes.len() as c_int;
         // SAFETY: there are `rank` sizes.
         unsafe {
             let create = |handle: &mut Handle| call!(api, cudnnCreateFilterDescriptor(handle));

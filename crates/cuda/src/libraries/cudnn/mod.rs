@@ -29,7 +29,8 @@ impl Session for Cudnn {
     const NAME: &str = "cudnn";
 
     fn open(_: c_int, stream: Handle) -> Result<Cudnn> {
-        let (api, mut handle) = (Api::find().map_err(unloadable::<Self>)?, Handle::default());
+        let api = Api::find().map_err(unloadable::<Self>)?;
+        let mut handle = Handle::default();
         // SAFETY: the pointer is to a handle, and the stream lasts as long as the process.
         unsafe {
             call!(api, cudnnCreate(&mut handle))?;
@@ -77,7 +78,8 @@ impl Plan {
             Sought::Image => (api.cudnnGetConvolutionBackwardDataWorkspaceSize, &[api::BWD_DATA_ALGO_1]),
             Sought::Weights => (api.cudnnGetConvolutionBackwardFilterWorkspaceSize, &[api::BWD_FILTER_ALGO_1]),
         };
-        let (operands, convolution) = (layer.operands(api)?, layer.convolution(api)?);
+        let operands = layer.operands(api)?;
+        let convolution = layer.convolution(api)?;
         let [first, second, result] = operands.each_ref().map(|operand| operand.handle);
         for &algorithm in algorithms {
             let mut bytes = 0;
@@ -96,7 +98,8 @@ impl Plan {
             Sought::Image => (api.cudnnConvolutionBackwardData, [1, 0]),
             Sought::Weights => (api.cudnnConvolutionBackwardFilter, [0, 1]),
         };
-        let ([result], [of_first, of_second, of_result]) = (job.outputs(), &self.operands);
+        let [result] = job.outputs();
+        let [of_first, of_second, of_result] = &self.operands;
         let kept = if job.optional(2).is_some() { Factor::one(result.dtype()) } else { Factor::ZERO };
         let workspace = job.temporary(DType::U8, &[self.workspace_bytes as i64])?;
         // SAFETY: the operands are those that the plan describes.

@@ -28,7 +28,8 @@ impl Twin for Concatenate {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
         let [output] = job.outputs();
         let [rows, _, inner] = output.around(self.axis).map(|size| size as i64);
-        let (bytes, mut start) = (output.dtype().size() as i64, 0);
+        let bytes = output.dtype().size() as i64;
+        let mut start = 0;
         let mut pieces = SmallVec::<[Piece; ROOM]>::new();
         for &input in job.inputs.iter().flatten().filter(|input| input.numel() > 0) {
             let width = input.numel() as i64 / rows;
@@ -60,7 +61,8 @@ fn row_stride(input: Operand<'_>, rows: i64, width: i64) -> Option<i64> {
 }
 
 fn interleave(job: &Job<'_>, output: Operand<'_>, rows: i64, pieces: &[Piece]) -> Result<()> {
-    let (first, width) = (pieces[0].start, pieces.iter().map(|piece| piece.width).sum::<i64>());
+    let first = pieces[0].start;
+    let width = pieces.iter().map(|piece| piece.width).sum::<i64>();
     let address = output.address() as i64 + first;
     let stride = if rows == 1 { 0 } else { (output.numel() * output.dtype().size()) as i64 / rows };
     let amounts = pieces.iter().flat_map(|piece| [piece.address, piece.stride, piece.width]);

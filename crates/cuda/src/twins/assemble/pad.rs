@@ -46,8 +46,10 @@ impl Argument for Frame {
 
 impl Twin for Pad {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let (input, [output]) = (job.input(0), job.outputs());
-        let (count, dtype) = (output.numel(), output.dtype());
+        let input = job.input(0);
+        let [output] = job.outputs();
+        let count = output.numel();
+        let dtype = output.dtype();
         if count == 0 {
             return Ok(Outcome::Launched);
         }
@@ -62,7 +64,8 @@ impl Twin for Pad {
                 _ => frames.push(frame),
             }
         }
-        let (rank, room) = (frames.len(), frames.len().next_power_of_two().max(4));
+        let rank = frames.len();
+        let room = frames.len().next_power_of_two().max(4);
         frames.resize(room, Frame { size: 1, length: 1, shift: 0, border: self.border });
         let mut packed = Words::new();
         frames.iter().for_each(|frame| frame.append(&mut packed));

@@ -12,7 +12,8 @@ static SEQUENCE: Source = source!("sequence.cu", BISECT, THREADS);
 
 /// Fills the output by the struct of the source that is called `formula` and has these `fields`.
 fn tabulate(job: &Job<'_>, formula: &'static str, fields: &[&dyn Argument]) -> Result<Outcome> {
-    let ([output], mut packed) = (job.outputs(), Words::new());
+    let [output] = job.outputs();
+    let mut packed = Words::new();
     fields.iter().for_each(|field| field.append(&mut packed));
     job.kernel(&SEQUENCE, "tabulate", &[&formula, &output.dtype()])?
         .launch(Grid::threads(output.numel()), &[&output, &output.numel(), &packed])?;
@@ -46,10 +47,12 @@ impl Argument for Line {
 
 impl Twin for Between {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let (dtype, count) = (job.outputs[0].dtype(), job.outputs[0].numel());
+        let dtype = job.outputs[0].dtype();
+        let count = job.outputs[0].numel();
         let ends = self.ends(dtype, count)?;
         let is_past_f64 = ends.iter().flat_map(|end| end.as_integer()).any(|end| end.abs() > 1 << f64::MANTISSA_DIGITS);
-        let ([start, end], count) = (ends.map(|end| end.to::<c128>()), count as i64);
+        let [start, end] = ends.map(|end| end.to::<c128>());
+        let count = count as i64;
         let (re, im) = (Line { start: start.re, end: end.re, count }, Line { start: start.im, end: end.im, count });
         match self.base {
             None if is_past_f64 => Ok(Outcome::Declined),

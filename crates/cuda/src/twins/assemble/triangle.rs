@@ -12,7 +12,8 @@ static TRIANGLE: Source = source!("triangle.cu", AXES, BISECT, THREADS);
 impl Twin for Triangle {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
         let [matrices] = job.outputs();
-        let (count, rank) = (matrices.numel(), matrices.sizes().len());
+        let count = matrices.numel();
+        let rank = matrices.sizes().len();
         let [rows, columns] = [rank - 2, rank - 1].map(|axis| Divisor(matrices.sizes()[axis]));
         let (lowest, highest) = match *self {
             Triangle::Lower(diagonal) => (i64::MIN, diagonal),
@@ -32,7 +33,8 @@ impl Twin for TriangleIndices {
             Triangle::Lower(diagonal) => (i128::from(diagonal), false),
             Triangle::Upper(diagonal) => (columns - rows - i128::from(diagonal), true),
         };
-        let (first_row, shortest) = ((-diagonal).clamp(0, rows), (diagonal.max(0) + 1).min(columns));
+        let first_row = (-diagonal).clamp(0, rows);
+        let shortest = (diagonal.max(0) + 1).min(columns);
         let trapezoid = [first_row, shortest, columns - shortest, rows, columns].map(|field| field as i64);
         let count = indices.size(1);
         job.kernel(&TRIANGLE, "list_cells", &[])?

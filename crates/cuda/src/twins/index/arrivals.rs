@@ -106,7 +106,8 @@ impl<'a> Arrivals<'a> {
             job.kernel(&ARRIVALS, entry, &parameters)
         };
 
-        let (length, lanes) = (self.terms.isqrt().max(SHORTEST_STRETCH), self.values.numel() as i64 / self.terms);
+        let length = self.terms.isqrt().max(SHORTEST_STRETCH);
+        let lanes = self.values.numel() as i64 / self.terms;
         let mut stretches = Stretches { totals: None, length, lanes };
         // A part of a product may underflow unseen.
         let keeps_order = self.combine == Combine::Multiply && dtype.is_inexact();

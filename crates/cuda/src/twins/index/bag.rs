@@ -29,16 +29,20 @@ impl Twin for EmbeddingBag {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
         let ([table, indices, offsets], [weights]) = job.named();
         let [pooled, owners, sizes, sources] = job.outputs();
-        let (dtype, rows, width) = (table.dtype(), table.size(0), table.size(1));
+        let dtype = table.dtype();
+        let rows = table.size(0);
+        let width = table.size(1);
         let bags = Bags { indices, offsets, count: sizes.numel(), padding: self.padding };
 
-        let (survey, grid) = (job.kernel(&BAG, "survey", &[])?, Grid::threads(indices.numel().max(offsets.numel())));
+        let survey = job.kernel(&BAG, "survey", &[])?;
+        let grid = Grid::threads(indices.numel().max(offsets.numel()));
         let is_refused = job.raises(|flag| survey.launch(grid, &[&owners, &bags, &offsets.numel(), &rows, flag]))?;
         if is_refused || !matches!(dtype, DType::F32 | DType::F64) {
             return Ok(Outcome::Declined);
         }
 
-        let (columns, grid) = (Divisor(width.max(1) as i64), Grid::threads(bags.count * width.max(1)));
+        let columns = Divisor(width.max(1) as i64);
+        let grid = Grid::threads(bags.count * width.max(1));
         if self.pooling == Pooling::Max {
             job.kernel(&BAG, "take_largest", &[&dtype])?
                 .launch(grid, &[&pooled, &sizes, &sources, &table, &bags, &width, &columns])?;

@@ -21,7 +21,8 @@ impl Twin for Gather {
 
         // The elements that one index picks side by side are a row, which moves in the widest grains that fit.
         let (outer, row) = split_off_row(&pairing.axes);
-        let (width, table_stride) = (dense.dtype().size() as i64, |axis: &Axis| axis.table.unwrap_or(0));
+        let width = dense.dtype().size() as i64;
+        let table_stride = |axis: &Axis| axis.table.unwrap_or(0);
         let strides = outer.iter().flat_map(|axis| [axis.dense, table_stride(axis)]);
         let lengths = strides.chain([row, pairing.bounds.stride]).map(|elements| elements * width);
         let grain = Grain::dividing(lengths.chain([dense.address() as i64, pairing.origin.address() as i64]));
@@ -32,9 +33,11 @@ impl Twin for Gather {
         let index_strides: Dims = outer.iter().map(|axis| axis.index).chain([0]).collect();
         let table_strides: Dims = outer.iter().map(|axis| grains(table_stride(axis))).chain([1]).collect();
         let axes = Axes::new(&sizes, [&dense_strides, &index_strides, &table_strides]);
-        let (count, bounds) = (grains(dense.numel() as i64), pairing.bounds.with_stride(grains(pairing.bounds.stride)));
+        let count = grains(dense.numel() as i64);
+        let bounds = pairing.bounds.with_stride(grains(pairing.bounds.stride));
 
-        let (kernel, grid) = (job.kernel(&GATHER, "gather", &[&grain, &axes.room()])?, Grid::threads(count as usize));
+        let kernel = job.kernel(&GATHER, "gather", &[&grain, &axes.room()])?;
+        let grid = Grid::threads(count as usize);
         let is_refused = job.raises(|flag| {
             kernel.launch(grid, &[&dense, &pairing.index(), &pairing.origin, &count, &axes, &bounds, flag])
         })?;

@@ -33,7 +33,8 @@ pub(super) struct Bounds {
 
 impl Bounds {
     fn along(addressing: &Addressing, table: Operand<'_>, axis: u8) -> Bounds {
-        let (size, stride) = (table.sizes()[usize::from(axis)], table.strides()[usize::from(axis)]);
+        let size = table.sizes()[usize::from(axis)];
+        let stride = table.strides()[usize::from(axis)];
         let is_stepped = size > 1 && table.numel() > 0;
         Bounds { size, wrap: if addressing.wraps { size } else { 0 }, stride: if is_stepped { stride } else { 0 } }
     }
@@ -91,7 +92,8 @@ impl<'a> Pairing<'a> {
 
     /// Fills `positions` with those that the index picks along `axes`, and tells whether all are in range.
     pub fn read_positions(&self, job: &Job<'_>, axes: &Axes<1>, positions: &Temporary) -> Result<bool> {
-        let (kernel, count) = (job.kernel(&PAIRING, "read_positions", &[&axes.room()])?, positions.operand().numel());
+        let kernel = job.kernel(&PAIRING, "read_positions", &[&axes.room()])?;
+        let count = positions.operand().numel();
         let is_refused = job.raises(|flag| {
             kernel.launch(Grid::threads(count), &[positions, &self.index(), &count, axes, &self.bounds, flag])
         })?;
@@ -104,8 +106,8 @@ impl<'a> Pairing<'a> {
         if index.numel() == 0 {
             return Ok(Outcome::Launched);
         }
-        let (axes, positions) =
-            (Axes::new(index.sizes(), [index.strides()]), job.temporary(DType::I64, index.sizes())?);
+        let axes = Axes::new(index.sizes(), [index.strides()]);
+        let positions = job.temporary(DType::I64, index.sizes())?;
         Ok(if self.read_positions(job, &axes, &positions)? { Outcome::Launched } else { Outcome::Declined })
     }
 }
@@ -120,7 +122,8 @@ fn fold(job: &Job<'_>, picked: &[Bounds], indices: &[Option<Operand<'_>>]) -> Re
     let size = reaches.iter().map(|reach| reach.abs()).sum::<i64>() + 1;
 
     let folded = job.temporary(DType::I64, indices[0].expect("there is an index").sizes())?;
-    let (kernel, count) = (job.kernel(&PAIRING, "fold", &[])?, folded.operand().numel());
+    let kernel = job.kernel(&PAIRING, "fold", &[])?;
+    let count = folded.operand().numel();
     for (place, (index, bounds)) in indices.iter().zip(picked).enumerate() {
         let bounds = bounds.with_stride(bounds.stride / stride);
         kernel.launch(Grid::threads(count), &[&folded, index, &count, &bounds, &(place == 0), &below])?;

@@ -15,7 +15,8 @@ static SCATTER: Source = source!("scatter.cu", AXES, THREADS);
 /// Every index is checked before the first write, whether or not the kernel asks for that.
 impl Twin for Scatter {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let (values, [table]) = (job.input(1), job.outputs());
+        let values = job.input(1);
+        let [table] = job.outputs();
         let pairing = Pairing::new(job, &self.addressing, table, values, &job.inputs[2..])?;
         let Some(arrivals) = Arrivals::new(&pairing.axes, pairing.origin, pairing.bounds.stride, values, self.combine)
         else {
@@ -36,7 +37,9 @@ impl Twin for Scatter {
 
 impl Twin for Spread {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let (Spread(layout), values, [sums]) = (self, job.input(0), job.outputs());
+        let Spread(layout) = self;
+        let values = job.input(0);
+        let [sums] = job.outputs();
         let count = values.numel();
         let flat = [Axis { size: count as i64, dense: 1, index: 1, table: None }];
         let Some(arrivals) = Arrivals::new(&flat, sums, 1, values, Combine::Add) else { return Ok(Outcome::Declined) };

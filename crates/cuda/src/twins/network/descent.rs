@@ -12,7 +12,8 @@ static DESCENT: Source = source!("descent.cu", RULES, THREADS, UNBOUNDED);
 
 impl Twin for OptimizerStep {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let (grad, parameter) = (job.input(0), job.outputs[0]);
+        let grad = job.input(0);
+        let parameter = job.outputs[0];
         let [first, second] = [1, 2].map(|index| job.outputs.get(index).copied());
         let Coefficients { rate, decay, shrink, unbias } = self.coefficients();
         let (name, rule, eps, moments): (_, &dyn Argument, _, _) = match self.method {
@@ -24,7 +25,8 @@ impl Twin for OptimizerStep {
             Method::RmsProp { alpha, eps, momentum } => ("RmsProp<2>", &[alpha, momentum], eps, [first, second]),
         };
         let kernel = job.kernel(&DESCENT, "descend", &[&grad.dtype(), &name])?;
-        let (setting, len) = ([rate, decay, eps], grad.numel());
+        let setting = [rate, decay, eps];
+        let len = grad.numel();
         kernel.launch(Grid::threads(len), &[rule, &setting, &grad, &parameter, &moments, &len])?;
         Ok(Outcome::Launched)
     }

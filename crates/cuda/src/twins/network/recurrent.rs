@@ -28,10 +28,13 @@ impl Twin for Unroll {
         }
         let ([projected, weight], [bias, mut old_hidden, mut old_cell]) = job.named();
         let [steps, batch, units] = hiddens.around(1);
-        let (sizes, strides) = ([units, self.cell.gates() * units].map(|size| size as i64), [1, units as i64]);
+        let sizes = [units, self.cell.gates() * units].map(|size| size as i64);
+        let strides = [1, units as i64];
         let transposed_weight = weight.viewed(0, &sizes, &strides);
         let kernel = job.kernel(&RECURRENT, "advance", &[&hiddens.dtype()])?;
-        let (cell, len, units) = (self.cell as i64, batch * units, Divisor(units as i64));
+        let cell = self.cell as i64;
+        let len = batch * units;
+        let units = Divisor(units as i64);
 
         for time in in_order(steps, self.reversed) {
             let [input, gates, memo, hidden] = [projected, gates, memos, hiddens].map(|whole| at_time(whole, time));
@@ -51,15 +54,19 @@ impl Twin for UnrollBackward {
             return Ok(Outcome::Launched);
         }
         let [weight, previous, gates, memos, d_outputs] = [0, 1, 2, 3, 4].map(|index| job.input(index));
-        let ([steps, batch, units], Unroll { cell, reversed }) = (d_outputs.around(1), self.0);
-        let (dtype, len, units) = (d_hidden.dtype(), batch * units, Divisor(units as i64));
+        let [steps, batch, units] = d_outputs.around(1);
+        let Unroll { cell, reversed } = self.0;
+        let dtype = d_hidden.dtype();
+        let len = batch * units;
+        let units = Divisor(units as i64);
         let kernel = job.kernel(&RECURRENT, "rewind_step", &[&dtype])?;
         // Only a GRU's hidden state reaches the next one without passing through the weight.
         let bypass = (cell == Cell::Gru).then(|| job.temporary(dtype, d_hidden.sizes())).transpose()?;
         let bypass = bypass.as_ref().map(Temporary::operand);
         let d_direct = bypass.unwrap_or(d_cell);
 
-        let (mut later_hidden, mut later_direct) = (None, job.optional(5));
+        let mut later_hidden = None;
+        let mut later_direct = job.optional(5);
         for time in in_order(steps, !reversed) {
             let [previous, gates, memo, d_output, d_input, d_product] =
                 [previous, gates, memos, d_outputs, d_inputs, d_products].map(|whole| at_time(whole, time));

@@ -27,7 +27,8 @@ pub(crate) struct Sorted {
 /// Sorts each line of `keys`, which are u32 or u64, `[lines, length]`, and not empty. Only the first `kept` places of
 /// a line are filled: each merge drops what lies beyond them, so a few cost little more than one pass.
 pub(crate) fn sort_lines(job: &Job<'_>, keys: Temporary, kept: usize) -> Result<Sorted> {
-    let (dtype, [lines, length]) = (keys.operand().dtype(), [0, 1].map(|axis| keys.operand().size(axis)));
+    let dtype = keys.operand().dtype();
+    let [lines, length] = [0, 1].map(|axis| keys.operand().size(axis));
     assert!(length <= LONGEST_LINE);
     let sizes = [lines as i64, length as i64];
     let mut sorted = Sorted { keys, positions: job.temporary(DType::U32, &sizes)? };
@@ -46,7 +47,8 @@ pub(crate) fn sort_lines(job: &Job<'_>, keys: Temporary, kept: usize) -> Result<
     let merge = job.kernel(&MERGE, "merge_runs", &[&dtype, &TILE, &BLOCK])?;
     let mut merged = Sorted { keys: job.temporary(dtype, &sizes)?, positions: job.temporary(DType::U32, &sizes)? };
     while run < length {
-        let (pairs_of_line, tiles_of_pair) = (length.div_ceil(2 * run), kept.min(2 * run).div_ceil(TILE));
+        let pairs_of_line = length.div_ceil(2 * run);
+        let tiles_of_pair = kept.min(2 * run).div_ceil(TILE);
         let tiles = lines * pairs_of_line * tiles_of_pair;
         let divisors = [tiles_of_pair, pairs_of_line].map(|count| Divisor(count as i64));
         merge.launch(

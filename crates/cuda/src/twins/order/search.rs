@@ -12,14 +12,17 @@ static SEARCH: Source = source!("search.cu", AXES, KEY, THREADS);
 
 impl Twin for Search {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let (sorted, values, [places]) = (job.input(0), job.input(1), job.outputs());
+        let sorted = job.input(0);
+        let values = job.input(1);
+        let [places] = job.outputs();
         if sorted.numel() == 0 || places.numel() == 0 {
             job.clear(places)?;
             return Ok(Outcome::Launched);
         } else if sorted.dtype().is_complex() {
             return Ok(Outcome::Declined);
         }
-        let (count, length) = (places.numel(), sorted.size(sorted.sizes().len() - 1));
+        let count = places.numel();
+        let length = sorted.size(sorted.sizes().len() - 1);
         let per_line = Divisor((count / (sorted.numel() / length)) as i64);
         job.kernel(&SEARCH, "search", &[&sorted.dtype()])?
             .launch(Grid::threads(count), &[&places, &sorted, &values, &count, &per_line, &length, &self.right])?;

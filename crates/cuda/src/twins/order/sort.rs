@@ -12,8 +12,10 @@ static SORT: Source = source!("sort.cu", AXES, KEY, THREADS);
 
 impl Twin for Sort {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let (input, [values, indices]) = (job.input(0), job.outputs());
-        let (dtype, length) = (input.dtype(), input.sizes().last().map_or(1, |&length| length as usize));
+        let input = job.input(0);
+        let [values, indices] = job.outputs();
+        let dtype = input.dtype();
+        let length = input.sizes().last().map_or(1, |&length| length as usize);
         if dtype.is_complex() || length > LONGEST_LINE {
             return Ok(Outcome::Declined);
         } else if indices.numel() == 0 {
@@ -26,7 +28,8 @@ impl Twin for Sort {
             .launch(Grid::threads(input.numel()), &[&keys, &input, &input.numel(), &self.descending])?;
         let sorted = sort_lines(job, keys, self.places.end)?;
 
-        let (count, taken) = (indices.numel(), Divisor(self.places.len() as i64));
+        let count = indices.numel();
+        let taken = Divisor(self.places.len() as i64);
         job.kernel(&SORT, "take", &[&by_width(dtype)])?.launch(
             Grid::threads(count),
             &[&values, &indices, &input, &sorted.positions, &count, &length, &self.places.start, &taken],

@@ -155,7 +155,8 @@ impl Twin for Fused {
 impl Fused {
     /// Operands that are not those of the program would be read or written out of bounds.
     fn check(&self, job: &Job<'_>) -> Result<()> {
-        let (program, sizes) = (&*self.program, job.input(0).sizes());
+        let program = &*self.program;
+        let sizes = job.input(0).sizes();
         let inputs = job.inputs.iter().flatten();
         let dtypes = program.inputs.iter().chain(&program.outputs).map(|&value| program.dtype(value));
         let has_dtypes = inputs.clone().chain(job.outputs).map(|operand| operand.dtype()).eq(dtypes);

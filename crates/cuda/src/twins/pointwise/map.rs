@@ -14,7 +14,9 @@ impl Twin for Map {
     const TAKES_HOST_NUMBERS: bool = true;
 
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let ([output], arm, operand) = (job.outputs(), Arm::of(self), self.code.operand);
+        let [output] = job.outputs();
+        let arm = Arm::of(self);
+        let operand = self.code.operand;
         let inputs: SmallVec<[Input<'_>; MAX_OPERANDS]> =
             (0..arm.operand_count).map(|index| Input::new(job.input(index), operand)).collect();
         let loaded = inputs.iter().map(|input| match input {

@@ -53,7 +53,8 @@ impl<'a> Writer<'a> {
     }
 
     fn kernel(&mut self) {
-        let (lanes, parameters) = (self.variant.lanes, self.parameters().join(", "));
+        let lanes = self.variant.lanes;
+        let parameters = self.parameters().join(", ");
         if self.has_folds {
             self.line(format!("__global__ void __launch_bounds__({WIDEST_TEAM}) pointwise({parameters}) {{"));
             self.line("for (i64 turn : each_block(teams.turns())) {");
@@ -115,7 +116,8 @@ impl<'a> Writer<'a> {
         let mut additions = Vec::new();
         for (&fold, term) in folds.iter().zip(&terms) {
             let Step::FoldRows { monoid, .. } = program.nodes[fold.0].step else { unreachable!("it is a fold") };
-            let (monoid, fold) = (format!("{monoid}<{}>", self.type_of(fold)), format!("fold{}", fold.0));
+            let monoid = format!("{monoid}<{}>", self.type_of(fold));
+            let fold = format!("fold{}", fold.0);
             self.line(format!("auto {fold} = {monoid}::empty();"));
             additions.push(format!("{fold} = {fold}.with({monoid}::of(v{}));", term.0));
         }
@@ -198,7 +200,8 @@ impl<'a> Writer<'a> {
     }
 
     fn declare(&mut self, value: Value) {
-        let (node, own) = (&self.program.nodes[value.0], self.type_of(value));
+        let node = &self.program.nodes[value.0];
+        let own = self.type_of(value);
         let mut arguments = Vec::from_iter(node.arguments.iter().map(|argument| format!("v{}", argument.0)));
         let expression = match node.step {
             Step::Load { input } => match self.variant.inputs[input] {

@@ -34,7 +34,9 @@ impl Twin for Decode {
 
 impl Twin for EncodedMatmul {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let (a, blocks, [results]) = (job.input(0), job.input(1), job.outputs());
+        let a = job.input(0);
+        let blocks = job.input(1);
+        let [results] = job.outputs();
         let left = Matrices::by_rows(a).expect("it has no batch");
         let (rows, columns) = (results.size(0), results.size(1));
         let is_along_sums = self.along != Along::Results;

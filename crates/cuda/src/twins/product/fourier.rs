@@ -21,10 +21,13 @@ impl Twin for Fourier {
 }
 
 fn transform(fourier: &Fourier, cufft: &mut Cufft, job: &Job<'_>) -> Result<Outcome> {
-    let (input, [output]) = (job.input(0), job.outputs());
-    let ([outer, from, inner], to) = (input.around(fourier.axis), output.size(fourier.axis));
+    let input = job.input(0);
+    let [output] = job.outputs();
+    let [outer, from, inner] = input.around(fourier.axis);
+    let to = output.size(fourier.axis);
     let transform = Transform { from: input.dtype(), to: output.dtype(), length: from.max(to), lines: outer * inner };
-    let (found, to_real) = (transform.lengths()[1], !output.dtype().is_complex());
+    let found = transform.lengths()[1];
+    let to_real = !output.dtype().is_complex();
     // Even reals must be aligned as whole complex numbers are.
     let alignment = input.dtype().size().max(output.dtype().size()) as u64;
     let suits = |operand: Operand<'_>| inner == 1 && operand.address().is_multiple_of(alignment);

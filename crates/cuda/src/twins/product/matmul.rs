@@ -13,7 +13,9 @@ static MATMUL: Source = source!("matmul.cu", MATRICES, PROBLEM);
 /// It takes halves too, and sums them in f32.
 impl Twin for BatchedMatmul {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let (a, b, [results]) = (job.input(0), job.input(1), job.outputs());
+        let a = job.input(0);
+        let b = job.input(1);
+        let [results] = job.outputs();
         if results.numel() == 0 || cublaslt::multiply(job)? == Outcome::Launched {
             return Ok(Outcome::Launched);
         }

@@ -20,17 +20,20 @@ struct Distribution {
 impl Distribution {
     /// The parameters are the last input.
     fn draw(&self, job: &Job<'_>, source: &random::Source) -> Result<Outcome> {
-        let (parameters, [output]) = (job.input(job.inputs.len() - 1), job.outputs());
+        let parameters = job.input(job.inputs.len() - 1);
+        let [output] = job.outputs();
         let name = match parameters.dtype() {
             DType::F32 => self.names[0],
             DType::F64 => self.names[1],
             _ => return Ok(Outcome::Declined),
         };
-        let (check, count) = (job.kernel(&DISCRETE, "check_range", &[&parameters.dtype()])?, output.numel());
+        let check = job.kernel(&DISCRETE, "check_range", &[&parameters.dtype()])?;
+        let count = output.numel();
         if job.raises(|flag| check.launch(Grid::threads(count), &[&parameters, &count, &self.highest, flag]))? {
             return Ok(Outcome::Declined);
         }
-        let (kernel, words) = (job.kernel(&DISCRETE, "draw", &[&name, &output.dtype()])?, count * self.words_each);
+        let kernel = job.kernel(&DISCRETE, "draw", &[&name, &output.dtype()])?;
+        let words = count * self.words_each;
         kernel.launch(Grid::threads(words.div_ceil(4)), &[&output, &count, &source.reserve(words), &parameters])?;
         Ok(Outcome::Launched)
     }

@@ -14,7 +14,8 @@ static MULTINOMIAL: Source = source!("multinomial.cu", AXES, BISECT, REAL, THREA
 
 impl Twin for Multinomial {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let (weights, [indices]) = (job.input(0), job.outputs());
+        let weights = job.input(0);
+        let [indices] = job.outputs();
         if !matches!(weights.dtype(), DType::F32 | DType::F64) {
             return Ok(Outcome::Declined);
         } else if weights.numel() == 0 {
@@ -57,7 +58,8 @@ impl Rows<'_> {
         let sums = job.temporary(DType::F64, self.weights.sizes())?;
         job.kernel(&MULTINOMIAL, "running_sums", &[&self.weights.dtype()])?
             .launch(self.grid(), &[&sums, &self.weights, &self.largest, &self.count, &self.categories])?;
-        let (count, samples) = (indices.numel(), Divisor(self.samples));
+        let count = indices.numel();
+        let samples = Divisor(self.samples);
         job.kernel(&MULTINOMIAL, "search_sums", &[])?.launch(
             Grid::threads(count),
             &[&indices, &sums, &count, &samples, &self.categories, &source.reserve(4 * count)],
@@ -66,12 +68,14 @@ impl Rows<'_> {
 
     /// Gives each category a waiting time, and takes them as they arrive.
     fn race(&self, job: &Job<'_>, source: &random::Source, indices: Operand<'_>) -> Result<()> {
-        let (times, count) = (job.temporary(DType::U64, &[self.count, self.categories])?, self.weights.numel());
+        let times = job.temporary(DType::U64, &[self.count, self.categories])?;
+        let count = self.weights.numel();
         job.kernel(&MULTINOMIAL, "waiting_times", &[&self.weights.dtype()])?.launch(
             Grid::threads(count),
             &[&times, &self.weights, &self.largest, &count, &Divisor(self.categories), &source.reserve(4 * count)],
         )?;
-        let (order, count) = (sort_lines(job, times, self.samples as usize)?.positions, indices.numel());
+        let order = sort_lines(job, times, self.samples as usize)?.positions;
+        let count = indices.numel();
         job.kernel(&MULTINOMIAL, "take_earliest", &[])?
             .launch(Grid::threads(count), &[&indices, &order, &count, &Divisor(self.samples), &self.categories])
     }

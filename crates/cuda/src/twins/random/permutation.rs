@@ -21,7 +21,8 @@ impl Twin for Permutation {
             return Ok(Outcome::Launched);
         }
         let picks = job.temporary(DType::U32, &[1, count as i64])?;
-        let (stream, grid) = (self.0.reserve(2 * count), Grid::threads(count));
+        let stream = self.0.reserve(2 * count);
+        let grid = Grid::threads(count);
         job.kernel(&PERMUTATION, "make_picks", &[])?.launch(grid, &[&picks, &count, &stream])?;
         let sorted = sort_lines(job, picks, count)?;
         job.kernel(&PERMUTATION, "trace", &[])?

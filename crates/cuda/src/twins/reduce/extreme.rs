@@ -22,7 +22,8 @@ impl Twin for RunningExtreme {
 }
 
 fn locate(job: &Job<'_>, entry: &'static str, work: Work, axis: usize, is_largest: bool) -> Result<Outcome> {
-    let (input, [values, positions]) = (job.input(0), job.outputs());
+    let input = job.input(0);
+    let [values, positions] = job.outputs();
     if input.numel() == 0 {
         return Ok(Outcome::Launched);
     }

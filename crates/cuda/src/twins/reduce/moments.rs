@@ -12,7 +12,8 @@ static MOMENTS: Source = source!("moments.cu", SPREAD);
 
 impl Twin for Moments {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let (input, [spreads, means]) = (job.input(0), job.outputs());
+        let input = job.input(0);
+        let [spreads, means] = job.outputs();
         let kernel = job.kernel(&MOMENTS, "moments", &[&input.dtype()])?;
         let work = Work::Folds(spread_folds(input.dtype()));
         Lines::middle(input.around(1)).launch(
@@ -27,7 +28,8 @@ impl Twin for Moments {
 
 impl Twin for IntegerMean {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let (input, [means]) = (job.input(0), job.outputs());
+        let input = job.input(0);
+        let [means] = job.outputs();
         let kernel = job.kernel(&MOMENTS, "integer_mean", &[&input.dtype()])?;
         Lines::middle(input.around(1)).launch(job, kernel, Work::Folds(1), &[&input, &means])?;
         Ok(Outcome::Launched)

@@ -12,7 +12,8 @@ static MONOID: Source = source!("monoid.cu", LINES, RANGE);
 
 impl Twin for Reduce {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let (input, [results]) = (job.input(0), job.outputs());
+        let input = job.input(0);
+        let [results] = job.outputs();
         let names = [(&SUM, "Sum"), (&PRODUCT, "Product"), (&MAX, "Max"), (&MIN, "Min")];
         let known = names.into_iter().find(|&(monoid, _)| monoid == self.monoid && monoid.computes_in(results.dtype()));
         let Some((_, monoid)) = known else { return Ok(Outcome::Declined) };
@@ -25,7 +26,8 @@ impl Twin for Reduce {
 
 impl Twin for Total {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let (input, [results]) = (job.input(0), job.outputs());
+        let input = job.input(0);
+        let [results] = job.outputs();
         let (lines, [kept, folded]) = Lines::anywhere(&input, self.axes);
         let kernel = job.kernel(&MONOID, "total", &[&input.dtype(), &results.dtype(), &kept, &folded])?;
         lines.launch(job, kernel, Work::Folds(1), &[&input, &results, &self.divisor])?;

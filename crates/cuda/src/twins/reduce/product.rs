@@ -15,7 +15,8 @@ const UNBOUNDED: DType = DType::C128;
 
 impl Twin for Product {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let (factors, [products]) = (job.input(0), job.outputs());
+        let factors = job.input(0);
+        let [products] = job.outputs();
         let kernel = job.kernel(&PRODUCT, "product", &[&factors.dtype()])?;
         Lines::middle(factors.around(1)).launch(job, kernel, Work::Folds(1), &[&factors, &products])?;
         Ok(Outcome::Launched)
@@ -24,7 +25,9 @@ impl Twin for Product {
 
 impl Twin for ProductGradient {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let (grads, factors, [output]) = (job.input(0), job.input(1), job.outputs());
+        let grads = job.input(0);
+        let factors = job.input(1);
+        let [output] = job.outputs();
         if factors.numel() == 0 {
             return Ok(Outcome::Launched);
         }

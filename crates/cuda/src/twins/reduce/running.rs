@@ -15,7 +15,8 @@ static RUNNING: Source = source!("running.cu", AFFINE, RANGE);
 
 impl Twin for Scan {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let (input, [output]) = (job.input(0), job.outputs());
+        let input = job.input(0);
+        let [output] = job.outputs();
         if input.numel() == 0 {
             return Ok(Outcome::Launched);
         }
@@ -36,7 +37,9 @@ impl Twin for Scan {
 
 impl Twin for Recurrence {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let (terms, links, [output]) = (job.input(0), job.input(1), job.outputs());
+        let terms = job.input(0);
+        let links = job.input(1);
+        let [output] = job.outputs();
         if terms.numel() == 0 {
             return Ok(Outcome::Launched);
         }

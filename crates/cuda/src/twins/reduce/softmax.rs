@@ -11,7 +11,8 @@ static SOFTMAX: Source = source!("softmax.cu", LINES);
 
 impl Twin for Softmax {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let (input, [output]) = (job.input(0), job.outputs());
+        let input = job.input(0);
+        let [output] = job.outputs();
         if input.numel() == 0 {
             return Ok(Outcome::Launched);
         }
@@ -24,7 +25,9 @@ impl Twin for Softmax {
 
 impl Twin for SoftmaxGradient {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let (grads, results, [output]) = (job.input(0), job.input(1), job.outputs());
+        let grads = job.input(0);
+        let results = job.input(1);
+        let [output] = job.outputs();
         if grads.numel() == 0 {
             return Ok(Outcome::Launched);
         }

@@ -16,7 +16,8 @@ fn outputs(pooling: Pooling, table: &Array, indices: i64, bags: i64) -> [Array; 
 #[test]
 fn bags_are_pooled_as_on_the_cpu() {
     let mut dice = Dice(1);
-    let (indices, offsets) = (dice.indices(7, &[200]), Array::of(&[0i64, 0, 1, 5, 5, 190, 200], &[7]));
+    let indices = dice.indices(7, &[200]);
+    let offsets = Array::of(&[0i64, 0, 1, 5, 5, 190, 200], &[7]);
     for (dtype, width, bags) in [(DType::F32, 37, 7), (DType::F64, 3, 6), (DType::F32, 0, 7), (DType::F32, 3, 0)] {
         let (table, weights) = (dice.array(dtype, &[7, width]), dice.array(dtype, &[200]));
         let ways = [(Pooling::Sum, Some(&weights)), (Pooling::Sum, None), (Pooling::Mean, None), (Pooling::Max, None)];
@@ -30,7 +31,8 @@ fn bags_are_pooled_as_on_the_cpu() {
 
 #[test]
 fn bad_indices_and_offsets_are_refused() {
-    let (table, kernel) = (Dice(2).array(DType::F32, &[4, 3]), EmbeddingBag { pooling: Pooling::Sum, padding: None });
+    let table = Dice(2).array(DType::F32, &[4, 3]);
+    let kernel = EmbeddingBag { pooling: Pooling::Sum, padding: None };
     let faults: [([i64; 3], [i64; 2]); 5] =
         [([0, 4, 1], [0, 1]), ([0, 1, -1], [0, 1]), ([0; 3], [1, 2]), ([0; 3], [0, -1]), ([0; 3], [0, 4])];
     for (indices, offsets) in faults {

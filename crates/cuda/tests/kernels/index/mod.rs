@@ -89,7 +89,8 @@ fn bad_cases() -> Vec<Case> {
 
 /// A rank that cannot be merged down to the four axes that most kernels are compiled for.
 fn deep_case() -> Case {
-    let (mut dice, dense) = (Dice(3), vec![2, 2, 3, 2, 2, 2]);
+    let mut dice = Dice(3);
+    let dense = vec![2, 2, 3, 2, 2, 2];
     let (table, index) = (dice.array(DType::F32, &[3; 6]), signed_indices(&mut dice, 3, &dense));
     Case { addressing: along(2, 6), table, indices: vec![index], dense }
 }

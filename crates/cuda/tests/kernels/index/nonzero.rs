@@ -8,7 +8,8 @@ fn true_elements_are_listed_in_order() {
     let shapes: [(&[i64], usize); 7] =
         [(&[], 1), (&[0, 3], 1), (&[1], 1), (&[7, 45], 2), (&[3, 5, 211], 9), (&[135_000], 500), (&[2, 3, 1, 2, 3], 2)];
     for (sizes, one_in) in shapes {
-        let (mut dice, mut rows) = (Dice(1), 0);
+        let mut dice = Dice(1);
+        let mut rows = 0;
         let mask = Array::from_fn(DType::Bool, sizes, |_| {
             let is_true = dice.below(one_in) == 0;
             rows += i64::from(is_true);

@@ -54,7 +54,8 @@ fn a_misspelled_library_is_refused() {
 #[test]
 fn a_missing_library_is_refused() {
     tenon_cuda::open(GPU).unwrap();
-    let (only_nvrtc, maps) = (tempfile::tempdir().unwrap(), std::fs::read_to_string("/proc/self/maps").unwrap());
+    let only_nvrtc = tempfile::tempdir().unwrap();
+    let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
     let nvrtc = maps.lines().find(|line| line.contains("/libnvrtc.so")).unwrap();
     for entry in Path::new(&nvrtc[nvrtc.find('/').unwrap()..]).parent().unwrap().read_dir().unwrap().flatten() {
         if entry.file_name().to_string_lossy().starts_with("libnvrtc") {

@@ -33,7 +33,9 @@ fn mean_terms() -> Vec<f64> {
         run.outcome.unwrap();
         run.outputs[0].elements()[0].to::<f64>() / SIDE as f64
     };
-    let (sizes, bias, mut means) = ([2, SIDE, SIDE], filled(0.0, &[SIDE]), Vec::new());
+    let sizes = [2, SIDE, SIDE];
+    let bias = filled(0.0, &[SIDE]);
+    let mut means = Vec::new();
     for strides in [[SIDE * SIDE, SIDE, 1], [0, 1, SIDE]] {
         let [a, b] = [FINE, 1.0].map(|value| filled(value, &sizes).viewed(&sizes, &strides, 0));
         means.extend([None, Some(&bias)].map(|bias| mean(&BatchedMatmul, [Some(&a), Some(&b), bias], &sizes)));
@@ -72,7 +74,8 @@ fn a_transform_goes_to_the_host() {
 
 /// What a product, a convolution and a transform are refused with.
 fn refusals() -> [String; 3] {
-    let (matrix, signal) = (filled(1.0, &[2, 2]), Dice(0).array(C64, &[4]));
+    let matrix = filled(1.0, &[2, 2]);
+    let signal = Dice(0).array(C64, &[4]);
     let (planes, weights) = (filled(1.0, &[1, SIDE, 8, 8]), filled(1.0, &[SIDE, SIDE, 1, 1]));
     let runs = [
         run(GPU, &BatchedMatmul, &[Some(&matrix), Some(&matrix), None], &[&matrix]),

@@ -23,9 +23,10 @@ fn classes_are_picked_and_spread() {
     let values = [0.0, 0.5, -1.25, 3.0, f64::NEG_INFINITY, f64::NAN];
     for (dtype, sizes) in [(F32, &[300, 7][..]), (F32, &[0, 3]), (F32, &[3, 5, 2, 9]), (F64, &[4, 1, 6])] {
         let per_sample = [&sizes[..1], &sizes[2..]].concat();
-        let (scores, targets) =
-            (drawn_from(&mut dice, &values, dtype, sizes), targets(&mut dice, sizes[1], &per_sample));
-        let (grads, blank) = (dice.array(dtype, &per_sample), Array::blank(dtype, &per_sample));
+        let scores = drawn_from(&mut dice, &values, dtype, sizes);
+        let targets = targets(&mut dice, sizes[1], &per_sample);
+        let grads = dice.array(dtype, &per_sample);
+        let blank = Array::blank(dtype, &per_sample);
         for weights in [None, Some(&Array::from_fn(dtype, &sizes[1..2], |class| class as f64 / 4.0))] {
             let inputs = [Some(&scores), Some(&targets), weights];
             compare(&PickClass { ignored: IGNORED }, &inputs, &[&blank, &blank], Within::Exactly);
@@ -40,8 +41,11 @@ fn cross_entropy_outputs(dtype: DType, samples: i64) -> [Array; 3] {
 }
 
 fn cross_entropy(dice: &mut Dice, logits: &Array, forward: Within, backward: Within) {
-    let (dtype, samples, classes) = (logits.dtype, logits.layout.sizes[0], logits.layout.sizes[1]);
-    let (targets, grads) = (targets(dice, classes, &[samples]), dice.array(dtype, &[samples]));
+    let dtype = logits.dtype;
+    let samples = logits.layout.sizes[0];
+    let classes = logits.layout.sizes[1];
+    let targets = targets(dice, classes, &[samples]);
+    let grads = dice.array(dtype, &[samples]);
     let weights = drawn_from(dice, &[0.0, 0.25, 0.5, 1.0], dtype, &[classes]);
     for (smoothing, weights) in [(0.0, None), (0.0, Some(&weights)), (0.2, None), (0.2, Some(&weights))] {
         let kernel = CrossEntropy { ignored: IGNORED, smoothing };
@@ -68,7 +72,8 @@ fn cross_entropy_takes_short_and_long_rows() {
 #[test]
 fn cross_entropy_takes_masks_and_extremes() {
     let mut dice = Dice(5);
-    let (largest, never) = (range_of(F32).0, f64::NEG_INFINITY);
+    let largest = range_of(F32).0;
+    let never = f64::NEG_INFINITY;
     let rows = [
         [never, never, never],
         [never, 1.0, never],
@@ -92,7 +97,8 @@ fn a_class_out_of_range_is_refused() {
     let mut dice = Dice(6);
     for (classes, bad) in [(4, 4), (4, -2), (40, i64::MAX), (40, i64::MIN)] {
         let (scores, weights) = (dice.array(F32, &[3, classes]), dice.array(F32, &[classes]));
-        let (targets, row) = (Array::of(&[0, bad, 1], &[3]), dice.array(F32, &[3]));
+        let targets = Array::of(&[0, bad, 1], &[3]);
+        let row = dice.array(F32, &[3]);
         let inputs = [Some(&scores), Some(&targets), Some(&weights)];
         refuses(&PickClass { ignored: IGNORED }, &inputs, &[&row, &row]);
         refuses(&SpreadClass { ignored: IGNORED }, &[Some(&row), Some(&targets), Some(&weights)], &[&scores]);
@@ -119,7 +125,8 @@ fn the_hinge_counts_every_mention() {
 
 /// `samples` has the number of labels and the duration of each.
 fn ctc(dtype: DType, times: i64, classes: usize, samples: &[(usize, usize)]) {
-    let (mut dice, batch) = (Dice(8), samples.len() as i64);
+    let mut dice = Dice(8);
+    let batch = samples.len() as i64;
     let room = samples.iter().map(|&(labels, _)| labels).max().unwrap();
     let transcripts = Arc::new(Transcripts {
         labels: (0..samples.len() * room).map(|_| dice.below(classes - 1) as i64).collect(),

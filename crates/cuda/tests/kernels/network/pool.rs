@@ -31,14 +31,16 @@ fn shapes(regions: &Regions, planes: i64) -> [Vec<i64>; 2] {
 /// Gives the indices.
 fn max_pool(regions: &Regions, images: &Array) -> Array {
     let [_, sizes] = shapes(regions, images.layout.sizes[0]);
-    let (kernel, values) = (MaxPool(regions.clone()), Array::blank(images.dtype, &sizes));
+    let kernel = MaxPool(regions.clone());
+    let values = Array::blank(images.dtype, &sizes);
     compare(&kernel, &[Some(images)], &[&values], Within::Exactly);
     compare(&kernel, &[Some(images)], &[&values, &Array::blank(I64, &sizes)], Within::Exactly).remove(1)
 }
 
 /// The terms are added in the CPU's order, so the sums agree exactly.
 fn max_pool_adjoint(dtype: DType, indices: &Array, sizes: &[i64]) {
-    let (kernel, grads) = (MaxPoolAdjoint { planes: sizes[0] as usize }, Dice(11).array(dtype, &indices.layout.sizes));
+    let kernel = MaxPoolAdjoint { planes: sizes[0] as usize };
+    let grads = Dice(11).array(dtype, &indices.layout.sizes);
     compare(&kernel, &[Some(&grads), Some(indices)], &[&Array::blank(dtype, sizes)], Within::Exactly);
 }
 

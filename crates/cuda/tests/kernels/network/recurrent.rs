@@ -9,8 +9,11 @@ const CELLS: [Cell; 4] = [Cell::Tanh, Cell::Relu, Cell::Gru, Cell::Lstm];
 
 /// `has_extras` gives a GRU its bias, and an LSTM's last cell state a gradient.
 fn unroll(kernel: Unroll, dtype: DType, [steps, batch, units]: [i64; 3], has_extras: bool) {
-    let (mut dice, cell) = (Dice(23), kernel.cell);
-    let (is_gru, is_lstm, width) = (cell == Cell::Gru, cell == Cell::Lstm, cell.gates() as i64 * units);
+    let mut dice = Dice(23);
+    let cell = kernel.cell;
+    let is_gru = cell == Cell::Gru;
+    let is_lstm = cell == Cell::Lstm;
+    let width = cell.gates() as i64 * units;
     let blank = |is_present: bool, sizes: &[i64]| Array::blank(dtype, if is_present { sizes } else { &[0] });
     // The weights are too small to amplify an error, so each step adds those of a product and of a few gates.
     let weight = Array::from_fn(dtype, &[width, units], |_| dice.real() / width as f64);

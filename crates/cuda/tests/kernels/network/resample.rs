@@ -63,7 +63,9 @@ fn long_tables_of_taps_arrive_whole() {
 }
 
 fn sample(sampler: Sampler, image: &Array, grid: &Array) {
-    let (dtype, sizes, points) = (image.dtype, &image.layout.sizes, grid.layout.sizes[1]);
+    let dtype = image.dtype;
+    let sizes = &image.layout.sizes;
+    let points = grid.layout.sizes[1];
     let values = [sizes[0], sizes[1], points];
     compare(&SamplePoints(sampler), &[Some(image), Some(grid)], &[&Array::blank(dtype, &values)], Within::Exactly);
     // The terms are the same, in another order. The errors of so many add up like a random walk.
@@ -85,7 +87,8 @@ fn points_are_read_and_spread_in_every_mode() {
     ];
     let awkward = [-1.0, 1.0, 0.0, 0.25, -0.5, 0.6, 3.0, -41.0, 3e9, f64::INFINITY, f64::NAN];
     for (dtype, profile, plane) in cases {
-        let (image, points) = (dice.array(dtype, &[&[2, 2], plane].concat()), [2, 12, plane.len() as i64]);
+        let image = dice.array(dtype, &[&[2, 2], plane].concat());
+        let points = [2, 12, plane.len() as i64];
         for outside in [Outside::Zeros, Outside::Border, Outside::Reflection] {
             for (align_corners, derivatives) in [(false, [0; 3]), (true, [0; 3]), (false, [1, 0, 0]), (true, [2, 1, 1])]
             {

@@ -21,7 +21,8 @@ fn dense_copies_end_anywhere_in_a_pack() {
 
 #[test]
 fn any_strides_are_followed() {
-    let (elements, blank) = (Dice(2).array(DType::F32, &[2000]), Array::blank(DType::F32, &[2000]));
+    let elements = Dice(2).array(DType::F32, &[2000]);
+    let blank = Array::blank(DType::F32, &[2000]);
     let layouts: [(&[i64], &[i64], i64); 8] = [
         (&[], &[], 5),
         (&[37], &[1], 1),

@@ -65,7 +65,9 @@ fn reals(largest: f64, smallest: f64) -> Vec<Scalar> {
 }
 
 fn complexes(largest: f64, smallest: f64) -> Vec<Scalar> {
-    let (huge, tiny, infinity) = (8.0 * largest.sqrt(), smallest / 64.0, f64::INFINITY);
+    let huge = 8.0 * largest.sqrt();
+    let tiny = smallest / 64.0;
+    let infinity = f64::INFINITY;
     let halves = [
         (0.0, 0.0),
         (1.0, 0.0),

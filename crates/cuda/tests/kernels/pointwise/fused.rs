@@ -82,7 +82,8 @@ fn a_softmax_is_one_kernel_at_any_length() {
         [[5, 1], [67, 3], [9, 8], [3, 31], [11, 100], [2, 257], [1, 4100], [1100, 31], [130, 65], [0, 4]]
     {
         let x = Dice(1).array(DType::F32, &[rows, columns]);
-        let (values, len) = (reals(&x), columns as usize);
+        let values = reals(&x);
+        let len = columns as usize;
         let totals = Vec::from_iter(values.chunks(len).map(|row| row.iter().map(|x| x.exp()).sum::<f64>()));
         let largest = Vec::from_iter(values.chunks(len).map(|row| row.iter().copied().fold(f64::MIN, f64::max)));
         let expected = [
@@ -227,8 +228,10 @@ fn kernels_are_equal_if_their_programs_and_parameters_are() {
 #[test]
 fn the_cpu_and_other_operands_are_refused() {
     let kernel = folding(DType::F32, &[fold(&SUM)]);
-    let (x, totals) = (Dice(1).array(DType::F32, &[3, 4]), Array::blank(DType::F32, &[3, 1]));
-    let (halves, short) = (Dice(1).array(DType::F16, &[3, 4]), Array::blank(DType::F32, &[2, 1]));
+    let x = Dice(1).array(DType::F32, &[3, 4]);
+    let totals = Array::blank(DType::F32, &[3, 1]);
+    let halves = Dice(1).array(DType::F16, &[3, 4]);
+    let short = Array::blank(DType::F32, &[2, 1]);
     let (empty, total) = (Array::blank(DType::F32, &[0, 4]), Array::blank(DType::F32, &[1, 1]));
     let cases = [(Device::Cpu, &x, &totals), (GPU, &halves, &totals), (GPU, &x, &short), (GPU, &empty, &total)];
     for (device, input, output) in cases {

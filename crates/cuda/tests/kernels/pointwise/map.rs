@@ -20,22 +20,24 @@ fn operands_may_lie_in_any_way() {
     let mut dice = Dice(1);
     let scaled = Map { parameters: [Scalar::Float(0.1); _], ..map(&ADD_SCALED, DType::F32) };
     for sizes in [&[][..], &[0], &[1], &[1027], &[3, 5, 8], &[3, 5, 7]] {
-        let (whole, output) = (dice.array(DType::F32, sizes), Array::blank(DType::F32, sizes));
+        let whole = dice.array(DType::F32, sizes);
+        let output = Array::blank(DType::F32, sizes);
         let column = Vec::from_iter((0..sizes.len()).map(|axis| if axis == 1 { sizes[1] } else { 1 }));
         for other in [sizes, &sizes[sizes.len().saturating_sub(1)..], &column, &[]] {
             check(&scaled, &[&whole, &dice.array(DType::F32, other)], &output);
         }
     }
     let elements = dice.array(DType::F32, &[200]);
-    let (crossed, reversed) =
-        (elements.clone().viewed(&[9, 12], &[1, 9], 0), elements.viewed(&[9, 12], &[-12, -1], 150));
+    let crossed = elements.clone().viewed(&[9, 12], &[1, 9], 0);
+    let reversed = elements.viewed(&[9, 12], &[-12, -1], 150);
     check(&scaled, &[&crossed, &reversed], &Array::blank(DType::F32, &[300]).viewed(&[9, 12], &[2, 20], 3));
     check(&scaled, &[&crossed, &crossed], &Array::blank(DType::F32, &[108]).viewed(&[9, 12], &[1, 9], 0));
 }
 
 #[test]
 fn a_number_of_the_host_is_not_rounded_to_a_half() {
-    let (x, output) = (Dice(2).array(DType::BF16, &[203]), Array::blank(DType::BF16, &[203]));
+    let x = Dice(2).array(DType::BF16, &[203]);
+    let output = Array::blank(DType::BF16, &[203]);
     for number in [Array::of(&[1.003f64], &[]), Array::of(&[257i64], &[])].map(Array::on_host) {
         check(&map(&MULTIPLY, DType::BF16), &[&x, &number], &output);
         check(&map(&MULTIPLY, DType::BF16), &[&number, &x], &output);
@@ -61,7 +63,8 @@ fn operands_and_results_are_converted() {
 #[test]
 fn an_input_may_be_the_output() {
     let mut values: [f32; 1001] = std::array::from_fn(|index| index as f32);
-    let (storage, layout) = (tenon_cuda::allocate(size_of_val(&values), GPU).unwrap(), Layout::contiguous(&[1001]));
+    let storage = tenon_cuda::allocate(size_of_val(&values), GPU).unwrap();
+    let layout = Layout::contiguous(&[1001]);
     let layout = layout.unwrap();
     let x = Operand { device: GPU, place: Strided::at(storage.data(), DType::F32, &layout.sizes, &layout.strides) };
     let three = 3f32;

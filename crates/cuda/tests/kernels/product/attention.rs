@@ -54,7 +54,8 @@ impl Case {
 
     /// One mask for all of a sample's heads. It hides every key from query 1, and the first 33 from query 2.
     fn masked(self, dtype: DType) -> Case {
-        let (Sizes { batch, heads, queries, keys, .. }, mut dice) = (self.sizes, Dice(3));
+        let Sizes { batch, heads, queries, keys, .. } = self.sizes;
+        let mut dice = Dice(3);
         let mask = Array::from_fn(dtype, &[batch, queries, keys], |index| {
             let (query, key) = (index as i64 / keys % queries, index as i64 % keys);
             match (dtype, query == 1 || query == 2 && key < 33 || dice.below(4) == 0) {
@@ -78,8 +79,9 @@ impl Case {
 
         let (results, grads) = (forward.outputs[0].elements(), self.grad.elements());
         let alignments = Array::from_fn(dtype, &[batch, heads, queries, 1], |row| {
-            let (sample, head, query) =
-                (row as i64 / queries / heads, row as i64 / queries % heads, row as i64 % queries);
+            let sample = row as i64 / queries / heads;
+            let head = row as i64 / queries % heads;
+            let query = row as i64 % queries;
             let place = if self.interleaved { ((sample * queries + query) * heads + head) as usize } else { row };
             let width = value_depth as usize;
             let pairs = results[place * width..][..width].iter().zip(&grads[row * width..]);

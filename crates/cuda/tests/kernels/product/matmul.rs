@@ -38,7 +38,8 @@ fn check(dtype: DType, [batch, m, k, n]: [i64; 4], [left, right]: [Order; 2], ha
     let mut dice = Dice((batch + m * k + n) as u64);
     let (a, b) = (matrices(&mut dice, dtype, [batch, m, k], left), matrices(&mut dice, dtype, [batch, k, n], right));
     let bias = has_bias.then(|| dice.array(dtype, &[n]));
-    let (inputs, output) = ([Some(&a), Some(&b), bias.as_ref()], Array::blank(dtype, &[batch, m, n]));
+    let inputs = [Some(&a), Some(&b), bias.as_ref()];
+    let output = Array::blank(dtype, &[batch, m, n]);
     match dtype.is_half() {
         true => compare_with_f64(&BatchedMatmul, &inputs, &output, k as usize),
         false => _ = compare(&BatchedMatmul, &inputs, &[&output], summed(k as usize)),

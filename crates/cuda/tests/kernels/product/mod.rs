@@ -18,14 +18,16 @@ fn summed(terms: usize) -> Within {
 }
 
 fn converted(array: &Array, dtype: DType) -> Array {
-    let (elements, layout) = (array.elements(), &array.layout);
+    let elements = array.elements();
+    let layout = &array.layout;
     let flat = Array::from_fn(dtype, &[elements.len() as i64], |index| elements[index]);
     flat.viewed(&layout.sizes, &layout.strides, layout.offset)
 }
 
 /// With some elements changed, which are counted as they lie in memory.
 fn changed(array: &Array, changes: &[(usize, f64)]) -> Array {
-    let (mut elements, layout) = (array.elements(), &array.layout);
+    let mut elements = array.elements();
+    let layout = &array.layout;
     changes.iter().for_each(|&(index, value)| elements[index] = value.into());
     let flat = Array::from_fn(array.dtype, &[elements.len() as i64], |index| elements[index]);
     flat.viewed(&layout.sizes, &layout.strides, layout.offset)

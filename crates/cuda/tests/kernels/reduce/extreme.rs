@@ -33,7 +33,8 @@ fn nan_beats_every_number() {
 #[test]
 fn one_element_and_no_lines() {
     check(&Array::blank(F32, &[0, 3, 2]));
-    let (number, outputs) = (Array::of(&[3f32], &[]), [&Array::blank(F32, &[]), &Array::blank(I64, &[])]);
+    let number = Array::of(&[3f32], &[]);
+    let outputs = [&Array::blank(F32, &[]), &Array::blank(I64, &[])];
     compare(&Extreme { axis: 0, largest: true }, &[Some(&number)], &outputs, Within::Exactly);
     compare(&RunningExtreme { axis: 0, largest: true }, &[Some(&number)], &outputs, Within::Exactly);
 }

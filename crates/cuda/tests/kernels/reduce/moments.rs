@@ -36,10 +36,12 @@ fn close_values_far_from_zero() {
                 let exact = Array::from_fn(dtype, &[outer, inner], |line| {
                     let first = line as i64 / inner * length * inner + line as i64 % inner;
                     let line = (0..length).map(|position| offsets[(first + position * inner) as usize]);
-                    let (sum, squares) = (line.clone().sum::<i64>(), line.map(|offset| offset.pow(2)).sum::<i64>());
+                    let sum = line.clone().sum::<i64>();
+                    let squares = line.map(|offset| offset.pow(2)).sum::<i64>();
                     (length * squares - sum.pow(2)) as f64 / length.pow(2) as f64
                 });
-                let (kernel, output) = (Moments { divisor: length as f64, root: false }, per_line(dtype, &input));
+                let kernel = Moments { divisor: length as f64, root: false };
+                let output = per_line(dtype, &input);
                 let ours = run(GPU, &kernel, &[Some(&input)], &[&output, &output]);
                 ours.outcome.unwrap();
                 assert_close(&ours.outputs[0], &exact, Within::Roundings(4.0), "the variances");

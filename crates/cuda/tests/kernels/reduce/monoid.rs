@@ -17,7 +17,8 @@ fn check(kernel: &dyn Kernel, axes: u64, input: &Array, dtype: DType, within: Wi
 #[test]
 fn sums_and_means_of_every_division() {
     for (dtype, shape) in cases(&[F64, F16, BF16, I32]) {
-        let (input, working) = (whole(&mut Dice(1), dtype, &shape), if dtype == F64 { F64 } else { F32 });
+        let input = whole(&mut Dice(1), dtype, &shape);
+        let working = if dtype == F64 { F64 } else { F32 };
         check(&Total { axes: MIDDLE, divisor: 1 }, MIDDLE, &input, working, Within::Exactly);
         check(&Total { axes: MIDDLE, divisor: shape[1] }, MIDDLE, &input, working, Within::Roundings(1.0));
     }

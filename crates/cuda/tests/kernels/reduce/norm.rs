@@ -59,7 +59,8 @@ fn distances_between_points() {
     }
     for (dtype, p) in [(F32, 1.0), (F64, 2.0)] {
         for [n, d] in [[1, 3], [2, 3], [45, 2], [6, 100]] {
-            let (points, output) = (Dice(6).array(dtype, &[n, d]), Array::blank(dtype, &[n * (n - 1) / 2]));
+            let points = Dice(6).array(dtype, &[n, d]);
+            let output = Array::blank(dtype, &[n * (n - 1) / 2]);
             compare(&DistancesWithin { p }, &[Some(&points)], &[&output], within(dtype, d));
         }
     }

@@ -12,8 +12,10 @@ const WITHIN: Within = Within::RoundingsOfLargest(16.0);
 /// Runs all three kernels on `[samples, channels, positions]`.
 #[track_caller]
 fn check_batch(input: &Array, is_affine: bool) {
-    let (dtype, channels) = (input.dtype, [input.layout.sizes[1]]);
-    let (output, per_channel) = (blank_like(input), Array::blank(dtype, &channels));
+    let dtype = input.dtype;
+    let channels = [input.layout.sizes[1]];
+    let output = blank_like(input);
+    let per_channel = Array::blank(dtype, &channels);
     let measure = |device| {
         let measured = run(device, &BatchMoments { axis: 1, eps: EPS }, &[Some(input)], &[&per_channel; 4]);
         measured.outcome.unwrap();
@@ -49,8 +51,9 @@ fn check_groups(input: &Array, centered: bool, is_affine: bool) {
     let (dtype, sizes) = (input.dtype, &input.layout.sizes);
     let [samples, groups, channels, positions] = [0, 1, 2, 3].map(|axis| sizes[axis] as usize);
     let grouping = Grouping { samples, groups, channels, positions, centered };
-    let (output, per_run, per_channel) =
-        (blank_like(input), Array::blank(dtype, &sizes[..2]), Array::blank(dtype, &sizes[1..3]));
+    let output = blank_like(input);
+    let per_run = Array::blank(dtype, &sizes[..2]);
+    let per_channel = Array::blank(dtype, &sizes[1..3]);
     let mut dice = Dice(2);
     let [weight, bias] = [(); 2].map(|()| is_affine.then(|| positive(&mut dice, dtype, &sizes[1..3])));
 
@@ -63,7 +66,8 @@ fn check_groups(input: &Array, centered: bool, is_affine: bool) {
 
 /// A few steps of the type apart, where the rounding of the mean is as large as the deviations.
 fn far_from_zero(dtype: DType, sizes: &[i64]) -> Array {
-    let (mut dice, far) = (Dice(3), 1.5 * 2f64.powi(if dtype == F32 { 23 } else { 52 }));
+    let mut dice = Dice(3);
+    let far = 1.5 * 2f64.powi(if dtype == F32 { 23 } else { 52 });
     Array::from_fn(dtype, sizes, |_| far + dice.below(4) as f64)
 }
 

@@ -38,7 +38,8 @@ fn masked_huge_and_no_scores() {
         check(&lines(dtype, &[[0.0, -100.0, -1000.0]]));
         check(&Array::blank(dtype, &[2, 0, 1]));
 
-        let (grads, results) = (Array::from_fn(dtype, &[2], |index| [huge, -huge][index]), [0.0625, 0.9375]);
+        let grads = Array::from_fn(dtype, &[2], |index| [huge, -huge][index]);
+        let results = [0.0625, 0.9375];
         let results = Array::from_fn(dtype, &[2], |index| results[index]);
         let inputs = [Some(&grads), Some(&results)];
         compare(&SoftmaxGradient { log: false }, &inputs, &[&blank_like(&grads)], Within::Exactly);

@@ -22,7 +22,8 @@ pub enum PadMode {
 pub(crate) fn padded(call: Call, input: &Tensor, pad: &[i64], border: Border) -> Result<Tensor> {
     let (pairs, []) = pad.as_chunks() else { bail!(Argument, "the margins {pad:?} are not in pairs") };
     ensure!(pairs.len() <= input.rank(), Shape, "the margins {pad:?} are for more dimensions than {input:?} has");
-    let (mut sizes, mut shifts) = (Dims::from_slice(input.sizes()), Dims::from_elem(0, input.rank()));
+    let mut sizes = Dims::from_slice(input.sizes());
+    let mut shifts = Dims::from_elem(0, input.rank());
     for (axis, &[before, after]) in (0..input.rank()).rev().zip(pairs) {
         let length = sizes[axis];
         (sizes[axis], shifts[axis]) = (before.saturating_add(after).saturating_add(length), before);
@@ -35,7 +36,8 @@ pub(crate) fn padded(call: Call, input: &Tensor, pad: &[i64], border: Border) ->
     result.gradient(Keep::NOTHING, move |b, _| match border {
         Border::Constant(_) => {
             let margins = |axis: usize| {
-                let (shift, growth) = (kernel.shifts[axis], sizes[axis] - b.sizes(0)[axis]);
+                let shift = kernel.shifts[axis];
+                let growth = sizes[axis] - b.sizes(0)[axis];
                 [shift.saturating_neg(), shift.saturating_sub(growth)]
             };
             uncut(b.grad, &(0..sizes.len()).rev().flat_map(margins).collect::<Dims>())
@@ -52,7 +54,8 @@ fn uncut(call: Call, input: &Tensor, pad: &[i64]) -> Result<Tensor> {
 
 /// Adds each slice of `grad` along `axis` to the one of `length` that it was a copy of.
 fn fold(grad: &Tensor, pad: &Pad, axis: usize, length: i64) -> Result<Tensor> {
-    let (dim, padded_length) = (axis as i64, grad.sizes()[axis]);
+    let dim = axis as i64;
+    let padded_length = grad.sizes()[axis];
     if pad.shifts[axis] == 0 && padded_length == length {
         return Ok(grad.clone());
     }

@@ -6,7 +6,8 @@ use super::{Divisor, Regions, average_pool, max_pool};
 use crate::ops::prelude::*;
 
 fn parts(input: &Tensor, rank: usize, output_size: &[i64]) -> Result<Regions> {
-    let (image, parts) = (plane(input, rank)?.into(), check::repeated(output_size, rank, "output_size")?);
+    let image = plane(input, rank)?.into();
+    let parts = check::repeated(output_size, rank, "output_size")?;
     ensure!(parts.iter().all(|&count| count >= 0), Argument, "output_size {output_size:?} must not be negative");
     check::float(input, "the input")?;
     Ok(Regions::Adaptive { image, parts })

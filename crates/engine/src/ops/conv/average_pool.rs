@@ -91,7 +91,8 @@ pub fn avg_pool3d(
     #[default(None)] divisor_override: Option<i64>,
 ) -> Result<Tensor> {
     let regions = sliding(input, 3, kernel_size, stride, padding, &[1], ceil_mode)?;
-    let (image, size) = (regions.image(), check::repeated(kernel_size, 3, "kernel_size")?);
+    let image = regions.image();
+    let size = check::repeated(kernel_size, 3, "kernel_size")?;
     let fits = image.iter().zip(&size).all(|(extent, size)| size <= extent);
     ensure!(fits, Shape, "the kernel {size:?} is larger than the input {image:?}");
     average_pool(input, regions, divisor(count_include_pad, divisor_override)?)

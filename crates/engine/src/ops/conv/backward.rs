@@ -44,8 +44,8 @@ pub fn convolution_backward(
 ) -> Result<(Option<Tensor>, Option<Tensor>, Option<Tensor>)> {
     let _ = bias_sizes;
     let settings = Settings { stride, padding, dilation, transposed, output_padding, groups };
-    let (filtering, [of_input, of_weight, of_bias]) =
-        (checked(&settings, grad_output, input, weight)?, wanted(output_mask)?);
+    let filtering = checked(&settings, grad_output, input, weight)?;
+    let [of_input, of_weight, of_bias] = wanted(output_mask)?;
     Ok((
         of_input.then(|| filtering.input_gradient(grad_output, weight)).transpose()?,
         of_weight.then(|| filtering.weight_gradient(grad_output, input)).transpose()?,
@@ -103,7 +103,9 @@ pub fn _convolution_double_backward(
     wanted::<3>(output_mask)?;
     let settings = Settings { stride, padding, dilation, transposed, output_padding, groups };
     let filtering = checked(&settings, grad_output, input, weight)?;
-    let (mut terms, mut grad_input, mut grad_weight) = (Vec::new(), None, None);
+    let mut terms = Vec::new();
+    let mut grad_input = None;
+    let mut grad_weight = None;
     if let Some(grad) = grad_grad_input {
         check_gradient(grad, input.sizes(), input)?;
         terms.push(filtering.output(grad, weight, None)?);

@@ -118,8 +118,9 @@ fn find(geometry: Geometry, sought: Sought, first: &Tensor, second: &Tensor, bia
         return find(geometry, sought, &widen(first)?, &widen(second)?, bias.as_ref())?.to_dtype(dtype);
     }
     let kernel = Convolution { geometry, sought };
-    let (call, inputs, sizes) =
-        (Call::named("convolution"), [Some(first), Some(second), bias], sizes(&geometry, sought));
+    let call = Call::named("convolution");
+    let inputs = [Some(first), Some(second), bias];
+    let sizes = sizes(&geometry, sought);
     let has_terms = first.numel() > 0 && second.numel() > 0 && !sizes.contains(&0);
     let is_depthwise = (sought, geometry.channels, geometry.filters) == (Sought::Features, 1, 1);
     let pixels = if is_depthwise && has_terms && first.rank() == 4 { as_pixels(first)? } else { None };

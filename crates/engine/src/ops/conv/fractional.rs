@@ -26,7 +26,8 @@ fn pool(
     let rank = draw_of.len();
     check::float(input, "input")?;
     check::same_dtype(input, random_samples)?;
-    let (image, counts) = (channel_plane(input, rank)?, check::repeated(output_size, rank, "output_size")?);
+    let image = channel_plane(input, rank)?;
+    let counts = check::repeated(output_size, rank, "output_size")?;
     let positions = sliding(input, rank, kernel_size, &[1], &[0], &[1], false)?.counts();
     let fits = counts.iter().zip(&positions).all(|(count, positions)| (1..=*positions).contains(count));
     ensure!(fits, Shape, "{input:?} has no room for {counts:?} windows of {kernel_size:?}");

@@ -10,7 +10,8 @@ use crate::ops::prelude::*;
 /// The largest element of each region of the last dimensions of `input`, and its row-major index among them.
 /// A region that lies wholly in the padding gives the lowest value of the dtype, and the index -1.
 pub(crate) fn max_pool(input: &Tensor, regions: Regions) -> Result<(Tensor, Tensor)> {
-    let (sizes, rank) = (with_plane(input, &regions.image(), &regions.counts())?, regions.counts().len());
+    let sizes = with_plane(input, &regions.image(), &regions.counts())?;
+    let rank = regions.counts().len();
     let call = Call::named("max_pool");
     let found = match pooled_as_pixels(input, &regions, &sizes)? {
         Some(pixels) => call.composed([input], || maxima_of_pixels(&pixels, regions, &channels_last(&sizes))),

@@ -18,7 +18,9 @@ fn to_columns(image: &Tensor, sweep: Sweep) -> Result<Tensor> {
 
 /// Turns `columns`, `[.., C × taps, positions]`, into `[.., C, spatial sizes]`, summing where windows overlap.
 pub(crate) fn from_columns(columns: &Tensor, sweep: Sweep) -> Result<Tensor> {
-    let (taps, positions, dtype) = (sweep.tap_count() as i64, sweep.position_count() as i64, columns.dtype());
+    let taps = sweep.tap_count() as i64;
+    let positions = sweep.position_count() as i64;
+    let dtype = columns.dtype();
     let &[ref batch @ .., rows, count] = columns.sizes() else { bail!(Shape, "{columns:?} is not a matrix") };
     ensure!(rows % taps == 0, Shape, "the rows of {columns:?} are not a multiple of the kernel's {taps} elements");
     ensure!(count == positions, Shape, "{columns:?} must have a column for each of {:?} windows", sweep.positions());

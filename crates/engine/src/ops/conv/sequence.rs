@@ -25,7 +25,8 @@ fn reversed(weight: &Tensor) -> Result<Tensor> {
 /// `pad` zeros are added at both ends.
 #[op]
 pub fn conv_tbc(input: &Tensor, weight: &Tensor, bias: &Tensor, #[default(0)] pad: i64) -> Result<Tensor> {
-    let (input, weight) = (time_last(input, "the input")?, reversed(weight)?);
+    let input = time_last(input, "the input")?;
+    let weight = reversed(weight)?;
     time_first(&convolution(&input, &weight, Some(bias), &[1], &[pad], &[1], false, &[0], 1)?)
 }
 
@@ -39,7 +40,8 @@ pub fn conv_tbc_backward(
     pad: i64,
 ) -> Result<(Tensor, Tensor, Tensor)> {
     let (grad, input) = (time_last(grad_output, "the gradient")?, time_last(input, "the input")?);
-    let (weight, channels) = (reversed(weight)?, grad.sizes()[1]);
+    let weight = reversed(weight)?;
+    let channels = grad.sizes()[1];
     ensure!(bias.sizes() == [channels], Shape, "the bias {bias:?} must have the shape [{channels}]");
     let settings =
         Settings { stride: &[1], padding: &[pad], dilation: &[1], transposed: false, output_padding: &[], groups: 1 };

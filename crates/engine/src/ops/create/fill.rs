@@ -152,7 +152,8 @@ pub fn fill_diagonal_(input: &Tensor, fill_value: Scalar, #[default(false)] wrap
     let is_cube = input.sizes().iter().all(|&size| size == rows);
     ensure!(input.rank() == 2 || is_cube, Shape, "the sizes of {input:?} are not all equal");
     if wrap && rows > columns + 1 && columns > 0 {
-        let (period, wrapped) = (columns + 1, rows - rows % (columns + 1));
+        let period = columns + 1;
+        let wrapped = rows - rows % (columns + 1);
         let squares = input.narrow(0, 0, wrapped)?.unflatten(0, &[-1, period])?;
         squares.linalg_diagonal()?.fill_(fill_value)?;
         return input.narrow(0, wrapped, rows - wrapped)?.diagonal()?.fill_(fill_value);

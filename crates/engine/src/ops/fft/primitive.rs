@@ -110,7 +110,8 @@ pub fn fft_r2c(input: &Tensor, dim: &[i64], normalization: FftScaling, onesided:
 #[op(name = "_fft_c2r", out)]
 pub fn fft_c2r(input: &Tensor, dim: &[i64], normalization: FftScaling, last_dim_size: i64) -> Result<Tensor> {
     check_complex(input)?;
-    let ((last, others), bins) = (halved_axis(input, dim)?, last_dim_size / 2 + 1);
+    let (last, others) = halved_axis(input, dim)?;
+    let bins = last_dim_size / 2 + 1;
     ensure!(last_dim_size > 0, Argument, "last_dim_size must be positive, not {last_dim_size}");
     ensure!(
         input.size(last)? >= bins,

@@ -60,7 +60,8 @@ pub(super) fn read(
     let kernel = Gather(addressing);
     let dense = call.primitive(&kernel, once(table).chain(indices)).strided().output(sizes, table.dtype())?;
     dense.gradient(Keep::inputs_from(1), move |b, _| {
-        let (indices, zeros) = (kept_indices(b, 1, &kernel.0)?, zeros_view(b.sizes(0), b.grad)?);
+        let indices = kept_indices(b, 1, &kernel.0)?;
+        let zeros = zeros_view(b.sizes(0), b.grad)?;
         write(Call::new(&ADJOINT), &zeros, kernel.0.clone(), &indices, b.grad, Combine::Add)
     })
 }
@@ -162,7 +163,8 @@ impl Places<'_> {
         let is_zero = values.eq_scalar(0)?;
         let of_others =
             |own: &Tensor| self.read(&self.write(&zeros_view(table.sizes(), own)?, own, Combine::Add)?) - own;
-        let (nonzero, zero) = (values.masked_fill(&is_zero, 1)?, is_zero.choose(&values, &Tensor::number(0)?)?);
+        let nonzero = values.masked_fill(&is_zero, 1)?;
+        let zero = is_zero.choose(&values, &Tensor::number(0)?)?;
         let other_zeros = of_others(&is_zero.to_dtype(DType::I64)?)?;
         let zero_factor = of_others(&zero)?.masked_fill(&other_zeros.eq_scalar(0)?, 1)?;
         let zero_factor = zero_factor.masked_fill(&other_zeros.gt_scalar(1)?, 0)?;
@@ -172,7 +174,8 @@ impl Places<'_> {
 
     /// Ties share the gradient evenly.
     fn extreme_gradient(&self, b: &Backward<'_>, input: usize) -> Result<Tensor> {
-        let (result, dtype) = (b.output(0)?, b.grad.dtype());
+        let result = b.output(0)?;
+        let dtype = b.grad.dtype();
         let table_ties = b.input(0)?.eq(&result)?.to_dtype(dtype)?;
         let value_ties = b.input(1)?.eq(&self.read(&result)?)?.to_dtype(dtype)?;
         let shares = (b.grad / self.write(&table_ties, &value_ties, Combine::Add))?;

@@ -24,7 +24,8 @@ impl Selection {
         })?;
 
         // The indices' shape stands where the picked dimensions were if those are neighbours, and otherwise in front.
-        let (first, last) = (picks[0].0, picks[picks.len() - 1].0);
+        let first = picks[0].0;
+        let last = picks[picks.len() - 1].0;
         let place = if last - first + 1 == picks.len() { first } else { 0 };
         let free = (0..table.rank()).filter(|&axis| picks.iter().all(|&(picked, _)| picked != axis));
         let mut addressing = Addressing {
@@ -49,7 +50,9 @@ impl Selection {
 /// Each index with the axis along which it picks. A mask gives one for each of its dimensions, and at rank 0 picks
 /// along a new one, which the tensor that is given back has.
 fn picks(input: &Tensor, list: &[Option<Tensor>]) -> Result<(Tensor, Vec<(usize, Tensor)>)> {
-    let (mut table, mut picks, mut axis) = (input.clone(), Vec::new(), 0);
+    let mut table = input.clone();
+    let mut picks = Vec::new();
+    let mut axis = 0;
     for entry in list {
         let mask = entry.as_ref().filter(|entry| matches!(entry.dtype(), DType::Bool | DType::U8));
         let covered = mask.map_or(1, Tensor::rank);

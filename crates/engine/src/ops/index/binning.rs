@@ -29,7 +29,8 @@ fn even_edges(values: &Tensor, count: i64, range: Option<&[f64]>) -> Result<Tens
 
 /// Each of the `coordinates` has its `edges`, and `weights` are in the order of the points.
 fn tally(coordinates: &[Tensor], edges: &[Tensor], weights: Option<Tensor>, density: bool) -> Result<Tensor> {
-    let (first, dtype) = (&coordinates[0], coordinates[0].dtype());
+    let first = &coordinates[0];
+    let dtype = coordinates[0].dtype();
     check::float(first, "input")?;
     for edges in edges {
         check::rank(edges, 1, "the edges")?;

@@ -28,7 +28,8 @@ pub fn gather(
     if index.numel() == 0 {
         return nothing_from(call, input, index.sizes());
     }
-    let (table, picks) = (lifted(input)?, lifted(&positions(index)?)?);
+    let table = lifted(input)?;
+    let picks = lifted(&positions(index)?)?;
     check_within(&picks, &table, Some(axis))?;
     let picked = read(call, &table, along(axis, table.rank(), false), std::slice::from_ref(&picks), picks.sizes())?;
     shaped_like(picked, index)
@@ -110,13 +111,15 @@ pub(super) fn scatter_by(
     src: &Tensor,
     how: Combine,
 ) -> Result<Tensor> {
-    let (table, axis) = (lifted(input)?, input.axis(dim)?);
+    let table = lifted(input)?;
+    let axis = input.axis(dim)?;
     let (picks, values) = if index.numel() == 0 {
         // An empty index fits anything.
         let sizes: Dims = smallvec![0; table.rank()];
         (ops::empty_with(&sizes, DType::I64, None)?, src.flatten()?.narrow(0, 0, 0)?.reshape(&sizes)?)
     } else {
-        let (picks, mut values) = (lifted(&positions(index)?)?, lifted(src)?);
+        let picks = lifted(&positions(index)?)?;
+        let mut values = lifted(src)?;
         check_within(&picks, &table, Some(axis))?;
         check_within(&picks, &values, None)?;
         for (axis, &size) in picks.sizes().iter().enumerate() {

@@ -47,7 +47,8 @@ pub fn bincount(
         return ops::zeros_with(&[minlength], DType::I64);
     }
     let bins = if input.dtype() == DType::U64 { &input.to_dtype(DType::I64)? } else { input };
-    let (lowest, highest) = (bins.min()?.item()?.to::<i64>(), bins.max()?.item()?.to::<i64>());
+    let lowest = bins.min()?.item()?.to::<i64>();
+    let highest = bins.max()?.item()?.to::<i64>();
     ensure!(lowest >= 0, Argument, "{input:?} holds {lowest}, which is negative");
     let weights = match weights {
         None => ops::ones_with(&[], DType::I64)?.expand(input.sizes())?,

@@ -86,7 +86,8 @@ pub fn index_reduce(
 ) -> Result<Tensor> {
     ensure!(reduce != ScatterReduction::Sum, Argument, "a sum of slices is `index_add`");
     ensure!(index.rank() <= 1, Index, "the index must be a vector, but is {index:?}");
-    let (axis, mut sizes) = (input.axis(dim)?, Dims::from_slice(input.sizes()));
+    let axis = input.axis(dim)?;
+    let mut sizes = Dims::from_slice(input.sizes());
     sizes.get_mut(axis).into_iter().for_each(|size| *size = index.numel());
     ensure!(source.sizes() == &sizes[..], Shape, "the source {source:?} must have the slices' shape, {sizes:?}");
     let picks = index.reshape(&Axes(!(1 << axis)).collapse(&sizes, true))?.expand(&sizes)?;

@@ -43,7 +43,8 @@ pub fn searchsorted(
         ensure!(sorter.sizes() == sorted.sizes(), Shape, "the sorter {sorter:?} does not fit {sorted_sequence:?}");
         sorted = sorted.gather(-1, sorter)?;
     }
-    let (kernel, values) = (Search { right: right || side == Some(Side::Right) }, input.to_dtype(dtype)?);
+    let kernel = Search { right: right || side == Some(Side::Right) };
+    let values = input.to_dtype(dtype)?;
     call.primitive(&kernel, [&sorted, &values]).output(input.sizes(), DType::I64)?.no_gradient()?.to_dtype(result)
 }
 
@@ -99,7 +100,8 @@ pub fn isin(
     if test_elements.numel() == 0 {
         return ops::full_with(elements.sizes(), invert, DType::Bool);
     }
-    let (elements, (sorted, _)) = (elements.to_dtype(dtype)?, test_elements.to_dtype(dtype)?.flatten()?.sort()?);
+    let elements = elements.to_dtype(dtype)?;
+    let (sorted, _) = test_elements.to_dtype(dtype)?.flatten()?.sort()?;
     // Without the last one, so that what is above them all is compared with that.
     let nearest = sorted.take(&sorted.narrow(0, 0, sorted.numel() - 1)?.searchsorted(&elements)?)?;
     if invert { nearest.ne(&elements) } else { nearest.eq(&elements) }

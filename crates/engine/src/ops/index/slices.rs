@@ -19,7 +19,8 @@ struct Slices {
 
 impl Slices {
     fn new(input: &Tensor, dim: i64, index: &Tensor) -> Result<Slices> {
-        let (table, axis) = (lifted(input)?, input.axis(dim)?);
+        let table = lifted(input)?;
+        let axis = input.axis(dim)?;
         ensure!(index.rank() <= 1, Index, "the index must be a vector, but is {index:?}");
         let (mut sizes, mut spread): (_, Dims) = (Dims::from_slice(table.sizes()), smallvec![1; table.rank()]);
         (sizes[axis], spread[axis]) = (index.numel(), index.numel());

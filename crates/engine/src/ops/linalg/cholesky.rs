@@ -22,7 +22,8 @@ pub fn linalg_cholesky_ex(
     #[default(false)] upper: bool,
     #[default(false)] check_errors: bool,
 ) -> Result<(Tensor, Tensor)> {
-    let (shape, kernel) = (Shape::square(input, "input")?, batched(Cholesky { strict: check_errors }));
+    let shape = Shape::square(input, "input")?;
+    let kernel = batched(Cholesky { strict: check_errors });
     // The transpose of `Uᴴ U` is `Uᵀ (Uᵀ)ᴴ`, so its lower factor is `Uᵀ`.
     let source = if upper { &input.mt()? } else { input };
     call.primitive(&kernel, [source])

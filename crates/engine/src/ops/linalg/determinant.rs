@@ -10,7 +10,8 @@ use crate::ops::prelude::*;
 /// The determinant of each matrix.
 #[op(out)]
 pub fn linalg_det(call: Call, a: &Tensor) -> Result<Tensor> {
-    let (shape, kernel) = (Shape::square(a, "the matrix")?, batched(Determinant));
+    let shape = Shape::square(a, "the matrix")?;
+    let kernel = batched(Determinant);
     let determinants = call.primitive(&kernel, [a]).strided().output(shape.batch, a.dtype())?;
     determinants
         .gradient(Keep::INPUTS | Keep::OUTPUTS, |b, _| per_matrix(b.grad)? * cofactors(&b.input(0)?, &b.output(0)?))
@@ -25,7 +26,8 @@ fn cofactors(a: &Tensor, determinants: &Tensor) -> Result<Tensor> {
     if a.size(-1)? < 2 {
         return a.ones_like();
     }
-    let (determinants, eye) = (per_matrix(determinants)?, identity(a.size(-1)?, a)?);
+    let determinants = per_matrix(determinants)?;
+    let eye = identity(a.size(-1)?, a)?;
     let by_inverse = |a: &Tensor| eliminate(&a.mh()?, None, false)? * determinants.conj();
     let is_regular = determinants.ne_scalar(0)?;
     if holds_everywhere(&is_regular)? {
@@ -44,7 +46,8 @@ fn cofactors(a: &Tensor, determinants: &Tensor) -> Result<Tensor> {
 /// determinant itself would overflow.
 #[op(out, returns(sign, logabsdet))]
 pub fn linalg_slogdet(call: Call, a: &Tensor) -> Result<(Tensor, Tensor)> {
-    let (shape, kernel) = (Shape::square(a, "the matrix")?, batched(Determinant));
+    let shape = Shape::square(a, "the matrix")?;
+    let kernel = batched(Determinant);
     let outputs = [(shape.batch, a.dtype()), (shape.batch, a.dtype().to_real())];
     call.primitive(&kernel, [a]).strided().outputs(outputs)?.gradient(Keep::INPUTS | Keep::output(0), |b, _| {
         let mut weights = b.all_grads()?.swap_remove(1);

@@ -123,11 +123,13 @@ fn gradient(grad: &Tensor, distances: &Tensor, points: &Tensor, others: &Tensor,
     if points.numel() == 0 || others.numel() == 0 {
         return points.zeros_like();
     }
-    let (rows, others) = ((DIFFERENCES / others.numel()).max(1), others.unsqueeze(-3)?);
+    let rows = (DIFFERENCES / others.numel()).max(1);
+    let others = others.unsqueeze(-3)?;
     let [grads, distances, points] = [grad, distances, points].map(|whole| whole.split_with(rows, -2));
     let parts = grads?.into_iter().zip(distances?).zip(points?).map(|((grad, distances), points)| {
-        let (grad, distances, offsets) =
-            (grad.unsqueeze(-1)?, distances.unsqueeze(-1)?, (points.unsqueeze(-2)? - &others)?);
+        let grad = grad.unsqueeze(-1)?;
+        let distances = distances.unsqueeze(-1)?;
+        let offsets = (points.unsqueeze(-2)? - &others)?;
         let terms = match p {
             // Unlike a norm, a distance gives each of several equal extremes the whole gradient.
             f64::INFINITY => offsets.sgn()? * offsets.abs()?.eq(&distances) * grad,
@@ -147,12 +149,14 @@ pub fn pdist(call: Call, input: &Tensor, #[default(2.0)] p: f64) -> Result<Tenso
     let pairs = checked_numel(&[n, (n - 1).max(0)])? / 2;
     let distances = call.primitive(&DistancesWithin { p }, [input]).widened().output(&[pairs], input.dtype())?;
     distances.gradient(Keep::INPUTS | Keep::OUTPUTS, move |b, _| {
-        let (points, is_above) = (b.input(0)?, ops::ones_with(&[n, n], DType::Bool)?.triu_with(1)?);
+        let points = b.input(0)?;
+        let is_above = ops::ones_with(&[n, n], DType::Bool)?.triu_with(1)?;
         let square = |pairs: &Tensor| {
             let above = ops::zeros_with(&[n, n], pairs.dtype())?.masked_scatter(&is_above, pairs)?;
             &above + above.mt()
         };
-        let (grad, distances) = (square(b.grad)?, square(&b.output(0)?)?);
+        let grad = square(b.grad)?;
+        let distances = square(&b.output(0)?)?;
         match p == 2.0 && points.dtype() != DType::F64 {
             true => euclidean_gradient(&grad, &distances, &points, &points),
             false => gradient(&grad, &distances, &points, &points, p),

@@ -76,7 +76,8 @@ fn general(call: Call, input: &Tensor, vectors: bool) -> Result<(Tensor, Tensor)
     let results = decompose(call, &batched(Eig), input, [input.dtype().to_complex()?; 2], vectors)?;
     results.gradient(Keep::OUTPUTS, |b, _| {
         let vectors = b.output(1)?;
-        let (adjoint, mut inner) = (vectors.mh()?, b.grad.diag_embed()?);
+        let adjoint = vectors.mh()?;
+        let mut inner = b.grad.diag_embed()?;
         if let Some(grad_vectors) = b.grad_of(1) {
             let mixing = projected(&adjoint, grad_vectors)?;
             // What would change the lengths of the eigenvectors has no effect.

@@ -16,7 +16,8 @@ pub fn linalg_matrix_power(call: Call, input: &Tensor, n: i64) -> Result<Tensor>
             call.composed([input], || identity(input.size(-1)?, input)?.expand(input.sizes())?.contiguous())?;
         return identities.gradient(Keep::NOTHING, |b, _| b.grad.zeros_like());
     }
-    let (base, exponent) = (if n < 0 { input.linalg_inv()? } else { input.clone() }, n.unsigned_abs());
+    let base = if n < 0 { input.linalg_inv()? } else { input.clone() };
+    let exponent = n.unsigned_abs();
     (0..exponent.ilog2()).rev().try_fold(base.clone(), |power, bit| {
         let square = power.matmul(&power)?;
         if exponent >> bit & 1 == 1 { square.matmul(&base) } else { Ok(square) }
@@ -39,7 +40,8 @@ pub fn linalg_matrix_exp(input: &Tensor) -> Result<Tensor> {
     let halvings = halvings.masked_fill(&halvings.isinf()?, f64::NAN)?;
     let mut power = pade(&(a * (-&halvings)?.exp2())?, degree)?;
     let counts = halvings.nan_to_num()?;
-    let (fewest, most) = (counts.min()?.item()?.to::<i64>(), counts.max()?.item()?.to::<i64>());
+    let fewest = counts.min()?.item()?.to::<i64>();
+    let most = counts.max()?.item()?.to::<i64>();
     for step in 0..most {
         let square = power.matmul(&power)?;
         power = if step < fewest { square } else { counts.gt_scalar(step)?.choose(&square, &power)? };
@@ -50,9 +52,11 @@ pub fn linalg_matrix_exp(input: &Tensor) -> Result<Tensor> {
 /// The diagonal Padé approximant to the exponential, of an odd degree: `(even - odd)⁻¹ (even + odd)`.
 fn pade(a: &Tensor, degree: i64) -> Result<Tensor> {
     let next = |coefficient: f64, k: i64| coefficient * (degree - k) as f64 / ((2 * degree - k) * (k + 1)) as f64;
-    let (square, mut coefficient) = (a.matmul(a)?, next(1.0, 0));
+    let square = a.matmul(a)?;
+    let mut coefficient = next(1.0, 0);
     let mut even = identity(a.size(-1)?, a)?;
-    let (mut odd, mut power) = ((&even * coefficient)?, square.clone());
+    let mut odd = (&even * coefficient)?;
+    let mut power = square.clone();
     for k in (2..degree).step_by(2) {
         if k > 2 {
             power = power.matmul(&square)?;

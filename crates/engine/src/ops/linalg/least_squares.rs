@@ -33,7 +33,8 @@ pub fn linalg_lstsq(
     #[default(None)] rcond: Option<f64>,
     #[default(None)] driver: Option<LeastSquaresDriver>,
 ) -> Result<(Tensor, Tensor, Tensor, Tensor)> {
-    let (shape, driver) = (Shape::of(input, "input")?, driver.unwrap_or(LeastSquaresDriver::Gelsy));
+    let shape = Shape::of(input, "input")?;
+    let driver = driver.unwrap_or(LeastSquaresDriver::Gelsy);
     check::same_dtype(input, b)?;
     let is_vector = holds_vectors(input, b);
     ensure!(
@@ -73,7 +74,8 @@ pub fn linalg_lstsq(
 
 /// The solution, and the rank and singular values if `driver` reports them.
 fn fit(a: &Tensor, b: &Tensor, rcond: f64, driver: LeastSquaresDriver) -> Result<(Tensor, Tensor, Tensor)> {
-    let (shape, no_values) = (Shape::any(a, "input")?, nothing(a.dtype().to_real())?);
+    let shape = Shape::any(a, "input")?;
+    let no_values = nothing(a.dtype().to_real())?;
     let batch = broadcast_sizes(shape.batch, Shape::any(b, "b")?.batch)?;
     if matches!(driver, LeastSquaresDriver::Gels | LeastSquaresDriver::Gelsy) {
         let is_tall = shape.m >= shape.n;

@@ -46,7 +46,8 @@ pub fn lu_unpack(
     #[default(true)] unpack_data: bool,
     #[default(true)] unpack_pivots: bool,
 ) -> Result<(Tensor, Tensor, Tensor)> {
-    let (shape, dtype) = (Shape::any(lu_data, "the factors")?, lu_data.dtype());
+    let shape = Shape::any(lu_data, "the factors")?;
+    let dtype = lu_data.dtype();
     let (lower, upper) = if unpack_data { unpack(lu_data)? } else { (nothing(dtype)?, nothing(dtype)?) };
     if !unpack_pivots {
         return Ok((nothing(dtype)?, lower, upper));
@@ -62,7 +63,8 @@ pub fn lu_unpack(
 }
 
 fn factor(call: Call, a: &Tensor, pivot: bool, strict: bool) -> Result<(Tensor, Tensor)> {
-    let (shape, kernel) = (Shape::of(a, "the matrix")?, batched(Lu { strict }));
+    let shape = Shape::of(a, "the matrix")?;
+    let kernel = batched(Lu { strict });
     ensure!(pivot, Argument, "LU without pivoting is not available on the CPU");
     ensure!(shape.m <= i32::MAX.into(), Limit, "{a:?} has more rows than an i32 pivot can count");
     call.primitive(&kernel, [a])
@@ -75,7 +77,8 @@ fn factor(call: Call, a: &Tensor, pivot: bool, strict: bool) -> Result<(Tensor, 
 /// `L` and `U` from the matrix that holds both.
 fn unpack(factors: &Tensor) -> Result<(Tensor, Tensor)> {
     let k = Shape::any(factors, "the factors")?.k();
-    let (lower, upper) = (factors.narrow(-1, 0, k)?.tril_with(-1)?, factors.narrow(-2, 0, k)?.triu()?);
+    let lower = factors.narrow(-1, 0, k)?.tril_with(-1)?;
+    let upper = factors.narrow(-2, 0, k)?.triu()?;
     if lower.numel() == 0 {
         return Ok((lower, upper));
     }
@@ -88,9 +91,11 @@ fn factor_gradient(grad: &Tensor, factors: &Tensor) -> Result<Tensor> {
     let k = shape.k();
     let square = |x: &Tensor| x.narrow(-2, 0, k)?.narrow(-1, 0, k);
     let (right, below) = (|x: &Tensor| x.narrow(-1, k, n - k), |x: &Tensor| x.narrow(-2, k, m - k));
-    let ((lower, upper), corner) = (unpack(&square(factors)?)?, square(grad)?);
+    let (lower, upper) = unpack(&square(factors)?)?;
+    let corner = square(grad)?;
     let (lower, upper) = (lower.mh()?, upper.mh()?);
-    let (mut from_lower, mut from_upper) = (lower.matmul(&corner.tril_with(-1)?)?, corner.triu()?.matmul(&upper)?);
+    let mut from_lower = lower.matmul(&corner.tril_with(-1)?)?;
+    let mut from_upper = corner.triu()?.matmul(&upper)?;
     if n > k {
         from_lower = (from_lower - right(grad)?.matmul(&right(factors)?.mh()?))?;
     } else if m > k {
@@ -108,7 +113,8 @@ fn factor_gradient(grad: &Tensor, factors: &Tensor) -> Result<Tensor> {
 /// For each of the `m` rows of `L U`, the row of the matrix that it is; or the other way round.
 fn row_order(pivots: &Tensor, m: i64, inverse: bool) -> Result<Tensor> {
     let sizes = [&pivots.sizes()[..pivots.rank() - 1], &[m]].concat();
-    let (kernel, pivots) = (RowOrder { inverse }, pivots.to_dtype(DType::I64)?);
+    let kernel = RowOrder { inverse };
+    let pivots = pivots.to_dtype(DType::I64)?;
     Call::named("row_order").primitive(&kernel, [&pivots]).output(&sizes, DType::I64)?.no_gradient()
 }
 
@@ -147,10 +153,12 @@ fn solve(call: Call, factors: &Tensor, pivots: &Tensor, sides: &Tensor, adjoint:
     solutions.map(|solutions| solutions.mt())?.gradients(
         Keep::input(FACTORS) | Keep::input(PIVOTS) | Keep::OUTPUTS,
         move |b| {
-            let (factors, pivots) = (b.input(FACTORS)?, b.input(PIVOTS)?.squeeze_dim(-1)?);
+            let factors = b.input(FACTORS)?;
+            let pivots = b.input(PIVOTS)?.squeeze_dim(-1)?;
             let grad_sides = factors.linalg_lu_solve_with(&pivots, b.grad, true, !adjoint)?;
             let grad_factors = b.needs(0).then(|| {
-                let (solutions, (lower, upper)) = (&b.output(0)?, unpack(&factors)?);
+                let solutions = &b.output(0)?;
+                let (lower, upper) = unpack(&factors)?;
                 // The gradient of `L U` is `rows × columnsᴴ`.
                 let (rows, columns) = if adjoint { (solutions, &grad_sides) } else { (&grad_sides, solutions) };
                 let rows = (-permute_rows(rows, &pivots, false)?)?;

@@ -68,7 +68,8 @@ pub(super) fn spread(matrices: &Tensor, batch: &[i64]) -> Result<Tensor> {
 
 /// Checks the square `a` and the `b` of `a x = b`, or of `x a = b` unless `left`, and broadcasts their batches.
 pub(super) fn system(a: &Tensor, b: &Tensor, left: bool) -> Result<[Tensor; 2]> {
-    let (matrix, sides) = (Shape::square(a, "the matrix")?, Shape::any(b, "the right-hand side")?);
+    let matrix = Shape::square(a, "the matrix")?;
+    let sides = Shape::any(b, "the right-hand side")?;
     check::same_dtype(a, b)?;
     let (equation, length) = if left { ("A X = B", sides.m) } else { ("X A = B", sides.n) };
     ensure!(

@@ -114,7 +114,8 @@ pub fn linalg_norm_str(
 /// than square. A singular one gives infinity or a huge number.
 #[op(out)]
 pub fn linalg_cond(input: &Tensor, #[default(None)] p: Option<Scalar>) -> Result<Tensor> {
-    let (shape, p) = (Shape::of(input, "input")?, p.map_or(Ok(2.0), matrix_order)?);
+    let shape = Shape::of(input, "input")?;
+    let p = p.map_or(Ok(2.0), matrix_order)?;
     if input.numel() == 0 {
         return ops::zeros_with(shape.batch, input.dtype().to_real());
     }

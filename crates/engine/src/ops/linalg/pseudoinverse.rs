@@ -26,7 +26,8 @@ fn tolerances(input: &Tensor, atol: Option<&Tensor>, rtol: Option<&Tensor>, herm
         ensure!(!given.dtype().is_complex(), DType, "a tolerance must be real, but is {given:?}");
         given.detach()?.to_dtype(DType::F64)
     };
-    let (default, atol) = (tolerance(default_rtol(input)?)?, atol.map_or_else(|| tolerance(0.0), real)?);
+    let default = tolerance(default_rtol(input)?)?;
+    let atol = atol.map_or_else(|| tolerance(0.0), real)?;
     let rtol = rtol.map_or_else(|| default.masked_fill(&atol.gt_scalar(0)?, 0), real)?;
     Ok([atol, rtol])
 }
@@ -123,7 +124,8 @@ pub fn linalg_matrix_rank(
     #[default(None)] rtol: Option<&Tensor>,
     #[default(false)] hermitian: bool,
 ) -> Result<Tensor> {
-    let (tolerances, input) = (tolerances(input, atol, rtol, hermitian)?, input.detach()?);
+    let tolerances = tolerances(input, atol, rtol, hermitian)?;
+    let input = input.detach()?;
     let values = if hermitian { input.linalg_eigvalsh()? } else { input.linalg_svdvals()? };
     significant(&values, &tolerances)?.sum_dims(Some(&[-1]))
 }

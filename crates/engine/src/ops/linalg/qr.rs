@@ -30,14 +30,16 @@ pub fn linalg_qr(call: Call, a: &Tensor, #[default(QrMode::Reduced)] mode: QrMod
         .map(|(q, r): (Tensor, Tensor)| Ok((if mode == QrMode::R { q } else { q.mt()? }, r.mt()?)))?
         .gradient(Keep::OUTPUTS, move |b, _| {
             ensure!(has_gradient, Autograd, "mode {mode:?} has no gradient for the shape {:?}", b.sizes(0));
-            let (grads, q, r) = (b.all_grads()?, b.output(0)?, b.output(1)?);
+            let grads = b.all_grads()?;
+            let q = b.output(0)?;
+            let r = b.output(1)?;
             let extra = r.size(-1)? - rank;
             if extra == 0 {
                 return gradient(&grads[0], &grads[1], &q, &r);
             }
             // The columns past the square part are `Q` times those of `R`.
-            let (grad_r, r) =
-                (grads[1].split_with_sizes_with(&[rank, extra], -1)?, r.split_with_sizes_with(&[rank, extra], -1)?);
+            let grad_r = grads[1].split_with_sizes_with(&[rank, extra], -1)?;
+            let r = r.split_with_sizes_with(&[rank, extra], -1)?;
             let grad_q = (&grads[0] + q.matmul(&r[1].matmul(&grad_r[1].mh()?)?))?;
             ops::cat_with(&[gradient(&grad_q, &grad_r[0], &q, &r[0])?, q.matmul(&grad_r[1])?], -1)
         })

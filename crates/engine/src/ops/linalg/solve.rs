@@ -115,7 +115,8 @@ pub(super) fn substitute(call: Call, a: &Tensor, b: &Tensor, upper: bool, unit: 
     solutions.map(|solutions| solutions.mt())?.gradients(Keep::input(0) | Keep::OUTPUTS, move |step| {
         let grad_b = substitute(&step.input(0)?.mh()?, step.grad, !upper, unit, false)?;
         let grad_a = step.needs(0).then(|| {
-            let (whole, skipped) = ((-&grad_b)?.matmul(&step.output(0)?.mh()?)?, i64::from(unit));
+            let whole = (-&grad_b)?.matmul(&step.output(0)?.mh()?)?;
+            let skipped = i64::from(unit);
             if upper { whole.triu_with(skipped) } else { whole.tril_with(-skipped) }
         });
         Ok(vec![grad_a.transpose()?, Some(grad_b)])

@@ -54,7 +54,8 @@ fn gradient(b: &Backward<'_>) -> Result<Tensor> {
     }
     let grads = b.all_grads()?;
     let grad_u = grads[0].narrow(-1, 0, n)?;
-    let (along_u, along_v) = (u.mh()?.matmul(&grad_u)?, vh.matmul(&grads[2].mh()?)?);
+    let along_u = u.mh()?.matmul(&grad_u)?;
+    let along_v = vh.matmul(&grads[2].mh()?)?;
     let (turn_u, turn_v) = ((&along_u - along_u.mh())?, (&along_v - along_v.mh())?);
     let (by_column, by_row) = (values.unsqueeze(-2)?, values.unsqueeze(-1)?);
     // Dividing by the difference and the sum in turn squares nothing, and so holds at any scale.

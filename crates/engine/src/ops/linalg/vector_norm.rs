@@ -15,7 +15,8 @@ pub fn linalg_vector_norm(
     #[default(false)] keepdim: bool,
     #[default(None)] dtype: Option<DType>,
 ) -> Result<Tensor> {
-    let (input, p) = (&widened_to(input, dtype)?, real_order(ord)?);
+    let input = &widened_to(input, dtype)?;
+    let p = real_order(ord)?;
     let axes = Axes::reduced(dim, input.rank())?;
     let has_no_identity = p < 0.0 || p == f64::INFINITY;
     ensure!(
@@ -42,7 +43,8 @@ pub fn renorm(call: Call, input: &Tensor, p: Scalar, dim: i64, maxnorm: Scalar) 
     let is_limit = !maxnorm.dtype().is_complex() && maxnorm.to::<f64>() >= 0.0;
     ensure!(is_limit, Argument, "maxnorm must be real and not negative, but is {maxnorm}");
     ensure!(input.rank() >= 2, Shape, "{input:?} has fewer than 2 dimensions");
-    let (kept, limit) = (input.axis(dim)? as i64, maxnorm.to::<f64>());
+    let kept = input.axis(dim)? as i64;
+    let limit = maxnorm.to::<f64>();
     let others: Dims = (0..input.rank() as i64).filter(|&other| other != kept).collect();
     let norms = input.linalg_vector_norm_with(p, Some(&others), true, Some(input.dtype().widened()))?;
     let factors = norms.gt_scalar(limit)?.choose_or_scalar(&(limit / (norms + MARGIN)?)?, 1)?;

@@ -123,6 +123,7 @@ pub fn addbmm(
     #[default(1)] alpha: Scalar,
 ) -> Result<Tensor> {
     check_batches(batch1, batch2)?;
-    let (side_by_side, stacked) = (batch1.transpose(0, 1)?.flatten_with(1, 2)?, batch2.flatten_with(0, 1)?);
+    let side_by_side = batch1.transpose(0, 1)?.flatten_with(1, 2)?;
+    let stacked = batch2.flatten_with(0, 1)?;
     add_product(call, input, &side_by_side, &stacked, beta, alpha)
 }

@@ -131,7 +131,9 @@ impl Contraction {
     }
 
     fn given_pair(&self, a: i64, b: i64) -> Result<(usize, usize)> {
-        let (first, second, count) = (a.min(b), a.max(b), self.terms.len() as i64);
+        let first = a.min(b);
+        let second = a.max(b);
+        let count = self.terms.len() as i64;
         ensure!(
             0 <= first && first < second && second < count,
             Argument,
@@ -154,7 +156,8 @@ impl Contraction {
             }
             (result - a.tensor.numel() - b.tensor.numel(), work)
         };
-        let (start, end) = (self.terms.len().saturating_sub(CANDIDATES), self.terms.len());
+        let start = self.terms.len().saturating_sub(CANDIDATES);
+        let end = self.terms.len();
         let pairs = (start..end).flat_map(|first| (first + 1..end).map(move |second| (first, second)));
         pairs.min_by_key(price).expect("there are two terms")
     }

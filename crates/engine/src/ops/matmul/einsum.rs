@@ -29,7 +29,8 @@ impl Subscripts {
 
     /// How many dimensions of `operand` lie under the ellipsis.
     fn elided(&self, operand: &Tensor) -> Result<usize> {
-        let (count, rank) = (self.letters.len(), operand.rank());
+        let count = self.letters.len();
+        let rank = operand.rank();
         let fit = count == rank || count < rank && self.ellipsis.is_some();
         ensure!(fit, Shape, "the equation gives {count} subscripts to {operand:?}");
         Ok(rank - count)
@@ -72,7 +73,8 @@ pub fn einsum(equation: &str, tensors: &[Tensor], #[default(None)] path: Option<
     let (expected, given) = (operands.len(), tensors.len());
     ensure!(expected == given, Argument, "the equation {equation:?} has {expected} operands, but {given} were given");
 
-    let (mut labelled, mut most_elided) = (Vec::new(), 0);
+    let mut labelled = Vec::new();
+    let mut most_elided = 0;
     for (subscripts, tensor) in operands.iter().zip(tensors) {
         let elided = subscripts.elided(tensor)?;
         most_elided = most_elided.max(elided);

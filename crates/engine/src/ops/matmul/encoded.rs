@@ -39,8 +39,10 @@ fn with_encoded_right(a: &Tensor, b: &Tensor, bias: Option<&Tensor>, rounding: R
         None => (Along::Results, b.rows_of_blocks().expect("its rows are blocks if its columns are not")),
     };
     let results = Call::named("matmul").composed([Some(a), Some(b), bias], || {
-        let (kernel, sizes) = (EncodedMatmul { encoding, along }, [a.sizes()[0], b.sizes()[1]]);
-        let (a, bias) = (a.contiguous()?, bias.map(Tensor::contiguous).transpose()?);
+        let kernel = EncodedMatmul { encoding, along };
+        let sizes = [a.sizes()[0], b.sizes()[1]];
+        let a = a.contiguous()?;
+        let bias = bias.map(Tensor::contiguous).transpose()?;
         let primitive = Call::named("matmul").primitive(&kernel, [Some(&a), Some(&blocks), bias.as_ref()]);
         primitive.strided().output(&sizes, DType::F32)?.no_gradient()
     })?;

@@ -23,7 +23,8 @@ const MOST_WIDENED: i64 = 3 << 10;
 /// `a × b + bias`, for `[.., m, k]` and `[.., k, n]` of the same batch sizes and dtype, and a `bias` of `[n]`.
 #[op]
 pub(crate) fn batched_product(call: Call, a: &Tensor, b: &Tensor, bias: Option<&Tensor>) -> Result<Tensor> {
-    let (dtype, rank) = (a.dtype(), a.rank());
+    let dtype = a.dtype();
+    let rank = a.rank();
     if working(dtype) != dtype {
         let widen = |tensor: &Tensor| tensor.to_dtype(working(dtype));
         return call.batched_product(&widen(a)?, &widen(b)?, bias.map(widen).transpose()?.as_ref())?.to_dtype(dtype);
@@ -80,7 +81,8 @@ pub(super) fn unrounded_product(a: &Tensor, b: &Tensor) -> Result<Tensor> {
 pub(super) fn check_factors(input: &Tensor, other: &Tensor) -> Result<()> {
     ensure!(input.rank() > 0 && other.rank() > 0, Shape, "cannot multiply {input:?} by {other:?}: one has rank 0");
     check::same_dtype(input, other)?;
-    let (inner, other_inner) = (input.sizes()[input.rank() - 1], other.sizes()[other.rank().saturating_sub(2)]);
+    let inner = input.sizes()[input.rank() - 1];
+    let other_inner = other.sizes()[other.rank().saturating_sub(2)];
     ensure!(
         inner == other_inner,
         Shape,

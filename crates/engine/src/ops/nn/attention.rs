@@ -129,11 +129,14 @@ impl Operands {
         if group > 1 && self.query.size(-2)? == 1 && !scoring.causal {
             // In decoding, a group's single queries make one block, which reads the keys once for them all.
             let stacked = |rows: &Tensor| rows.squeeze_dim(-2)?.unflatten(-2, &[-1, group]);
-            let (query, mask) = (stacked(&self.query)?, self.mask.as_ref().map(stacked).transpose()?);
+            let query = stacked(&self.query)?;
+            let mask = self.mask.as_ref().map(stacked).transpose()?;
             let operands = Operands { query, key: self.key.clone(), value: self.value.clone(), mask };
             return operands.attend_in_tiles(call, scoring)?.flatten_with(-3, -2)?.unsqueeze(-2);
         }
-        let (rank, dtype, strides) = (self.query.rank(), self.query.dtype(), self.query.strides());
+        let rank = self.query.rank();
+        let dtype = self.query.dtype();
+        let strides = self.query.strides();
         let (mut sizes, mut per_query) = (Dims::from_slice(self.query.sizes()), Dims::from_slice(self.query.sizes()));
         (sizes[rank - 1], per_query[rank - 1]) = (self.value.sizes()[rank - 1], 2);
         // Heads that were split off one projection are joined again next, which is then a view.
@@ -148,7 +151,8 @@ impl Operands {
         let results = call.primitive(kernel, self.tensors()).strided().outputs(shapes)?;
         let (output, _): (Tensor, Tensor) =
             results.constant([1]).gradients(Keep::INPUTS | Keep::OUTPUTS, move |b| {
-                let (operands, grad) = (Operands::kept(b)?, by_heads(b.grad.clone())?);
+                let operands = Operands::kept(b)?;
+                let grad = by_heads(b.grad.clone())?;
                 let result = by_heads(b.output(0)?)?;
                 let alignment = |grad: &Tensor| (grad * &result)?.sum_dims_with(Some(&[-1]), true, None);
                 if b.is_recorded() || b.needs(3) {

@@ -33,14 +33,16 @@ pub(crate) fn batch_norm_gradients(
     axis: i64,
     training: bool,
 ) -> Result<(Tensor, Tensor, Tensor)> {
-    let (axis, working) = (axis as usize, input.dtype().widened());
+    let axis = axis as usize;
+    let working = input.dtype().widened();
     if is_tracked(&[Some(grad), Some(input), weight]) {
         let per_channel = Axes(!(1 << axis)).collapse(input.sizes(), true);
         let operands = [grad, input, &mean.reshape(&per_channel)?, &rstd.reshape(&per_channel)?];
         let statistics = if training { Statistics::MeanAndVariance } else { Statistics::Given };
         return composed_gradients(operands, weight, &per_channel, statistics);
     }
-    let (kernel, per_channel) = (BatchNormBackward { axis, training }, (&input.sizes()[axis..=axis], working));
+    let kernel = BatchNormBackward { axis, training };
+    let per_channel = (&input.sizes()[axis..=axis], working);
     let primitive = call.primitive(&kernel, [Some(grad), Some(input), Some(mean), Some(rstd), weight]);
     primitive.widened().outputs([(input.sizes(), input.dtype()), per_channel, per_channel])?.no_gradient()
 }
@@ -73,7 +75,8 @@ impl<'a> Arguments<'a> {
 
     /// The result, and the means and reciprocal deviations that were used.
     fn normalize(&self, call: Call, momentum: f64, eps: f64) -> Result<(Tensor, Tensor, Tensor)> {
-        let (rank, training) = (self.input.rank(), self.training);
+        let rank = self.input.rank();
+        let training = self.training;
         let has_channels_last = !self.input.is_contiguous() && rank > 2 && self.input.strides()[1] == 1;
         let (input, axis) = if has_channels_last { (&self.input.movedim(1, -1)?, rank - 1) } else { (self.input, 1) };
         let (mean, variance, residual, deviation) = match self.running {
@@ -83,7 +86,8 @@ impl<'a> Arguments<'a> {
                 (mean, variance, Some(residual), Some(deviation))
             }
         };
-        let ([weight, bias], kernel) = (self.affine, BatchNorm { axis, eps });
+        let [weight, bias] = self.affine;
+        let kernel = BatchNorm { axis, eps };
         let shapes = [(input.sizes(), input.dtype()), (&input.sizes()[axis..=axis], input.dtype().widened())];
         let inputs = [Some(input), weight, bias, Some(&mean), Some(&variance), residual.as_ref(), deviation.as_ref()];
         let primitive = call.primitive(&kernel, inputs);
@@ -91,8 +95,10 @@ impl<'a> Arguments<'a> {
         let (output, rstd): (Tensor, Tensor) =
             primitive.widened().outputs(shapes)?.constant([1]).gradients(keep, move |b| {
                 ensure!(!b.needs(MEAN) && !b.needs(VARIANCE), Autograd, "running statistics have no gradient");
-                let (input, weight, mean, rstd) =
-                    (b.input(INPUT)?, b.optional_input(WEIGHT)?, b.input(MEAN)?, b.output(1)?);
+                let input = b.input(INPUT)?;
+                let weight = b.optional_input(WEIGHT)?;
+                let mean = b.input(MEAN)?;
+                let rstd = b.output(1)?;
                 fitted(b, batch_norm_gradients(b.grad, &input, &mean, &rstd, weight.as_ref(), axis as i64, training)?)
             })?;
         let output = if has_channels_last { output.movedim(-1, 1)? } else { output };

@@ -43,7 +43,8 @@ impl Classified {
         ensure!(fits, Shape, "the target {target:?} must have the shape of the input {input:?} without its classes");
         let widen =
             |tensor: &Tensor| check::same_dtype(input, tensor).and_then(|()| tensor.to_dtype(input.dtype().widened()));
-        let (mut scores, mut target) = (input.clone(), target.to_dtype(DType::I64)?);
+        let mut scores = input.clone();
+        let mut target = target.to_dtype(DType::I64)?;
         if input.rank() == 1 {
             (scores, target) = (scores.unsqueeze(0)?, target.reshape(&[1])?);
         }
@@ -154,14 +155,16 @@ pub fn cross_entropy_loss(
         2 => (&given.scores, &given.target),
         _ => (&given.scores.movedim(1, -1)?.flatten_with(0, -2)?, &given.target.flatten()?),
     };
-    let (kernel, per_sample) =
-        (CrossEntropy { ignored: ignore_index, smoothing }, (target.sizes(), logits.dtype().widened()));
+    let kernel = CrossEntropy { ignored: ignore_index, smoothing };
+    let per_sample = (target.sizes(), logits.dtype().widened());
     let primitive = call.primitive(&kernel, [Some(logits), Some(target), given.weight.as_ref()]).widened();
     let results = primitive.outputs([per_sample, per_sample, (&[target.numel(), 2], per_sample.1)])?;
     let (losses, weights, _): (Tensor, Tensor, Tensor) =
         results.constant([1, 2]).gradient(Keep::INPUTS | Keep::output(2), move |b, i| {
             refuse_weight_gradient(i)?;
-            let (logits, target, weight) = (b.input(0)?, b.input(TARGET)?, b.optional_input(WEIGHT)?);
+            let logits = b.input(0)?;
+            let target = b.input(TARGET)?;
+            let weight = b.optional_input(WEIGHT)?;
             if b.is_recorded() {
                 return composed_gradient(b.grad, &logits.to_dtype(b.grad.dtype())?, &target, weight.as_ref(), kernel);
             }

@@ -35,8 +35,8 @@ fn transcripts(
         _ => bail!(Shape, "targets must be {batch} transcripts in a row or one in each row, not {targets:?}"),
     };
     let labels = integers(targets, "targets")?;
-    let (mut spans, mut checked) =
-        (memory::vec_with_capacity(lengths.len())?, memory::vec_with_capacity(lengths.len())?);
+    let mut spans = memory::vec_with_capacity(lengths.len())?;
+    let mut checked = memory::vec_with_capacity(lengths.len())?;
     let mut start = 0;
     for (&duration, &length) in durations.iter().zip(lengths) {
         ensure!((0..=times).contains(&duration), Argument, "an input length must be from 0 to {times}, not {duration}");
@@ -77,7 +77,9 @@ pub fn native_ctc_loss(
     #[default(false)] zero_infinity: bool,
 ) -> Result<(Tensor, Tensor)> {
     let transcripts = transcripts(log_probs, targets, input_lengths, target_lengths, blank)?;
-    let (sizes, dtype, kernel) = (lattice(log_probs, &transcripts), log_probs.dtype(), Ctc(transcripts.clone()));
+    let sizes = lattice(log_probs, &transcripts);
+    let dtype = log_probs.dtype();
+    let kernel = Ctc(transcripts.clone());
     let results = call.primitive(&kernel, [log_probs]).widened().outputs([(&sizes[..1], dtype), (&sizes, dtype)])?;
     let kernel = CtcBackward { transcripts, zero_infinity };
     results.constant([1]).gradient(Keep::INPUTS | Keep::OUTPUTS, move |b, _| {

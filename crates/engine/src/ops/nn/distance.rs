@@ -25,7 +25,8 @@ pub fn cosine_similarity(
     #[default(1)] dim: i64,
     #[default(1e-8)] eps: f64,
 ) -> Result<Tensor> {
-    let (dtype, sizes) = (common_dtype(&[x1, x2])?, broadcast_sizes(x1.sizes(), x2.sizes())?);
+    let dtype = common_dtype(&[x1, x2])?;
+    let sizes = broadcast_sizes(x1.sizes(), x2.sizes())?;
     ensure!(dtype.is_float(), DType, "{x1:?} and {x2:?} must have a float dtype in common");
     ensure!(eps >= 0.0, Argument, "eps must not be negative, but is {eps}");
     if let Some(cosines) = cosines_in_one_pass(x1, x2, dim, eps)? {

@@ -56,7 +56,8 @@ pub fn embedding_dense_backward(
     scale_grad_by_freq: bool,
 ) -> Result<Tensor> {
     check_indices(indices, "indices")?;
-    let (indices, width) = (indices.flatten()?, grad_output.size(-1)?);
+    let indices = indices.flatten()?;
+    let width = grad_output.size(-1)?;
     let working = if scale_grad_by_freq { grad_output.dtype().widened() } else { grad_output.dtype() };
     let mut rows = grad_output.to_dtype(working)?.reshape(&[indices.numel(), width])?;
     if scale_grad_by_freq {
@@ -158,7 +159,8 @@ pub fn native_embedding_bag(
         check::same_dtype(weight, factors)?;
         ensure!(factors.sizes() == indices.sizes(), Shape, "{factors:?} must have a weight for each of {indices:?}");
     }
-    let (bags, width) = (offsets.numel() - i64::from(include_last_offset), weight.sizes()[1]);
+    let bags = offsets.numel() - i64::from(include_last_offset);
+    let width = weight.sizes()[1];
     ensure!(bags >= 0, Shape, "include_last_offset needs at least one offset");
     let index_dtype = indices.dtype().promote(offsets.dtype())?;
     let (indices, offsets) = (indices.to_dtype(DType::I64)?, offsets.to_dtype(DType::I64)?);
@@ -192,7 +194,8 @@ pub fn native_embedding_bag(
 
 /// The gradient of the table, or else that of the weights of the indices.
 fn bag_gradient(b: &Backward<'_>, input: usize, mode: BagMode, padding: i64, by_frequency: bool) -> Result<Tensor> {
-    let (indices, sizes) = (b.input(INDICES)?, b.output(2)?.unsqueeze(1)?);
+    let indices = b.input(INDICES)?;
+    let sizes = b.output(2)?.unsqueeze(1)?;
     if indices.numel() == 0 || b.grad.numel() == 0 {
         return ops::zeros_with(b.sizes(input), b.dtype(input));
     }

@@ -56,7 +56,8 @@ pub(crate) fn sample_grid(
 }
 
 fn sample(image: &Tensor, grid: &Tensor, sampler: Sampler) -> Result<Tensor> {
-    let (kernel, sizes) = (SamplePoints(sampler), [&image.sizes()[..2], &grid.sizes()[1..grid.rank() - 1]].concat());
+    let kernel = SamplePoints(sampler);
+    let sizes = [&image.sizes()[..2], &grid.sizes()[1..grid.rank() - 1]].concat();
     let values =
         Call::named("grid_sampler").primitive(&kernel, [image, grid]).widened().output(&sizes, image.dtype())?;
     values.gradient(Keep::OTHERS | Keep::input(1), move |b, input| match input {
@@ -67,7 +68,8 @@ fn sample(image: &Tensor, grid: &Tensor, sampler: Sampler) -> Result<Tensor> {
 
 /// The transpose of [`sample`], into an image of `sizes`.
 fn spread(values: &Tensor, grid: &Tensor, sizes: &[i64], sampler: Sampler) -> Result<Tensor> {
-    let (call, kernel) = (Call::named("grid_sampler_backward"), SpreadPoints(sampler));
+    let call = Call::named("grid_sampler_backward");
+    let kernel = SpreadPoints(sampler);
     let image = call.primitive(&kernel, [values, grid]).widened().output(sizes, values.dtype())?;
     image.gradient(Keep::OTHERS | Keep::input(1), move |b, input| match input {
         0 => sample(b.grad, &b.input(1)?, sampler),
@@ -87,7 +89,8 @@ fn grid_gradient(image: &Tensor, grid: &Tensor, values: &Tensor, sampler: Sample
 
 /// The gradients of a checked `image` and `grid`, when sampling is bilinear with zeros outside and aligned corners.
 pub(crate) fn bilinear_gradients(grad: &Tensor, image: &Tensor, grid: &Tensor) -> Result<(Tensor, Tensor)> {
-    let (profile, outside) = (Some(Profile::Linear), Outside::Zeros);
+    let profile = Some(Profile::Linear);
+    let outside = Outside::Zeros;
     let sampler = Sampler { profile, outside, align_corners: true, derivatives: [0; 3] };
     Ok((spread(grad, grid, image.sizes(), sampler)?, grid_gradient(image, grid, grad, sampler)?))
 }
@@ -141,7 +144,8 @@ pub fn grid_sampler(
 #[op]
 pub fn affine_grid_generator(theta: &Tensor, size: &[i64], align_corners: bool) -> Result<Tensor> {
     ensure!(matches!(size.len(), 4 | 5), Argument, "size needs 4 or 5 values, not {size:?}");
-    let (spatial, count) = (&size[2..], size.len() as i64 - 2);
+    let spatial = &size[2..];
+    let count = size.len() as i64 - 2;
     let expected = [size[0], count, count + 1];
     ensure!(theta.sizes() == expected, Shape, "theta for the size {size:?} has the shape {expected:?}, not {theta:?}");
     check::float(theta, "theta")?;
@@ -149,7 +153,8 @@ pub fn affine_grid_generator(theta: &Tensor, size: &[i64], align_corners: bool) 
     let mut coordinates = Vec::new();
     for (axis, &steps) in spatial.iter().enumerate().rev() {
         let span = if align_corners { steps - 1 } else { steps }.max(1) as f64;
-        let (reach, mut shape) = ((steps - 1) as f64 / span, Dims::from_elem(1, spatial.len()));
+        let reach = (steps - 1) as f64 / span;
+        let mut shape = Dims::from_elem(1, spatial.len());
         shape[axis] = steps;
         coordinates.push(ops::linspace_with(-reach, reach, steps, theta.options())?.view(&shape)?.expand(spatial)?);
     }

@@ -26,12 +26,16 @@ fn standardize(
     eps: f64,
 ) -> Result<(Tensor, Tensor, Tensor)> {
     let model = input.expect("only the parameters are optional");
-    let (kernel, statistics) = (GroupNorm { grouping: grouping(&division, centered), eps }, &division[..2]);
+    let kernel = GroupNorm { grouping: grouping(&division, centered), eps };
+    let statistics = &division[..2];
     let working = model.dtype().widened();
     let shapes = [(model.sizes(), model.dtype()), (statistics, working), (statistics, working)];
     let results = call.primitive(&kernel, [input, weight, bias]).widened().outputs(shapes)?;
     results.constant([1, 2]).gradients(Keep::input(0) | Keep::input(1) | Keep::output(1) | Keep::output(2), move |b| {
-        let (input, weight, mean, rstd) = (b.input(0)?, b.optional_input(1)?, b.output(1)?, b.output(2)?);
+        let input = b.input(0)?;
+        let weight = b.optional_input(1)?;
+        let mean = b.output(1)?;
+        let rstd = b.output(2)?;
         fitted(b, standardize_backward(b.grad, &input, &mean, &rstd, weight.as_ref(), &division, centered)?)
     })
 }
@@ -49,14 +53,16 @@ fn standardize_backward(
     centered: bool,
 ) -> Result<(Tensor, Tensor, Tensor)> {
     if is_tracked(&[Some(grad), Some(input), weight]) {
-        let (per_run, per_channel) = ([division[0], division[1], 1, 1], [division[1], division[2], 1]);
+        let per_run = [division[0], division[1], 1, 1];
+        let per_channel = [division[1], division[2], 1];
         let operands =
             [&grad.reshape(division)?, &input.reshape(division)?, &mean.reshape(&per_run)?, &rstd.reshape(&per_run)?];
         let statistics = if centered { Statistics::MeanAndVariance } else { Statistics::MeanSquare };
         let (input_grad, weight_grad, bias_grad) = composed_gradients(operands, weight, &per_channel, statistics)?;
         return Ok((input_grad.reshape(input.sizes())?, weight_grad, bias_grad));
     }
-    let (kernel, working) = (GroupNormBackward(grouping(division, centered)), input.dtype().widened());
+    let kernel = GroupNormBackward(grouping(division, centered));
+    let working = input.dtype().widened();
     let per_channel = (&[division[1] * division[2]][..], working);
     let primitive = call.primitive(&kernel, [Some(grad), Some(input), Some(mean), Some(rstd), weight]);
     primitive.widened().outputs([(input.sizes(), input.dtype()), per_channel, per_channel])?.no_gradient()
@@ -179,7 +185,8 @@ pub fn rms_norm(
     #[default(None)] weight: Option<&Tensor>,
     #[default(None)] eps: Option<f64>,
 ) -> Result<Tensor> {
-    let (division, dtype) = (by_layers(input, normalized_shape, &[weight])?, input.dtype());
+    let division = by_layers(input, normalized_shape, &[weight])?;
+    let dtype = input.dtype();
     let eps = eps.unwrap_or(if dtype.to_real() == DType::F64 { f64::EPSILON } else { f32::EPSILON.into() });
     let weight = weight.map(|weight| weight.to_dtype(dtype.widened())).transpose()?;
     if dtype.is_complex() {

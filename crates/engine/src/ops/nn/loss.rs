@@ -79,7 +79,8 @@ pub fn mse_loss(
     target: &Tensor,
     #[default(LossReduction::Mean)] reduction: LossReduction,
 ) -> Result<Tensor> {
-    let (dtype, scale) = (common_dtype(&[input, target])?, reduction.scale(input, target)?);
+    let dtype = common_dtype(&[input, target])?;
+    let scale = reduction.scale(input, target)?;
     let losses =
         call.pointwise_with(&function::SQUARED_ERROR, Promote::To(dtype.widened()), &[input, target], &[scale.into()])?;
     let losses = losses
@@ -90,7 +91,8 @@ pub fn mse_loss(
 /// `grad * factor * (input - target)`.
 #[op]
 fn squared_error_slope(call: Call, grad: &Tensor, input: &Tensor, target: &Tensor, factor: f64) -> Result<Tensor> {
-    let (inputs, promote) = ([grad, input, target], Promote::To(grad.dtype()));
+    let inputs = [grad, input, target];
+    let promote = Promote::To(grad.dtype());
     let slopes = call.pointwise_with(&function::SQUARED_ERROR_SLOPE, promote, &inputs, &[factor.into()])?;
     slopes.gradient(Keep::INPUTS, move |b, i| {
         let [grad, input, target] = b.inputs()?;
@@ -119,7 +121,8 @@ struct Bend {
 }
 
 fn huber(call: Call, input: &Tensor, target: &Tensor, reduction: LossReduction, bend: Bend) -> Result<Tensor> {
-    let (Bend { knee, slope, curvature }, dtype) = (bend, common_dtype(&[input, target])?);
+    let Bend { knee, slope, curvature } = bend;
+    let dtype = common_dtype(&[input, target])?;
     let scale = reduction.scale(input, target)?;
     let (slope, curvature) = (scale * slope, scale * curvature);
     let parameters = [knee, slope, curvature].map(Scalar::from);

@@ -45,7 +45,8 @@ pub(super) fn as_statistics_of(
     let count = input.numel() / mean.numel().max(1);
     let statistics = call.composed([input], || Ok((mean.clone(), rstd.clone())))?;
     statistics.constant((!centered).then_some(0)).gradient(Keep::INPUTS | Keep::OUTPUTS, move |b, _| {
-        let (rstd, grads) = (b.output(1)?, b.all_grads()?);
+        let rstd = b.output(1)?;
+        let grads = b.all_grads()?;
         let standardized = standardized(&b.input(0)?, &b.output(0)?, &rstd, centered)?;
         (&grads[0] - &grads[1] * &rstd * &rstd * standardized)? / count
     })

@@ -8,7 +8,8 @@ use crate::ops::prelude::*;
 /// The spatial sizes of `w`, which a `kernel_shape` may only repeat.
 fn kernel_of<'a>(w: &'a Tensor, kernel_shape: Option<&[i64]>) -> Result<&'a [i64]> {
     ensure!((3..=5).contains(&w.rank()), Shape, "w must have rank 3, 4 or 5, but is {w:?}");
-    let (kernel, stated) = (&w.sizes()[2..], kernel_shape.unwrap_or_default());
+    let kernel = &w.sizes()[2..];
+    let stated = kernel_shape.unwrap_or_default();
     ensure!(stated.is_empty() || stated == kernel, Shape, "kernel_shape {stated:?} does not fit w, which is {w:?}");
     Ok(kernel)
 }
@@ -48,7 +49,8 @@ pub fn onnx_conv_transpose(
     #[default(None)] pads: Option<&[i64]>,
     #[default(None)] strides: Option<&[i64]>,
 ) -> Result<Tensor> {
-    let (kernel, sliding) = (kernel_of(w, kernel_shape)?, Sliding { auto_pad, dilations, pads, strides });
+    let kernel = kernel_of(w, kernel_shape)?;
+    let sliding = Sliding { auto_pad, dilations, pads, strides };
     let extra = attribute(output_padding, kernel.len(), 0, "output_padding")?;
     convolve_transposed(x, w, b, group, |positions| sliding.onto(kernel, positions, &extra, output_shape))
 }

@@ -57,7 +57,8 @@ pub fn onnx_lp_pool(
 
 /// Row-major `indices` into a plane of `sizes`, as column-major ones.
 fn column_major(indices: &Tensor, sizes: &[i64]) -> Result<Tensor> {
-    let (mut rest, mut result) = (indices.clone(), ops::zeros_like(indices)?);
+    let mut rest = indices.clone();
+    let mut result = ops::zeros_like(indices)?;
     for &size in sizes.iter().rev() {
         result = ((result * size)? + rest.remainder_scalar(size))?;
         rest = rest.floor_divide_scalar(size)?;
@@ -102,7 +103,8 @@ pub fn onnx_max_unpool(
 ) -> Result<Tensor> {
     ensure!(i.dtype() == DType::I64, DType, "the indices must be i64, but are {i:?}");
     ensure!(i.sizes() == x.sizes(), Shape, "the indices {i:?} must have the shape of {x:?}");
-    let (positions, rank) = (spatial_sizes(x, kernel_shape)?, kernel_shape.len());
+    let positions = spatial_sizes(x, kernel_shape)?;
+    let rank = kernel_shape.len();
     let (pads, strides) = (attribute(pads, 2 * rank, 0, "pads")?, attribute(strides, rank, 1, "strides")?);
     // A window for each axis, since there may be more axes than one window has.
     let window = |axis| Window::new(&[kernel_shape[axis]], &[strides[axis]], &[1], &[pads[axis]], &[pads[rank + axis]]);

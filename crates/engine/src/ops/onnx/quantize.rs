@@ -116,7 +116,8 @@ pub fn onnx_dynamic_quantize_linear(x: &Tensor) -> Result<(Tensor, Tensor, Tenso
     if let Some(results) = bytes::quantize_dynamically(&x)? {
         return Ok(results);
     }
-    let (least, most) = (x.amin()?.clamp_max(0)?, x.amax()?.clamp_min(0)?);
+    let least = x.amin()?.clamp_max(0)?;
+    let most = x.amax()?.clamp_min(0)?;
     let scale = ((&most - &least)? / 255)?.masked_fill(&most.eq(&least)?, 1)?;
     let zero_point = quantized(&(-least / &scale)?, None, DType::U8)?;
     Ok((quantized(&(x / &scale)?, Some(&zero_point), DType::U8)?, scale, zero_point))

@@ -74,11 +74,14 @@ impl Node<'_> {
         check::rank(x, 3, "x")?;
         check::float(x, "x")?;
         check::rank(r, 3, "r")?;
-        let (layers, x) = (self.layers(model)?, x.transpose(0, layout)?);
-        let ([steps, batch, features], units) = ([0, 1, 2].map(|axis| x.sizes()[axis]), r.sizes()[2]);
+        let layers = self.layers(model)?;
+        let x = x.transpose(0, layout)?;
+        let [steps, batch, features] = [0, 1, 2].map(|axis| x.sizes()[axis]);
+        let units = r.sizes()[2];
         let hidden_size = self.hidden_size.unwrap_or(units);
         ensure!(hidden_size == units, Shape, "hidden_size {hidden_size} does not fit r, which is {r:?}");
-        let (count, rows) = (layers.len() as i64, model.kind.gates() * units);
+        let count = layers.len() as i64;
+        let rows = model.kind.gates() * units;
         let state_sizes = if layout == 0 { [count, batch, units] } else { [batch, count, units] };
         let expected: [(_, _, &[i64]); 7] = [
             ("w", Some(self.w), &[count, rows, features]),
@@ -97,7 +100,8 @@ impl Node<'_> {
         let or_zeros =
             |state: Option<&Tensor>| state.cloned().map_or_else(|| ops::zeros_with(&state_sizes, x.options()), Ok);
         let cell = matches!(model.kind, Kind::Lstm { .. }).then(|| or_zeros(initial_c)).transpose()?;
-        let (first, lengths) = (State { hidden: or_zeros(self.initial_h)?, cell }, self.lengths(steps)?);
+        let first = State { hidden: or_zeros(self.initial_h)?, cell };
+        let lengths = self.lengths(steps)?;
         let run = |(layer, index): (Layer, i64)| {
             layer.run(&self.weights(layer.kind, index, p)?, &x, &first.select(layout, index)?, lengths.as_ref())
         };

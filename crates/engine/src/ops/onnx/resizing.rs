@@ -55,8 +55,10 @@ struct Resizing {
 
 impl Resizing {
     fn position(&self, transform: CoordinateTransform, output: usize) -> f64 {
-        let (output, inputs, outputs, [start, end]) =
-            (output as f64, self.inputs as f64, self.outputs as f64, self.region);
+        let output = output as f64;
+        let inputs = self.inputs as f64;
+        let outputs = self.outputs as f64;
+        let [start, end] = self.region;
         let round = |value| rounded(value, self.is_single);
         let scale = round(self.scale);
         let half_pixel = round(round((output + 0.5) / scale) - 0.5);
@@ -150,7 +152,8 @@ impl Resize {
         ensure!(profile.is_none() || is_rounded || x.dtype().is_float(), DType, "{x:?} can only be resized by nearest");
 
         let inputs: Dims = axes.iter().map(|&axis| x.sizes()[axis]).collect();
-        let (mut shape, mut resizings) = (Dims::from_slice(x.sizes()), Vec::new());
+        let mut shape = Dims::from_slice(x.sizes());
+        let mut resizings = Vec::new();
         for (index, (outputs, scale)) in self.targets(&inputs, target)?.into_iter().enumerate() {
             let region = [region[index], region[axes.len() + index]];
             shape[axes[index]] = outputs;

@@ -51,7 +51,8 @@ pub(super) fn spatial_sizes<'a>(x: &'a Tensor, kernel: &[i64]) -> Result<&'a [i6
 impl Sliding<'_> {
     /// The window with the padding that `pads` gives.
     pub fn explicit(self, kernel: &[i64]) -> Result<Window> {
-        let (pads, auto_pad) = (attribute(self.pads, 2 * kernel.len(), 0, "pads")?, self.auto_pad);
+        let pads = attribute(self.pads, 2 * kernel.len(), 0, "pads")?;
+        let auto_pad = self.auto_pad;
         let is_allowed = auto_pad == AutoPad::NotSet || pads.iter().all(|&pad| pad == 0);
         ensure!(is_allowed, Argument, "pads {pads:?} cannot be combined with auto_pad");
         self.padded(kernel, &pads[..kernel.len()], &pads[kernel.len()..])

@@ -76,7 +76,8 @@ pub fn gelu(call: Call, input: &Tensor, #[default(Exact)] approximate: GeluAppro
 
 fn gelu_slope(x: &Tensor, approximate: GeluApproximation) -> Result<Tensor> {
     if approximate == GeluApproximation::Tanh {
-        let (linear, cubic) = ((x * GELU_LINEAR)?, (x.pow_scalar(3)? * GELU_CUBIC)?);
+        let linear = (x * GELU_LINEAR)?;
+        let cubic = (x.pow_scalar(3)? * GELU_CUBIC)?;
         return gated_slope(&(&linear + &cubic)?.sigmoid()?, &linear.add_with(&cubic, 3)?);
     }
     let distribution = ((x * -FRAC_1_SQRT_2)?.erfc()? * 0.5)?;

@@ -108,7 +108,8 @@ pub fn logit(call: Call, input: &Tensor, #[default(None)] eps: Option<f64>) -> R
     call.pointwise_with(&function::LOGIT, Promote::Inexact, &[input], &[low.into(), high.into()])?.gradient(
         Keep::INPUTS,
         move |b, _| {
-            let (x, margin) = (b.input(0)?, eps.unwrap_or(0.0));
+            let x = b.input(0)?;
+            let margin = eps.unwrap_or(0.0);
             let inside = x.ge_scalar(margin)?.logical_and(&x.le_scalar(1.0 - margin)?)?;
             inside.choose_or_scalar(&(b.grad / (&x * (1.0 - &x)))?, if eps.is_some() { 0.0 } else { f64::NAN })
         },

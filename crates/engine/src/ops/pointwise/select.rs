@@ -12,7 +12,8 @@ pub fn choose(call: Call, condition: &Tensor, input: &Tensor, other: &Tensor) ->
     call.pointwise(&function::SELECT, Promote::To(dtype), &[condition, input, other])?.gradient(
         Keep::input(0),
         |b, i| {
-            let (condition, zero) = (b.input(0)?, Tensor::number(0)?);
+            let condition = b.input(0)?;
+            let zero = Tensor::number(0)?;
             if i == 1 { condition.choose(b.grad, &zero) } else { condition.choose(&zero, b.grad) }
         },
     )

@@ -24,7 +24,8 @@ pub fn sgn(call: Call, input: &Tensor) -> Result<Tensor> {
         return signs.gradient(Keep::NOTHING, |b, _| b.grad.zeros_like());
     }
     signs.gradient(Keep::INPUTS | Keep::OUTPUTS, |b, _| {
-        let (direction, magnitude) = (b.output(0)?, b.input(0)?.abs()?);
+        let direction = b.output(0)?;
+        let magnitude = b.input(0)?.abs()?;
         let across = b.grad - &direction * (b.grad * direction.conj())?.real();
         (across / &magnitude)?.masked_fill(&magnitude.eq_scalar(0)?, 0)
     })

@@ -58,7 +58,8 @@ pub fn atan(call: Call, input: &Tensor) -> Result<Tensor> {
 #[op(inplace, out, pointwise)]
 pub fn atan2(call: Call, input: &Tensor, other: &Tensor) -> Result<Tensor> {
     call.pointwise(&function::ATAN2, Promote::Inexact, &[input, other])?.gradient(Keep::INPUTS, |b, i| {
-        let (operands, sign) = ([b.input(i)?, b.input(1 - i)?], if i == 0 { 1.0 } else { -1.0 });
+        let operands = [b.input(i)?, b.input(1 - i)?];
+        let sign = if i == 0 { 1.0 } else { -1.0 };
         chain(b.grad, &function::ATAN2_GRADIENT, operands, &[sign.into()], |[own, other]| {
             let radius = own.hypot(&other)?;
             ((other * sign)? / &radius / &radius)?.masked_fill(&radius.eq_scalar(0)?, 0)

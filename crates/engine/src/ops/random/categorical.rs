@@ -23,7 +23,8 @@ fn coin_flips(input: &Tensor, probability: f64, generator: Option<&Generator>) -
 #[op(out)]
 pub fn bernoulli(call: Call, input: &Tensor, #[default(None)] generator: Option<&Generator>) -> Result<Tensor> {
     check::float(input, "input")?;
-    let (kernel, dtype) = (Bernoulli(Generator::source(generator)), call.destination_dtype().unwrap_or(input.dtype()));
+    let kernel = Bernoulli(Generator::source(generator));
+    let dtype = call.destination_dtype().unwrap_or(input.dtype());
     flat(call.primitive(&kernel, [input]).widened().output(input.sizes(), dtype)?)
 }
 
@@ -84,7 +85,8 @@ pub fn binomial(
     check::float(count, "count")?;
     check::same_dtype(count, prob)?;
     let sizes = broadcast_sizes(count.sizes(), prob.sizes())?;
-    let (kernel, operands) = (Binomial(Generator::source(generator)), [count.expand(&sizes)?, prob.expand(&sizes)?]);
+    let kernel = Binomial(Generator::source(generator));
+    let operands = [count.expand(&sizes)?, prob.expand(&sizes)?];
     call.primitive(&kernel, &operands).widened().output(&sizes, count.dtype())?.no_gradient()
 }
 

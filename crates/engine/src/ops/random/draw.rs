@@ -28,7 +28,8 @@ impl Draws {
         options: Options,
         format: Option<MemoryFormat>,
     ) -> Result<Tensor> {
-        let (layout, dtype) = (MemoryFormat::layout_like(format, model)?, self.dtype);
+        let layout = MemoryFormat::layout_like(format, model)?;
+        let dtype = self.dtype;
         if layout.is_contiguous() {
             return self.create(call, model.sizes(), options);
         }

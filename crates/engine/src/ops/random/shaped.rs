@@ -71,7 +71,8 @@ pub fn standard_gamma(call: Call, input: &Tensor, #[default(None)] generator: Op
     let kernel = Gamma(Generator::source(generator));
     let draws = call.primitive(&kernel, [input]).widened().output(input.sizes(), input.dtype())?;
     draws.gradient(Keep::INPUTS | Keep::OUTPUTS, |b, _| {
-        let (shapes, draws) = (b.input(0)?, b.output(0)?);
+        let shapes = b.input(0)?;
+        let draws = b.output(0)?;
         let slopes = || evaluate(&function::GAMMA_DRAW_SLOPE, &[&shapes, &draws]);
         let refusal = |_: &Backward<'_>, _| Err(error!(Autograd, "a gamma draw has no second derivative"));
         b.grad * Call::named("standard_gamma").composed([&shapes], slopes)?.gradient(Keep::NOTHING, refusal)

@@ -15,7 +15,8 @@ pub fn diff(
 ) -> Result<Tensor> {
     ensure!(input.rank() > 0, Shape, "{input:?} has no dimension to take differences along");
     ensure!(n >= 0, Argument, "the order {n} is negative");
-    let (axis, pieces) = (input.axis(dim)?, [prepend, Some(input), append]);
+    let axis = input.axis(dim)?;
+    let pieces = [prepend, Some(input), append];
     let others = |piece: &Tensor| Axes(1 << axis).collapse(piece.sizes(), true);
     for piece in pieces.into_iter().flatten() {
         ensure!(others(piece) == others(input), Shape, "{piece:?} and {input:?} differ outside dimension {dim}");
@@ -27,7 +28,8 @@ pub fn diff(
         return result.narrow(dim, 0, length - n.min(length))?.copied();
     }
     for _ in 0..n {
-        let (later, earlier) = (all_but_first(&result, dim)?, all_but_last(&result, dim)?);
+        let later = all_but_first(&result, dim)?;
+        let earlier = all_but_last(&result, dim)?;
         result = if result.dtype() == DType::Bool { later.ne(&earlier) } else { later - earlier }?;
     }
     Ok(result)
@@ -49,7 +51,8 @@ fn doubled_areas(y: &Tensor, x: &Tensor, dim: i64) -> Result<Tensor> {
         sizes = Axes(!(1 << axis)).collapse(y.sizes(), true);
     }
     sizes.insert_many(0, (sizes.len()..y.rank()).map(|_| 1));
-    let (x, dim) = (x.reshape(&sizes)?, axis as i64);
+    let x = x.reshape(&sizes)?;
+    let dim = axis as i64;
     sides(y, dim)? * (all_but_first(&x, dim)? - all_but_last(&x, dim))
 }
 

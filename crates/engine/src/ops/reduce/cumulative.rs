@@ -119,7 +119,8 @@ pub fn logcumsumexp(call: Call, input: &Tensor, dim: i64) -> Result<Tensor> {
 }
 
 fn running_extreme(call: Call, input: &Tensor, dim: i64, largest: bool) -> Result<(Tensor, Tensor)> {
-    let (kernel, compared) = (RunningExtreme { axis: input.axis(dim)?, largest }, comparable(input)?);
+    let kernel = RunningExtreme { axis: input.axis(dim)?, largest };
+    let compared = comparable(input)?;
     let shapes = [(input.sizes(), compared.dtype()), (input.sizes(), DType::I64)];
     let (values, indices) = call
         .primitive(&kernel, [&compared])

@@ -21,7 +21,8 @@ pub(crate) fn occupied_axes(input: &Tensor, dim: &[i64]) -> Result<Axes> {
 
 /// The gradient of an operator that picks one value from its whole input: shared by all that equal it, NaN included.
 pub(crate) fn among_equals(b: &Backward<'_>, _: usize) -> Result<Tensor> {
-    let (input, value) = (b.input(0)?, b.output(0)?);
+    let input = b.input(0)?;
+    let value = b.output(0)?;
     let equals = value.eq(&value)?.choose(&input.eq(&value)?, &input.ne(&input)?)?;
     equals.choose(&(b.grad / equals.sum())?, &Tensor::number(0)?)
 }
@@ -120,8 +121,10 @@ pub fn max_abs(input: &Tensor, #[default([])] dim: &[i64], #[default(false)] kee
 }
 
 fn located(call: Call, input: &Tensor, dim: i64, keepdim: bool, largest: bool) -> Result<(Tensor, Tensor)> {
-    let (axes, compared) = (occupied_axes(input, &[dim])?, comparable(input)?);
-    let (kernel, sizes) = (Extreme { axis: input.axis(dim)?, largest }, axes.collapse(input.sizes(), keepdim));
+    let axes = occupied_axes(input, &[dim])?;
+    let compared = comparable(input)?;
+    let kernel = Extreme { axis: input.axis(dim)?, largest };
+    let sizes = axes.collapse(input.sizes(), keepdim);
     let found = call.primitive(&kernel, [&compared]).widened();
     let found = found.outputs([(&sizes, compared.dtype()), (&sizes, DType::I64)])?;
     let (values, indices) = found.gradient(Keep::output(1), move |b, _| {

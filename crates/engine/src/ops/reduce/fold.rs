@@ -59,7 +59,8 @@ pub(crate) fn unreduce(reduced: &Tensor, axes: Axes, sizes: &[i64]) -> Result<Te
 
 /// `input` at rank 3, with `axes` merged in the middle and the others in their order around them.
 pub(super) fn grouped(input: &Tensor, axes: Axes) -> Result<Tensor> {
-    let (sizes, end) = (input.sizes(), (u64::BITS - axes.0.leading_zeros()) as usize);
+    let sizes = input.sizes();
+    let end = (u64::BITS - axes.0.leading_zeros()) as usize;
     let (before, after) = (Axes(Axes::all(end).0 & !axes.0), Axes(!Axes::all(end).0));
     let mut order: Dims = (0..input.rank() as i64).collect();
     order[..end].sort_by_key(|&axis| axes.contains(axis as usize));

@@ -22,7 +22,8 @@ fn evenly(input: &Tensor, dim: i64, step: &Tensor, edge_order: i64) -> Result<[T
 
 /// The same for samples at `points`, from the parabola through each three neighbours.
 fn unevenly(input: &Tensor, dim: i64, points: &Tensor, edge_order: i64) -> Result<[Tensor; 3]> {
-    let (axis, count) = (input.axis(dim)?, input.size(dim)?);
+    let axis = input.axis(dim)?;
+    let count = input.size(dim)?;
     ensure!(points.sizes() == [count], Shape, "{points:?} must have a point for each sample of {input:?} along {dim}");
     let gaps = points.reshape(&Axes(!(1 << axis)).collapse(input.sizes(), true))?.diff_with(1, dim, None, None)?;
     let gaps = gaps.to_dtype(gaps.dtype().to_inexact())?;

@@ -62,7 +62,8 @@ pub fn log_softmax_widening(call: Call, input: &Tensor, dim: i64, half_to_float:
 /// `log(sum(exp(input)))` along the dimensions `dim`, or along all if there are none, without overflow.
 #[op(out)]
 pub fn logsumexp(call: Call, input: &Tensor, dim: &[i64], #[default(false)] keepdim: bool) -> Result<Tensor> {
-    let (axes, dtype) = (Axes::reduced(Some(dim), input.rank())?, input.dtype().to_inexact());
+    let axes = Axes::reduced(Some(dim), input.rank())?;
+    let dtype = input.dtype().to_inexact();
     let input = &input.to_dtype(dtype.widened())?;
     let logs = call.composed([input], || {
         if input.numel() == 0 {

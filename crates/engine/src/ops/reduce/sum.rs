@@ -134,7 +134,8 @@ pub fn nanmean(
     #[default(false)] keepdim: bool,
     #[default(None)] dtype: Option<DType>,
 ) -> Result<Tensor> {
-    let (axes, dtype) = (Axes::reduced(dim, input.rank())?, dtype.unwrap_or(input.dtype()));
+    let axes = Axes::reduced(dim, input.rank())?;
+    let dtype = dtype.unwrap_or(input.dtype());
     check::float(input, "input")?;
     ensure!(dtype.is_inexact(), DType, "dtype must be float or complex, but is {dtype}");
     let is_number = input.eq(input)?;

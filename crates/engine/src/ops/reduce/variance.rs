@@ -30,12 +30,14 @@ fn moments(
         };
         return Ok((spreads?, input.mean_dims_with(dim, keepdim, None)?));
     }
-    let (lines, sizes) = (grouped(input, axes)?, axes.collapse(input.sizes(), keepdim));
+    let lines = grouped(input, axes)?;
+    let sizes = axes.collapse(input.sizes(), keepdim);
     let kernel = Moments { divisor, root };
     let results = call.primitive(&kernel, [&lines]).widened().outputs([(&sizes[..], input.dtype()); 2])?;
     let keep = if root { Keep::INPUTS | Keep::output(0) } else { Keep::INPUTS };
     results.gradient(keep, move |b, _| {
-        let (lines, kept) = (b.input(0)?, [b.sizes(0)[0], 1, b.sizes(0)[2]]);
+        let lines = b.input(0)?;
+        let kept = [b.sizes(0)[0], 1, b.sizes(0)[2]];
         let of_mean =
             b.grad_of(1).map(|grad| (grad / b.sizes(0)[1].max(1))?.reshape(&kept)?.expand(b.sizes(0))).transpose()?;
         if let (None, Some(of_mean)) = (b.grad_of(0), &of_mean) {

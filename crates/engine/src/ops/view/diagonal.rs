@@ -14,8 +14,10 @@ pub fn diagonal(
 ) -> Result<Tensor> {
     let (rows, columns) = (input.axis(dim1)?, input.axis(dim2)?);
     ensure!(rows != columns, Argument, "dim1 {dim1} and dim2 {dim2} are the same dimension");
-    let (sizes, strides) = (input.sizes(), input.strides());
-    let (first_row, first_column) = (offset.saturating_neg().max(0), offset.max(0));
+    let sizes = input.sizes();
+    let strides = input.strides();
+    let first_row = offset.saturating_neg().max(0);
+    let first_column = offset.max(0);
     let length = (sizes[rows] - first_row).min(sizes[columns] - first_column).max(0);
 
     let mut layout = input.layout().clone();

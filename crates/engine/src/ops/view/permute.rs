@@ -10,7 +10,8 @@ pub(super) fn reorder(call: Call, input: &Tensor, order: Dims) -> Result<Tensor>
 /// Dimension `k` of the result is dimension `source(k)` of `input`, and has its name.
 fn reorder_by(call: Call, input: &Tensor, source: impl Fn(usize) -> usize + Send + Sync + 'static) -> Result<Tensor> {
     let view = call.view_by(input, |layout| {
-        let (old_sizes, old_strides) = (input.sizes(), input.strides());
+        let old_sizes = input.sizes();
+        let old_strides = input.strides();
         let (sizes, strides) = (&mut layout.sizes[..], &mut layout.strides[..]);
         for axis in 0..sizes.len() {
             (sizes[axis], strides[axis]) = (old_sizes[source(axis)], old_strides[source(axis)]);

@@ -44,7 +44,8 @@ pub fn slice(
 ) -> Result<Tensor> {
     let axis = existing_axis(input, dim)?;
     ensure!(step != 0, Argument, "the step is zero");
-    let (size, stride) = (input.sizes()[axis], input.strides()[axis]);
+    let size = input.sizes()[axis];
+    let stride = input.strides()[axis];
     let (lowest, highest) = if step > 0 { (0, size) } else { (-1, size - 1) };
     let clamp = |bound: i64| if bound < 0 { bound + size } else { bound }.clamp(lowest, highest);
     let (from, to) = if step > 0 { (lowest, highest) } else { (highest, lowest) };

@@ -46,7 +46,8 @@ pub fn unfold(call: Call, input: &Tensor, dimension: i64, size: i64, step: i64) 
     ensure!(size >= 0 && step > 0, Argument, "windows cannot have the size {size} and the step {step}");
     ensure!(size <= length, Shape, "a window of {size} does not fit in dimension {dimension} of {input:?}");
     let windows = move |mut layout: Layout| {
-        let (rank, stride) = (layout.sizes.len(), layout.strides.get(axis).map_or(1, |&stride| stride));
+        let rank = layout.sizes.len();
+        let stride = layout.strides.get(axis).map_or(1, |&stride| stride);
         if rank > 0 {
             (layout.sizes[axis], layout.strides[axis]) = ((length - size) / step + 1, stride.saturating_mul(step));
         }
@@ -64,7 +65,8 @@ pub fn unfold(call: Call, input: &Tensor, dimension: i64, size: i64, step: i64) 
 /// contiguous, and its size changes to match.
 #[op(name = "view.dtype")]
 pub fn view_dtype(call: Call, input: &Tensor, dtype: DType) -> Result<Tensor> {
-    let (old, new) = (input.dtype().size() as i64, dtype.size() as i64);
+    let old = input.dtype().size() as i64;
+    let new = dtype.size() as i64;
     let mut layout = input.layout().clone();
     if old != new {
         ensure!(input.strides().last() == Some(&1), Shape, "the last dimension of {input:?} must have a stride of 1");

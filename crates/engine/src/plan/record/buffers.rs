@@ -116,7 +116,8 @@ impl Recording {
     }
 
     fn outside(&mut self, tensor: &Tensor, seen: Seen) -> BufferId {
-        let (storage, argument) = (tensor.storage(), seen.argument);
+        let storage = tensor.storage();
+        let argument = seen.argument;
         if let Some(&known) = self.buffers.by_identity.get(&(storage.identity(), seen.mark)) {
             return known;
         }

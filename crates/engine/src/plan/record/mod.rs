@@ -275,7 +275,8 @@ impl Recording {
     }
 
     pub(super) fn origin(&mut self) -> Origin {
-        let (modes, path) = (context::modes(), Path::current());
+        let modes = context::modes();
+        let path = Path::current();
         let describe = || (path.clone(), path.names().join(" > ").into());
         let contexts = path.identity().map(|identity| self.contexts.entry(identity).or_insert_with(describe).1.clone());
         let operator = modes.operator.unwrap_or("copy");

@@ -52,7 +52,10 @@ fn phase(x: &Arguments<'_>) -> Result<Tensor> {
 
 fn layer_norm(_: &Definition<'_>) -> Result<Action> {
     action(|x| {
-        let (input, weight, bias, epsilon) = (x.tensor(0)?, x.tensor(1)?, x.tensor(2)?, x.item(3)?);
+        let input = x.tensor(0)?;
+        let weight = x.tensor(1)?;
+        let bias = x.tensor(2)?;
+        let epsilon = x.item(3)?;
         match input.sizes().last() == weight.sizes().first() {
             true => input.layer_norm_with(weight.sizes(), Some(&weight), Some(&bias), epsilon, false),
             false => (input.layer_norm_with(&[input.size(-1)?], None, None, epsilon, false)? * weight)? + bias,
@@ -62,7 +65,9 @@ fn layer_norm(_: &Definition<'_>) -> Result<Action> {
 
 fn rms_norm(_: &Definition<'_>) -> Result<Action> {
     action(|x| {
-        let (input, weight, epsilon) = (x.tensor(0)?, x.tensor(1)?, x.item(2)?);
+        let input = x.tensor(0)?;
+        let weight = x.tensor(1)?;
+        let epsilon = x.item(2)?;
         match input.sizes().last() == weight.sizes().first() {
             true => input.rms_norm_with(weight.sizes(), Some(&weight), Some(epsilon)),
             false => input.rms_norm_with(&[input.size(-1)?], None, Some(epsilon))? * weight,
@@ -78,12 +83,14 @@ fn attention(node: &Definition<'_>) -> Result<Action> {
         let mut scale = 1.0;
         let query = scaled(x, x.tensor(0)?, 4, &mut scale)?;
         let key = scaled(x, x.tensor(1)?, 5, &mut scale)?;
-        let (value, mask) = (x.tensor(2)?, x.maybe_tensor(3)?);
+        let value = x.tensor(2)?;
+        let mask = x.maybe_tensor(3)?;
         let of_scores = (number(x.value(6))?, number(x.value(7))?);
         if let (Some(factor), Some(divisor)) = of_scores
             && suits_the_kernel([&query, &key, &value], mask.as_ref(), axis)
         {
-            let (key, scale) = (key.mt()?, Some(scale * factor / divisor));
+            let key = key.mt()?;
+            let scale = Some(scale * factor / divisor);
             return query.scaled_dot_product_attention_with(&key, &value, mask.as_ref(), 0.0, false, scale, false);
         }
         let scores = (query.matmul(&key)? * scale)?;

@@ -58,7 +58,8 @@ impl<'a> Product<'a> {
 
 /// `x/2 × (1 + erf(x/√2))`, or the same with `tanh(√(2/π) × (x + 0.044715 x³))`.
 pub(super) fn gelu(survey: &Survey<'_>, node: &Node) -> Option<Patch> {
-    let ([a, b], output) = (inputs(node, "Mul")?, node.outputs.first()?);
+    let [a, b] = inputs(node, "Mul")?;
+    let output = node.outputs.first()?;
     let inner = |name| survey.operands::<2>(name, "Mul").into_iter().flatten();
     let mut candidates = [a, b].into_iter().chain(inner(a)).chain(inner(b));
     candidates.find_map(|x| {

@@ -163,7 +163,8 @@ fn rrelu(input: &Tensor, lower: f64, upper: f64, is_training: bool) -> Result<Te
 fn uncentred_stft(x: &Given<'_>) -> Result<Tensor> {
     let [hop, window_length] = [2, 3].map(|index| x.maybe_int(index));
     let [is_onesided, is_complex, is_aligned] = [6, 7, 8].map(|index| x.maybe_bool(index));
-    let (window, unused_padding) = (x.maybe_tensor(4), tenon_engine::Mode::from_name("constant")?);
+    let window = x.maybe_tensor(4);
+    let unused_padding = tenon_engine::Mode::from_name("constant")?;
     x.tensor(0).stft_with(
         x.int(1),
         hop,

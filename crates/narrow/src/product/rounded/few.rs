@@ -18,7 +18,8 @@ use crate::vector::{Level, Task, Vector};
 const BAND: usize = 256;
 
 pub fn multiply<F: Format>(level: Level, lines: &[f32], weights: EncodedRows<'_>, results: Results<'_>) -> Result<()> {
-    let (count, line_words) = (lines.len() / weights.len, weights.len / GROUP * WORDS);
+    let count = lines.len() / weights.len;
+    let line_words = weights.len / GROUP * WORDS;
     let mut rounded = memory::scratch(count * line_words)?;
     Rounding::new::<F>(level, 4).round(lines, &mut rounded);
     share(weights.count, F::ENCODING.bytes_of(weights.len), |own| {
@@ -54,7 +55,8 @@ struct Work<'a, F> {
 impl<F: Format> Task for Work<'_, F> {
     #[inline(always)]
     unsafe fn run<V: Vector>(self) {
-        let (block_bytes, block_words) = (F::ENCODING.block_bytes(), F::ENCODING.block_len() / GROUP * WORDS);
+        let block_bytes = F::ENCODING.block_bytes();
+        let block_words = F::ENCODING.block_len() / GROUP * WORDS;
         for first in self.rows.clone().step_by(V::PIECES) {
             let rows = self.weights.side_by_side(first, self.rows.end);
             let mut ahead = Ahead::new(
@@ -104,7 +106,8 @@ impl<V: Vector, F: Format> Take<V> for Dot<'_, V, F> {
             let bytes = unsafe { V::repeat(words[BYTES + 4 * half..].as_ptr().cast()) };
             products = add_products::<V, F>(products, group.quants[half], bytes);
             if half == 1 || F::HAS_HALF_GROUPS {
-                let (own, floats) = (if F::HAS_HALF_GROUPS { half } else { 0 }, products.to_floats());
+                let own = if F::HAS_HALF_GROUPS { half } else { 0 };
+                let floats = products.to_floats();
                 scaled =
                     if own == 0 { floats.times(group.scales[0]) } else { scaled.add_product(floats, group.scales[1]) };
                 if F::HAS_MINS {

@@ -39,7 +39,8 @@ struct Unpacked {
 
 /// The rows of `results` are those of the weights.
 pub fn multiply<F: Format>(level: Level, lines: &[f32], weights: EncodedRows<'_>, results: Results<'_>) -> Result<()> {
-    let (count, threads) = (lines.len() / weights.len, parallel::available_threads());
+    let count = lines.len() / weights.len;
+    let threads = parallel::available_threads();
     let line_words = (weights.len / GROUP * WORDS).next_multiple_of(4);
     // Each part of the lines unpacks all the weights, and each part of the weights rounds all the lines.
     let mut across = Cut::new(count, WIDTH, (MOST_WORDS / line_words).clamp(2 * WIDTH, 8 * WIDTH));
@@ -64,7 +65,9 @@ pub fn multiply<F: Format>(level: Level, lines: &[f32], weights: EncodedRows<'_>
             }
             for strip in pieces(rows, STRIP) {
                 let (panels, unpacked) = (&panels[..], &mut unpacked[..]);
-                let (rows, lines, format) = (strip.clone(), own.len(), PhantomData::<F>);
+                let rows = strip.clone();
+                let lines = own.len();
+                let format = PhantomData::<F>;
                 let work = Work { weights, rows, panels, line_words, lines, unpacked, sums: &mut sums, pitch, format };
                 // SAFETY: the workspace is sized for this, and these results are this task's alone.
                 unsafe {
@@ -129,7 +132,8 @@ unsafe fn unpack<V: Vector, F: Format>(
     steps: &Range<usize>,
     groups: &mut [Unpacked],
 ) {
-    let (block_bytes, start) = (F::ENCODING.block_bytes(), F::ENCODING.bytes_of(steps.start));
+    let block_bytes = F::ENCODING.block_bytes();
+    let start = F::ENCODING.bytes_of(steps.start);
     for row in (0..UNPACKED).step_by(V::PIECES) {
         let addresses = weights.side_by_side((rows.start + row).min(rows.end - 1), rows.end);
         for (block, groups) in groups.chunks_exact_mut(F::ENCODING.block_len() / GROUP).enumerate() {

@@ -132,7 +132,8 @@ impl Pass<'_> {
 
     pub(super) fn finish(&mut self, draft: Draft) {
         let Draft { geometry, way, image, weights, shift, scale, addend, bounds, output, origins } = draft;
-        let (bounds, twin) = (bounds.unwrap_or(Bounds::NONE), self.new_twin(&output));
+        let bounds = bounds.unwrap_or(Bounds::NONE);
+        let twin = self.new_twin(&output);
         let kernel: Arc<dyn Kernel> = match way {
             Way::Dense => Arc::new(DenseConvolution { geometry, bounds }),
             Way::Depthwise => Arc::new(DepthwiseConvolution { sweep: geometry.sweep, bounds }),
@@ -148,7 +149,8 @@ impl Pass<'_> {
 
     /// Depthwise weights as `[taps, channels]`. They are few enough to transpose in each run.
     fn by_taps(&mut self, step: &Step, geometry: &Geometry, weights: &View) -> View {
-        let (taps, channels) = (geometry.sweep.tap_count() as i64, geometry.groups as i64);
+        let taps = geometry.sweep.tap_count() as i64;
+        let channels = geometry.groups as i64;
         let transposed = weights.with_layout(Layout::new(&[taps, channels], &[1, taps], weights.layout.offset));
         let copy = self.program.add_temporary(&[taps, channels], DType::F32, Device::Cpu);
         self.program.steps.push(step.part(strided::Copy, [transposed], copy.clone()));

@@ -131,7 +131,8 @@ impl Pass<'_> {
 
     /// Makes a twin of the step's first input.
     fn turn(&mut self, step: &Step) -> View {
-        let (image, twin) = (step.input(0), self.new_twin(step.input(0)));
+        let image = step.input(0);
+        let twin = self.new_twin(step.input(0));
         self.program.steps.push(step.part(strided::Copy, [image.clone()], twin.clone()));
         if self.is_image(image) {
             self.twins.insert(image.buffer, twin.clone());
@@ -194,7 +195,8 @@ impl Pass<'_> {
     fn keep(&mut self, step: Step) {
         // Convolution is given a row-major copy of an image that the caller had turned.
         if step.kernel.downcast::<strided::Copy>().is_some() {
-            let (source, copy) = (step.input(0), &step.outputs[0]);
+            let source = step.input(0);
+            let copy = &step.outputs[0];
             let is_alike = source.dtype == copy.dtype && source.layout.sizes == copy.layout.sizes;
             if is_alike && self.is_image(copy) && is_turned(source) && is_steady(self.program, &self.uses, source) {
                 self.twins.insert(copy.buffer, source.clone());

@@ -11,7 +11,8 @@ use crate::uses::Uses;
 
 /// `None` if its operands are too many for a kernel's parameters, or nothing needs its results.
 pub(super) fn kernel<'a>(group: &'a Group, steps: &[Step], uses: &[Uses]) -> Option<Step> {
-    let (mut builder, mut ledger) = (Builder::new(), Ledger::default());
+    let mut builder = Builder::new();
+    let mut ledger = Ledger::default();
     for member in &group.members {
         let read = |input: &'a Walk| ledger.read(input, || builder.load(input.dtype));
         let inputs: Vec<Value> = member.inputs.iter().map(read).collect();

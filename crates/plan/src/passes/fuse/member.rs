@@ -49,7 +49,8 @@ impl Member {
             _ if !is_fusable(step) => [None, None],
             Some((fold, axes)) => [Member::fold(step, position, device, fold, axes), None],
             None => {
-                let (input, output) = (&step.input(0).layout, &step.outputs[0].layout);
+                let input = &step.input(0).layout;
+                let output = &step.outputs[0].layout;
                 let own = output.memory_order();
                 let other = (input.sizes == output.sizes).then(|| input.memory_order()).filter(|other| *other != own);
                 [Some(own), other].map(|order| Member::pointwise(step, position, device, &order?))
@@ -67,7 +68,8 @@ impl Member {
     }
 
     fn fold(step: &Step, position: usize, device: Device, fold: Fold, axes: u64) -> Option<Member> {
-        let (input, output) = (step.input(0), &step.outputs[0]);
+        let input = step.input(0);
+        let output = &step.outputs[0];
         let mut spread = Layout { offset: output.layout.offset, ..input.layout.clone() };
         let mut kept = 1;
         for axis in (0..spread.sizes.len()).rev() {

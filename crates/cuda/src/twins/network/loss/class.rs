@@ -20,9 +20,12 @@ fn targets(job: &Job<'_>, classes: usize, ignored: i64) -> Words {
 
 impl Twin for PickClass {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let (scores, [losses, weights]) = (job.input(0), job.outputs());
-        let ([_, classes, positions], count) = (scores.around(1), losses.numel());
-        let (targets, positions) = (targets(job, classes, self.ignored), Divisor(positions as i64));
+        let scores = job.input(0);
+        let [losses, weights] = job.outputs();
+        let [_, classes, positions] = scores.around(1);
+        let count = losses.numel();
+        let targets = targets(job, classes, self.ignored);
+        let positions = Divisor(positions as i64);
         let kernel = job.kernel(&CLASS, "pick_class", &[&scores.dtype()])?;
         checked(job, |flag| {
             kernel.launch(Grid::threads(count), &[&scores, &targets, &positions, &losses, &weights, &count, flag])
@@ -32,12 +35,15 @@ impl Twin for PickClass {
 
 impl Twin for SpreadClass {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let (values, [spread]) = (job.input(0), job.outputs());
+        let values = job.input(0);
+        let [spread] = job.outputs();
         if spread.numel() == 0 {
             return Ok(Outcome::Launched);
         }
-        let ([_, classes, positions], count) = (spread.around(1), values.numel());
-        let (targets, positions) = (targets(job, classes, self.ignored), Divisor(positions as i64));
+        let [_, classes, positions] = spread.around(1);
+        let count = values.numel();
+        let targets = targets(job, classes, self.ignored);
+        let positions = Divisor(positions as i64);
         let kernel = job.kernel(&CLASS, "spread_class", &[&values.dtype()])?;
         job.clear(spread)?;
         checked(job, |flag| {
@@ -48,9 +54,11 @@ impl Twin for SpreadClass {
 
 impl Twin for CrossEntropy {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let (logits, [losses, weights, totals]) = (job.input(0), job.outputs());
+        let logits = job.input(0);
+        let [losses, weights, totals] = job.outputs();
         let (samples, classes) = (logits.size(0), logits.size(1));
-        let (targets, team) = (targets(job, classes, self.ignored), Team::sharing(classes));
+        let targets = targets(job, classes, self.ignored);
+        let team = Team::sharing(classes);
         let kernel = job.kernel(&CLASS, "cross_entropy", &[&logits.dtype(), &team.name()])?;
         checked(job, |flag| {
             let grid = team.grid(samples);
@@ -68,7 +76,8 @@ impl Twin for CrossEntropyBackward {
         };
         let [d_logits] = job.outputs();
         let (samples, classes) = (logits.size(0), logits.size(1));
-        let (targets, team) = (targets(job, classes, ignored), Team::sharing(classes));
+        let targets = targets(job, classes, ignored);
+        let team = Team::sharing(classes);
         let kernel = job.kernel(&CLASS, "cross_entropy_backward", &[&logits.dtype(), &team.name()])?;
         kernel.launch(team.grid(samples), &[&logits, &targets, &smoothing, &totals, &grads, &d_logits, &samples])?;
         Ok(Outcome::Launched)

@@ -54,8 +54,10 @@ impl Twin for Ctc {
 
 impl Twin for CtcBackward {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let ([grads, log_probs, losses, alphas], [output]) = ([0, 1, 2, 3].map(|k| job.input(k)), job.outputs());
-        let ([times, batch, classes], dtype) = (output.around(1), output.dtype());
+        let [grads, log_probs, losses, alphas] = [0, 1, 2, 3].map(|k| job.input(k));
+        let [output] = job.outputs();
+        let [times, batch, classes] = output.around(1);
+        let dtype = output.dtype();
         let lattice = Lattice::new(job, &self.transcripts, log_probs)?;
         let betas = job.temporary(dtype, alphas.sizes())?;
         job.kernel(&CTC, "find_betas", &[&dtype])?.launch(lattice.grid(), &[&lattice, &betas])?;

@@ -11,7 +11,9 @@ static MARGIN: Source = source!("margin.cu", TEAM);
 
 impl Twin for MultilabelMargin {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let (scores, lists, [losses, slopes]) = (job.input(0), job.input(1), job.outputs());
+        let scores = job.input(0);
+        let lists = job.input(1);
+        let [losses, slopes] = job.outputs();
         let (samples, classes) = (scores.size(0), scores.size(1));
         let team = Team::sharing(classes);
         let mentions = job.temporary(DType::U64, scores.sizes())?;

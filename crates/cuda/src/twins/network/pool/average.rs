@@ -21,8 +21,10 @@ fn denominator(divisor: Divisor) -> [i64; 2] {
 
 impl Twin for AveragePool {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let (images, [means]) = (job.input(0), job.outputs());
-        let (dtype, len) = (images.dtype(), means.numel());
+        let images = job.input(0);
+        let [means] = job.outputs();
+        let dtype = images.dtype();
+        let len = means.numel();
         let is_supported = (is_real(dtype) || dtype == DType::I64) && (images.numel() > 0 || len == 0);
         let Some(Planes { axis, words, team }) = Planes::of(&self.regions).filter(|_| is_supported) else {
             return Ok(Outcome::Declined);
@@ -35,8 +37,10 @@ impl Twin for AveragePool {
 
 impl Twin for AveragePoolAdjoint {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let (means, [images]) = (job.input(0), job.outputs());
-        let (dtype, len) = (images.dtype(), images.numel());
+        let means = job.input(0);
+        let [images] = job.outputs();
+        let dtype = images.dtype();
+        let len = images.numel();
         let Some(Planes { axis, words, .. }) = Planes::of(&self.0.regions).filter(|_| is_real(dtype)) else {
             return Ok(Outcome::Declined);
         };

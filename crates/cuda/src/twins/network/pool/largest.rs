@@ -13,8 +13,11 @@ static LARGEST: Source = source!("largest.cu", REGION, SCATTER);
 
 impl Twin for MaxPool {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let (images, values, indices) = (job.input(0), job.outputs[0], job.outputs.get(1).copied());
-        let (dtype, len) = (images.dtype(), values.numel());
+        let images = job.input(0);
+        let values = job.outputs[0];
+        let indices = job.outputs.get(1).copied();
+        let dtype = images.dtype();
+        let len = values.numel();
         let is_supported = (is_real(dtype) || dtype.is_integer()) && (images.numel() > 0 || len == 0);
         let Some(Planes { axis, words, team }) = Planes::of(&self.0).filter(|_| is_supported) else {
             return Ok(Outcome::Declined);
@@ -27,7 +30,9 @@ impl Twin for MaxPool {
 
 impl Twin for MaxPoolAdjoint {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let (values, indices, [images]) = (job.input(0), job.input(1), job.outputs());
+        let values = job.input(0);
+        let indices = job.input(1);
+        let [images] = job.outputs();
         if !is_real(images.dtype()) {
             return Ok(Outcome::Declined);
         }

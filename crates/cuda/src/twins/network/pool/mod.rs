@@ -33,7 +33,8 @@ impl Planes {
                 Some(Planes { axis: "Sliding", words: sliding(sweep), team: team(taps) })
             }
             Regions::Adaptive { image, parts } => {
-                let (mut words, mut taps) = (Words::new(), 1);
+                let mut words = Words::new();
+                let mut taps = 1;
                 let missing = std::iter::repeat_n((&1, &1), 3 - image.len());
                 for (&extent, &parts) in missing.chain(image.iter().zip(parts)) {
                     (extent + 1).checked_mul(parts + 1)?;

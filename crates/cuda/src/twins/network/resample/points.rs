@@ -29,10 +29,13 @@ fn prepare(job: &Job<'_>, entry: &'static str, sampler: Sampler, image: Operand<
 
 impl Twin for SamplePoints {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let (image, grid, [values]) = (job.input(0), job.input(1), job.outputs());
+        let image = job.input(0);
+        let grid = job.input(1);
+        let [values] = job.outputs();
         let ([batch, channels, points], plane_len) = (values.around(1), image.around(1)[2]);
         let groups = channels.div_ceil(GROUP);
-        let (sizes, count) = ([points, groups].map(|size| Divisor(size as i64)), batch * groups * points);
+        let sizes = [points, groups].map(|size| Divisor(size as i64));
+        let count = batch * groups * points;
         let (kernel, sampler) = prepare(job, "sample_points", self.0, image)?;
         let shape = [GROUP, channels, plane_len];
         kernel.launch(Grid::threads(count), &[&sampler, &image, &grid, &values, &sizes, &shape, &count])?;
@@ -42,12 +45,15 @@ impl Twin for SamplePoints {
 
 impl Twin for SpreadPoints {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let (values, grid, [image]) = (job.input(0), job.input(1), job.outputs());
+        let values = job.input(0);
+        let grid = job.input(1);
+        let [image] = job.outputs();
         let ([batch, channels, points], plane_len) = (values.around(1), image.around(1)[2]);
         let taps = self.0.width().pow(image.sizes().len() as u32 - 2);
 
         let sizes = [batch, points, taps].map(|size| size as i64);
-        let (offsets, weights) = (job.temporary(DType::I64, &sizes)?, job.temporary(image.dtype(), &sizes)?);
+        let offsets = job.temporary(DType::I64, &sizes)?;
+        let weights = job.temporary(image.dtype(), &sizes)?;
         let (kernel, sampler) = prepare(job, "list_taps", self.0, image)?;
         kernel.launch(Grid::threads(batch * points), &[&sampler, &grid, &offsets, &weights, &(batch * points)])?;
 

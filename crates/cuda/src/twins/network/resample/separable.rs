@@ -49,8 +49,11 @@ impl Argument for Line {
 
 impl Twin for Resample {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let (input, [output]) = (job.input(0), job.outputs());
-        let (rows, columns, dtype) = (self.rows.as_deref(), self.columns.as_deref(), input.dtype());
+        let input = job.input(0);
+        let [output] = job.outputs();
+        let rows = self.rows.as_deref();
+        let columns = self.columns.as_deref();
+        let dtype = input.dtype();
         let blends = !rows.into_iter().chain(columns).all(Taps::only_picks);
         if blends && !is_real(dtype) && dtype != DType::U8 {
             return Ok(Outcome::Declined);
@@ -64,7 +67,8 @@ impl Twin for Resample {
         let (rows, columns) = (line(rows, height)?, line(columns, 1)?);
         let channels = Divisor((row_len / columns.inputs.max(1)) as i64);
         let (entry, dtype) = if blends { ("blend", dtype) } else { ("pick", by_width(dtype)) };
-        let (kernel, len) = (job.kernel(&SEPARABLE, entry, &[&dtype])?, output.numel());
+        let kernel = job.kernel(&SEPARABLE, entry, &[&dtype])?;
+        let len = output.numel();
         kernel.launch(Grid::threads(len), &[&rows, &columns, &channels, &input, &output, &len])?;
         Ok(Outcome::Launched)
     }

@@ -23,8 +23,10 @@ pub(super) fn sliding(sweep: &Sweep) -> Words {
 
 impl Twin for Unfold {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let (images, [matrices]) = (job.input(0), job.outputs());
-        let (kernel, len) = (job.kernel(&PATCHES, "unfold", &[&by_width(images.dtype())])?, matrices.numel());
+        let images = job.input(0);
+        let [matrices] = job.outputs();
+        let kernel = job.kernel(&PATCHES, "unfold", &[&by_width(images.dtype())])?;
+        let len = matrices.numel();
         if images.numel() == 0 {
             job.clear(matrices)?;
         } else {
@@ -36,7 +38,8 @@ impl Twin for Unfold {
 
 impl Twin for Fold {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let (matrices, [images]) = (job.input(0), job.outputs());
+        let matrices = job.input(0);
+        let [images] = job.outputs();
         // Unsigned sums may wrap.
         let dtype = match images.dtype() {
             DType::I32 => DType::U32,
@@ -44,7 +47,8 @@ impl Twin for Fold {
             dtype @ (DType::F32 | DType::F64 | DType::C64 | DType::C128) => dtype,
             _ => return Ok(Outcome::Declined),
         };
-        let (kernel, len) = (job.kernel(&PATCHES, "fold", &[&dtype])?, images.numel());
+        let kernel = job.kernel(&PATCHES, "fold", &[&dtype])?;
+        let len = images.numel();
         if matrices.numel() == 0 {
             job.clear(images)?;
         } else {

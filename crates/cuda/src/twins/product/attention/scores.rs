@@ -28,7 +28,8 @@ impl Scores {
     /// None if an operand's batch has too many axes.
     pub fn new(job: &Job<'_>, scoring: Scoring) -> Option<Scores> {
         let ([query, key, value], [mask]) = job.named();
-        let (dtype, axis) = (query.dtype(), query.sizes().len() - 2);
+        let dtype = query.dtype();
+        let axis = query.sizes().len() - 2;
         let ([heads, queries, depth], [key_heads, keys, value_depth]) = (query.around(axis), value.around(axis));
         let mask = |dtype: DType| match mask {
             Some(mask) if mask.dtype() == dtype => Matrices::by_rows(mask),

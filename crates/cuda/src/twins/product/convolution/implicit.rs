@@ -148,13 +148,15 @@ impl<'a> Side<'a> {
 }
 
 pub(super) fn features(job: &Job<'_>, geometry: &Geometry) -> Result<()> {
-    let (from, to) = (Side::image(job.input(0), geometry), Side::features(job.outputs[0], geometry));
+    let from = Side::image(job.input(0), geometry);
+    let to = Side::features(job.outputs[0], geometry);
     filter(job, geometry, from, to, geometry.sweep.tracks.each_ref().map(Pass::forward))
 }
 
 /// A weight that is not finite makes NaN of the zeros around the features, which are not terms of the true sum.
 pub(super) fn image(job: &Job<'_>, geometry: &Geometry) -> Result<()> {
-    let (from, to) = (Side::features(job.input(0), geometry), Side::image(job.outputs[0], geometry));
+    let from = Side::features(job.input(0), geometry);
+    let to = Side::image(job.outputs[0], geometry);
     let [deep, high, wide] = geometry.sweep.tracks.each_ref().map(Pass::phases);
     for &z in &deep {
         for &y in &high {
@@ -189,12 +191,14 @@ fn filter(job: &Job<'_>, geometry: &Geometry, from: Side<'_>, to: Side<'_>, pass
 }
 
 pub(super) fn weights(job: &Job<'_>, geometry: &Geometry) -> Result<()> {
-    let (image, features) = (Stack::image(job.input(0), geometry), Stack::features(job.input(1), geometry));
+    let image = Stack::image(job.input(0), geometry);
+    let features = Stack::features(job.input(1), geometry);
     let [results] = job.outputs();
     let passes = geometry.sweep.tracks.each_ref().map(Pass::forward);
     let (positions, taps) = (passes.map(|pass| pass.positions), passes.map(|pass| pass.taps));
     let (first_feature, steps) = features.visit(geometry.batch, features.sample(), passes.map(|pass| pass.results));
-    let (rows, columns) = (geometry.filters, geometry.filter_len());
+    let rows = geometry.filters;
+    let columns = geometry.filter_len();
     let problem = Problem {
         source: &IMPLICIT,
         name: "Correlating",

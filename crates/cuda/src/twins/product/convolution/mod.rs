@@ -19,7 +19,8 @@ const MOST_PHASES: usize = 64;
 /// It takes halves too, and sums them in f32.
 impl Twin for Convolution {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let (geometry, [result]) = (&self.geometry, job.outputs());
+        let geometry = &self.geometry;
+        let [result] = job.outputs();
         if result.numel() == 0 || cudnn::convolve(self, job, || write_bias(geometry, job))? == Outcome::Launched {
             return Ok(Outcome::Launched);
         }

@@ -16,7 +16,9 @@ pub(crate) struct Matrices {
 impl Matrices {
     /// None if the batch has more than four axes that do not merge.
     pub fn by_rows(operand: Operand<'_>) -> Option<Matrices> {
-        let (sizes, strides, rank) = (operand.sizes(), operand.strides(), operand.sizes().len());
+        let sizes = operand.sizes();
+        let strides = operand.strides();
+        let rank = operand.sizes().len();
         let [line_stride, step_stride] = [rank - 2, rank - 1].map(|at| if sizes[at] > 1 { strides[at] } else { 0 });
         let batch = Axes::new(&sizes[..rank - 2], [&strides[..rank - 2]]);
         (batch.room() == 4).then_some(Matrices { address: operand.address(), line_stride, step_stride, batch })

@@ -88,7 +88,8 @@ pub(crate) fn wrapping(dtype: DType) -> DType {
 impl Problem {
     /// There must be some result. If the results are too few to fill the GPU, their sums are cut into slices.
     pub fn launch(&self, job: &Job<'_>) -> Result<()> {
-        let (way, dtype) = (self.way(), wrapping(self.dtype));
+        let way = self.way();
+        let dtype = wrapping(self.dtype);
         let slices = (way.enough_tasks() / self.pieces(way)).clamp(1, self.most_slices(way));
         let results = self.products * self.rows * self.columns;
         let partials =
@@ -107,7 +108,8 @@ impl Problem {
     }
 
     fn way(&self) -> Way {
-        let (narrowest, area) = (self.rows.min(self.columns), self.rows * self.columns);
+        let narrowest = self.rows.min(self.columns);
+        let area = self.rows * self.columns;
         if narrowest == 1 || area <= FEW_RESULTS {
             let suits_a_warp = self.depth >= 2 * WARP && (self.runs_along_steps || area < WARP);
             return if suits_a_warp { Way::Warp } else { Way::Thread };

@@ -30,7 +30,8 @@ impl Lines {
     /// `Lines<Anywhere<KEPT, FOLDED>>`, and those two numbers: the lines over the axes whose bits are set in `mask`.
     /// Both kinds of axes are walked in the order of memory.
     pub fn anywhere(input: &Strided<'_>, mask: u64) -> (Lines, [usize; 2]) {
-        let (sizes, strides) = (input.sizes(), input.strides());
+        let sizes = input.sizes();
+        let strides = input.strides();
         let moving = (0..sizes.len()).filter(|&axis| sizes[axis] != 1);
         let (mut folded, mut kept): (SmallVec<[usize; 6]>, _) = moving.partition(|axis| mask >> axis & 1 == 1);
         let mut result_strides = Dims::from_elem(0, sizes.len());

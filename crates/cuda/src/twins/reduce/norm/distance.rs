@@ -13,7 +13,9 @@ static DISTANCE: Source = source!("distance.cu", ORDER);
 
 impl Twin for Distances {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let (points, others, [output]) = (job.input(0), job.input(1), job.outputs());
+        let points = job.input(0);
+        let others = job.input(1);
+        let [output] = job.outputs();
         let order = Order::new(self.p, points.dtype());
         let kernel = job.kernel(&DISTANCE, "distances", &[&"Between", &order.name, &points.dtype()])?;
         pairs_between(job).launch(job, kernel, order.work, &[&points, &others, &output, &self.p])?;
@@ -23,7 +25,8 @@ impl Twin for Distances {
 
 impl Twin for DistancesWithin {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let (points, [output]) = (job.input(0), job.outputs());
+        let points = job.input(0);
+        let [output] = job.outputs();
         let order = Order::new(self.p, points.dtype());
         let kernel = job.kernel(&DISTANCE, "distances", &[&"Within", &order.name, &points.dtype()])?;
         let (count, dimensions) = (points.size(0), points.size(1));
@@ -47,7 +50,9 @@ impl Twin for EuclideanDistances {
 
 /// `Lines<Between>`, for the first two inputs.
 fn pairs_between(job: &Job<'_>) -> Lines {
-    let (points, others, [output]) = (job.input(0), job.input(1), job.outputs());
+    let points = job.input(0);
+    let others = job.input(1);
+    let [output] = job.outputs();
     let rank = points.sizes().len();
     let dimensions = points.size(rank - 1);
     let counts = [points, others].map(|matrix| Divisor(matrix.sizes()[rank - 2]));

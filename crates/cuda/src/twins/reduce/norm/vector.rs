@@ -12,7 +12,8 @@ static VECTOR: Source = source!("vector.cu", ORDER);
 
 impl Twin for Norm {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let (input, [norms]) = (job.input(0), job.outputs());
+        let input = job.input(0);
+        let [norms] = job.outputs();
         let order = Order::new(self.p, input.dtype());
         let kernel = job.kernel(&VECTOR, "vector_norms", &[&order.name, &input.dtype()])?;
         let lines = Lines::middle([norms.numel() / self.inner.max(1), self.length, self.inner]);

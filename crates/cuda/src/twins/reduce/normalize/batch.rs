@@ -13,7 +13,8 @@ static BATCH: Source = source!("batch.cu", STANDARDIZE);
 
 impl Twin for BatchMoments {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let (input, outputs) = (job.input(0), job.outputs::<4>());
+        let input = job.input(0);
+        let outputs = job.outputs::<4>();
         let kernel = job.kernel(&BATCH, "batch_moments", &[&input.dtype()])?;
         let work = Work::Folds(spread_folds(input.dtype()));
         Lines::channels(input.around(self.axis)).launch(job, kernel, work, &[&input, &outputs])?;
@@ -23,7 +24,8 @@ impl Twin for BatchMoments {
 
 impl Twin for BatchNorm {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let (input, outputs) = (job.input(0), job.outputs::<2>());
+        let input = job.input(0);
+        let outputs = job.outputs::<2>();
         let per_channel = [1, 2, 3, 4, 5, 6].map(|index| job.optional(index));
         let kernel = job.kernel(&BATCH, "batch_norm", &[&input.dtype()])?;
         let lines = Lines::channels(input.around(self.axis));
@@ -34,7 +36,9 @@ impl Twin for BatchNorm {
 
 impl Twin for BatchNormBackward {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let (grads, input, outputs) = (job.input(0), job.input(1), job.outputs::<3>());
+        let grads = job.input(0);
+        let input = job.input(1);
+        let outputs = job.outputs::<3>();
         let per_channel = [2, 3, 4].map(|index| job.optional(index));
         let kernel = job.kernel(&BATCH, "batch_norm_backward", &[&input.dtype()])?;
         let lines = Lines::channels(input.around(self.axis));

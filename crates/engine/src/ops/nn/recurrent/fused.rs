@@ -28,9 +28,11 @@ pub(super) fn unroll(
     feedback: Feedback,
     state: &State,
 ) -> Result<(Tensor, State)> {
-    let (kernel, dtype) = (Unroll { cell, reversed }, projected.dtype());
+    let kernel = Unroll { cell, reversed };
+    let dtype = projected.dtype();
     let inputs = [Some(projected), Some(feedback.weight), feedback.bias, Some(&state.hidden), state.cell.as_ref()];
-    let ([steps, batch, width], units) = ([0, 1, 2].map(|axis| projected.sizes()[axis]), state.hidden.sizes()[1]);
+    let [steps, batch, width] = [0, 1, 2].map(|axis| projected.sizes()[axis]);
+    let units = state.hidden.sizes()[1];
     let is_recorded = context::is_grad_enabled() && inputs.iter().flatten().any(|input| input.requires_grad());
     let kept = if is_recorded { steps } else { 1 };
     let results = Call::named("recurrence").primitive(&kernel, inputs).outputs::<4, Four>([
@@ -49,17 +51,22 @@ pub(super) fn unroll(
 
 /// The state before each step, from the first one and those after each step.
 fn states_before(first: &Tensor, after: &Tensor, reversed: bool) -> Result<Tensor> {
-    let (first, rest) = (first.unsqueeze(0)?, after.narrow(0, reversed.into(), after.sizes()[0] - 1)?);
+    let first = first.unsqueeze(0)?;
+    let rest = after.narrow(0, reversed.into(), after.sizes()[0] - 1)?;
     ops::cat(&if reversed { [rest, first] } else { [first, rest] })
 }
 
 fn rewind(kernel: Unroll, b: &Backward) -> Result<Vec<Option<Tensor>>> {
-    let (Unroll { cell, reversed }, dtype) = (kernel, b.grad.dtype());
-    let (weight, gates, memos) = (b.input(WEIGHT)?, b.output(2)?, b.output(3)?);
+    let Unroll { cell, reversed } = kernel;
+    let dtype = b.grad.dtype();
+    let weight = b.input(WEIGHT)?;
+    let gates = b.output(2)?;
+    let memos = b.output(3)?;
     let hiddens = states_before(&b.input(HIDDEN)?, &b.output(0)?, reversed)?;
     let previous = if cell == Cell::Lstm { states_before(&b.input(CELL)?, &memos, reversed)? } else { hiddens.clone() };
     let inputs = [Some(&weight), Some(&previous), Some(&gates), Some(&memos), Some(b.grad), b.grad_of(1)];
-    let (call, kernel) = (Call::named("recurrence_backward"), UnrollBackward(kernel));
+    let call = Call::named("recurrence_backward");
+    let kernel = UnrollBackward(kernel);
     let gradients = call.primitive(&kernel, inputs).outputs::<4, Four>([
         (b.sizes(PROJECTED), dtype),
         (only_if(cell == Cell::Gru, b.sizes(PROJECTED)), dtype),
@@ -89,7 +96,8 @@ fn replay(Unroll { cell, reversed }: Unroll, b: &Backward) -> Result<Vec<Option<
     let feedback = Feedback { weight, bias: bias.as_ref(), projection: None, peepholes: None };
     let state = State { hidden: hidden.clone(), cell: cell_state.clone() };
     let (output, last) = Layer { reversed, ..Layer::usual(cell) }.step_through(projected, feedback, &state, None)?;
-    let (mut outputs, mut seeds) = (vec![output], vec![Some(b.grad.clone())]);
+    let mut outputs = vec![output];
+    let mut seeds = vec![Some(b.grad.clone())];
     if let (Some(last_cell), Some(seed)) = (last.cell, b.grad_of(1)) {
         outputs.push(last_cell);
         seeds.push(Some(seed.clone()));

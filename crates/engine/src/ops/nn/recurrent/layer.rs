@@ -167,7 +167,8 @@ impl Layer {
         ensure!(input.dtype().is_inexact(), DType, "the input must be a float or complex tensor, but is {input:?}");
         let &[steps, batch, features] = input.sizes() else { bail!(Shape, "the input {input:?} must have rank 3") };
         ensure!(steps > 0, Shape, "the input {input:?} has no steps");
-        let (outputs, units) = (state.hidden.size(-1)?, state.cell.as_ref().unwrap_or(&state.hidden).size(-1)?);
+        let outputs = state.hidden.size(-1)?;
+        let units = state.cell.as_ref().unwrap_or(&state.hidden).size(-1)?;
         let rows = self.kind.gates() * units;
         let expected: [(_, _, &[i64]); 8] = [
             ("hidden state", Some(&state.hidden), &[batch, if weights.projection.is_some() { outputs } else { units }]),

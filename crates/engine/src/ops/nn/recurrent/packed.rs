@@ -16,7 +16,8 @@ impl Layer {
         first: &State,
         packing: &Packing,
     ) -> Result<(Tensor, State)> {
-        let (runs, batch) = (packing.runs(), packing.batch());
+        let runs = packing.runs();
+        let batch = packing.batch();
         for state in [&first.hidden].into_iter().chain(&first.cell) {
             ensure!(state.size(0)? == batch, Shape, "hx must have a row for each of {batch} sequences, not {state:?}");
         }
@@ -26,7 +27,8 @@ impl Layer {
             parts.reverse();
         }
         // A sequence that a run leaves out keeps its state: the last one, or going backward the first.
-        let (mut state, mut outputs) = (first.clone(), Vec::new());
+        let mut state = first.clone();
+        let mut outputs = Vec::new();
         for (run, part) in parts {
             let input = part.unflatten(0, &[run.steps, run.batch])?;
             let (output, last) = self.run(weights, &input, &state.rows(0, run.batch)?, None)?;

@@ -65,7 +65,8 @@ impl Stack<'_> {
         }
         let projects = first.cell.as_ref().is_some_and(|cell| cell.sizes()[2] != first.hidden.sizes()[2]);
         let each = 2 + 2 * usize::from(has_biases) + usize::from(projects);
-        let (given, needed) = (params.len(), count * each as i64);
+        let given = params.len();
+        let needed = count * each as i64;
         ensure!(
             given as i64 == needed,
             Argument,

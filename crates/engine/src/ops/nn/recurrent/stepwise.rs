@@ -12,7 +12,8 @@ impl Layer {
         state: &State,
         lengths: Option<&Tensor>,
     ) -> Result<(Tensor, State)> {
-        let (mut steps, mut state) = (projected.unbind()?, state.clone());
+        let mut steps = projected.unbind()?;
+        let mut state = state.clone();
         for step in 0..steps.len() {
             let time = if self.reversed { steps.len() - 1 - step } else { step };
             let next = self.step(&steps[time], feedback, &state)?;

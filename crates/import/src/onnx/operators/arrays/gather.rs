@@ -24,7 +24,8 @@ fn gather(node: &Definition<'_>) -> Result<Action> {
 fn gather_elements(node: &Definition<'_>) -> Result<Action> {
     let axis = node.or("axis", 0)?;
     action(move |x| {
-        let (mut table, picks) = (x.tensor(0)?, indices(x, 1)?);
+        let mut table = x.tensor(0)?;
+        let picks = indices(x, 1)?;
         ensure!(picks.rank() == table.rank(), Shape, "the indices {picks:?} and {table:?} must have the same rank");
         let picked_axis = position(axis, table.rank())?;
         for (other, &size) in picks.sizes().iter().enumerate() {
@@ -47,7 +48,8 @@ fn gather_nd(node: &Definition<'_>) -> Result<Action> {
     let batch_rank: i64 = node.or("batch_dims", 0)?;
     let batch_rank = usize::try_from(batch_rank).map_err(|_| error!(Format, "\"batch_dims\" is {batch_rank}"))?;
     action(move |x| {
-        let (table, tuples) = (x.tensor(0)?, indices(x, 1)?);
+        let table = x.tensor(0)?;
+        let tuples = indices(x, 1)?;
         let share_batch =
             batch_rank < table.rank().min(tuples.rank()) && table.sizes()[..batch_rank] == tuples.sizes()[..batch_rank];
         ensure!(share_batch, Shape, "{table:?} and the indices {tuples:?} must share {batch_rank} axes, and have more");

@@ -62,7 +62,8 @@ fn unpack(node: &Definition<'_>) -> Result<Action> {
         ensure!(count >= 0, Argument, "the count {count} is negative");
         let bit_count = runs_for(count, groups.size()).saturating_mul(groups.width);
         let word_width = width_of(words.dtype());
-        let (given, needed) = (words.size(-1)?, runs_for(bit_count, word_width));
+        let given = words.size(-1)?;
+        let needed = runs_for(bit_count, word_width);
         ensure!(given == needed, Shape, "{count} codes take {needed} words, not {given}");
         let bits = bits_of(&words, word_width)?.narrow(-1, 0, bit_count)?;
         if groups.size() == 1 {

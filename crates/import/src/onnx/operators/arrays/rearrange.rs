@@ -25,7 +25,8 @@ fn reverse_sequence(node: &Definition<'_>) -> Result<Action> {
     let are_leading = matches!((batch_axis, time_axis), (0, 1) | (1, 0));
     ensure!(are_leading, Format, "of \"batch_axis\" and \"time_axis\" one must be 0 and the other 1");
     action(move |x| {
-        let (input, lengths) = (x.tensor(0)?, indices(x, 1)?);
+        let input = x.tensor(0)?;
+        let lengths = indices(x, 1)?;
         let (batch, duration) = (input.size(batch_axis)?, input.size(time_axis)?);
         ensure!(lengths.sizes() == [batch], Shape, "{input:?} needs {batch} lengths, not {lengths:?}");
         // Looking each length up refuses those that are out of range.

@@ -80,7 +80,8 @@ fn tensor_scatter(node: &Definition<'_>) -> Result<Action> {
         let (cache, update) = (x.tensor(0)?, x.tensor(1)?);
         let time_axis = position(axis, cache.rank())?;
         ensure!(time_axis > 0, Argument, "the axis {axis} is that of the batch");
-        let (capacity, length) = (cache.sizes()[time_axis], update.size(axis)?);
+        let capacity = cache.sizes()[time_axis];
+        let length = update.size(axis)?;
         let mut needed = cache.sizes().to_vec();
         needed[time_axis] = length.min(capacity);
         ensure!(update.sizes() == needed, Shape, "the update {update:?} does not fit in {cache:?}");
