@@ -15,6 +15,7 @@ pub mod memory;
 mod promotion;
 mod scalar;
 mod storage;
+mod tally;
 
 pub use counted::Counted;
 pub use device::Device;

@@ -8,7 +8,7 @@ use std::alloc::Layout;
 use std::ptr::NonNull;
 use std::sync::OnceLock;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
 
 pub use deferred::{Access, Residence};
 pub use encoded::Encoded;
@@ -18,12 +18,13 @@ use parking_lot::lock_api::RawRwLock as _;
 
 use crate::counted::References;
 use crate::memory::{self, Block, exhausted};
+use crate::tally::Tally;
 use crate::{Device, Diversion, Result, cells};
 
 /// Up to this many bytes share one allocation with their header.
 const INLINE_BYTES: usize = 768;
 
-static LIVE_BYTES: AtomicUsize = AtomicUsize::new(0);
+static LIVE_BYTES: Tally = Tally::new();
 
 /// Runs once, on any thread, when borrowed memory is no longer needed.
 pub type Deleter = Box<dyn FnOnce() + Send>;
@@ -81,7 +82,7 @@ impl Storage {
             let block = Block::new(bytes)?;
             Storage::new(Some(block.address()), bytes, Owner::Block { _block: block }, Device::Cpu, true)?
         };
-        LIVE_BYTES.fetch_add(bytes, Relaxed);
+        LIVE_BYTES.add(bytes);
         Ok(storage)
     }
 
@@ -91,7 +92,7 @@ impl Storage {
     /// `data` must be valid on `device` for `bytes` until `free` is run or dropped.
     pub unsafe fn on_device(device: Device, data: NonNull<u8>, bytes: usize, free: Deleter) -> Result<Storage> {
         let storage = Storage::new(Some(data), bytes, Owner::Device(free), device, true)?;
-        LIVE_BYTES.fetch_add(bytes, Relaxed);
+        LIVE_BYTES.add(bytes);
         Ok(storage)
     }
 
@@ -152,7 +153,7 @@ impl Storage {
 
     /// The bytes of all storage that Tenon allocated and that is still in use.
     pub fn live_bytes() -> usize {
-        LIVE_BYTES.load(Relaxed)
+        LIVE_BYTES.total()
     }
 
     #[inline]
@@ -242,7 +243,7 @@ impl Drop for Storage {
         // SAFETY: this was the last reference, and inline data owns nothing.
         unsafe {
             if matches!(header.owner, Owner::Inline) && size_of::<Header>() + header.bytes <= cells::BYTES {
-                LIVE_BYTES.fetch_sub(header.bytes, Relaxed);
+                LIVE_BYTES.subtract(header.bytes);
                 cells::free(self.0.cast());
             } else {
                 self.destroy();
@@ -268,11 +269,11 @@ impl Storage {
         match owner {
             Owner::Host(Some(deleter)) => deleter(),
             Owner::Device(free) => {
-                LIVE_BYTES.fetch_sub(bytes, Relaxed);
+                LIVE_BYTES.subtract(bytes);
                 free();
             }
             Owner::Host(None) | Owner::Pending(_) | Owner::Hollow { .. } | Owner::Encoded(_) => {}
-            Owner::Inline | Owner::Block { .. } => drop(LIVE_BYTES.fetch_sub(bytes, Relaxed)),
+            Owner::Inline | Owner::Block { .. } => LIVE_BYTES.subtract(bytes),
         }
     }
 }

@@ -8,8 +8,8 @@ mod shortage;
 
 use std::mem::ManuallyDrop;
 use std::ptr::NonNull;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicUsize, fence};
 
 pub use guard::is_guarded;
 use region::{Origin, Region};
@@ -17,6 +17,7 @@ pub use scratch::{Scratch, scratch, zeroed};
 pub(crate) use shortage::demand;
 pub use shortage::{Allocator, check_reserve, check_room, insist, on_shortage};
 
+use crate::tally::Tally;
 use crate::{Error, Result, ensure, error};
 
 /// Smaller blocks are `malloc`'s business.
@@ -25,7 +26,7 @@ const LARGE: usize = 64 << 10;
 const LARGEST: usize = 1 << 48;
 
 /// The bytes of all blocks.
-static IN_USE: AtomicUsize = AtomicUsize::new(0);
+static IN_USE: Tally = Tally::new();
 static LIMIT: AtomicUsize = AtomicUsize::new(usize::MAX);
 
 /// Bounds the bytes of tensors and workspace together, or lifts the bound. What is allocated already stays.
@@ -34,8 +35,15 @@ pub fn set_limit(bytes: Option<usize>) {
     empty_cache();
 }
 
-fn check_limit(bytes: usize, in_use: usize) -> Result<()> {
+/// Refuses `bytes` more, of which `counted` are among those in use already.
+fn check_limit(bytes: usize, counted: usize) -> Result<()> {
     let limit = LIMIT.load(Relaxed);
+    if limit == usize::MAX {
+        return Ok(());
+    }
+    // Of two threads that have each counted their bytes, one at least then sees the other's.
+    fence(SeqCst);
+    let in_use = IN_USE.total().saturating_sub(counted);
     let fits = in_use.saturating_add(bytes) <= limit;
     ensure!(fits, Memory, "cannot allocate {bytes} bytes: {in_use} are in use, and the limit is {limit}");
     Ok(())
@@ -70,10 +78,11 @@ impl Block {
 
     fn counted(bytes: usize, allocate: impl Fn(usize) -> Option<Region>) -> Result<Block> {
         check_reserve()?;
-        let region = check_limit(bytes, IN_USE.fetch_add(bytes, Relaxed))
-            .and_then(|()| insist(|| allocate(bytes)).ok_or_else(|| exhausted(bytes)));
+        IN_USE.add(bytes);
+        let region =
+            check_limit(bytes, bytes).and_then(|()| insist(|| allocate(bytes)).ok_or_else(|| exhausted(bytes)));
         if region.is_err() {
-            IN_USE.fetch_sub(bytes, Relaxed);
+            IN_USE.subtract(bytes);
         }
         Ok(Block(ManuallyDrop::new(region?)))
     }
@@ -81,7 +90,7 @@ impl Block {
     fn large_region(bytes: usize) -> Option<Region> {
         cache::take(bytes).or_else(|| {
             cache::review_capacity();
-            cache::shrink_to(LIMIT.load(Relaxed).saturating_sub(IN_USE.load(Relaxed)));
+            cache::shrink_to(LIMIT.load(Relaxed).saturating_sub(IN_USE.total()));
             Region::large(bytes)
         })
     }
@@ -96,7 +105,7 @@ impl Drop for Block {
     fn drop(&mut self) {
         // SAFETY: this is the field's last use.
         let region = unsafe { ManuallyDrop::take(&mut self.0) };
-        IN_USE.fetch_sub(region.bytes, Relaxed);
+        IN_USE.subtract(region.bytes);
         match region.origin {
             Origin::Workspace => scratch::keep(region),
             Origin::Heap | Origin::Mapping if region.bytes >= LARGE => cache::keep(region),
@@ -110,7 +119,7 @@ pub fn vec_with_capacity<T>(capacity: usize) -> Result<Vec<T>> {
     let bytes = capacity.saturating_mul(size_of::<T>());
     if bytes >= LARGE {
         check_reserve()?;
-        check_limit(bytes, IN_USE.load(Relaxed))?;
+        check_limit(bytes, 0)?;
     }
     let mut items = Vec::new();
     insist(|| items.try_reserve_exact(capacity).ok())

@@ -18,6 +18,7 @@ pub use count::{current_thread_count, set_thread_count, thread_count};
 use parking_lot::Mutex;
 use processors::Processors;
 pub use shared::SharedSlice;
+pub use signals::blocked as with_signals_blocked;
 pub use team::available_threads;
 use tenon_core::Result;
 

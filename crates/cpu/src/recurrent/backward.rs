@@ -27,9 +27,10 @@ impl UnrollBackward {
         if d_inputs.is_empty() {
             return Ok(());
         }
-        let (given @ [.., d_outputs], [d_last_cell]) = inputs.named();
+        let ([weight, previous, gates, memos, d_outputs], [d_last_cell]) = inputs.named();
         let [steps, batch, units] = d_outputs.around(1);
-        let [weight, previous, gates, memos, d_outputs] = given.map(|input| input.slice::<T>());
+        let [weight, previous, gates, memos, d_outputs] =
+            [weight, previous, gates, memos, d_outputs].map(|input| input.slice::<T>());
         let Unroll { cell, reversed } = self.0;
         let width = cell.gates() * units;
         let products_len = d_products.len() / steps;

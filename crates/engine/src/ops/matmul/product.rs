@@ -42,8 +42,9 @@ pub(crate) fn batched_product(call: Call, a: &Tensor, b: &Tensor, bias: Option<&
         batch = a.sizes()[..rank - 1].iter().chain(b.sizes().last()).copied().collect();
         &batch
     };
-    let bias = bias.map(Tensor::contiguous).transpose()?;
-    let inputs = [Some(a), Some(b), bias.as_ref()];
+    // Threads that share a bias would contend for its reference count.
+    let packed_bias = bias.filter(|bias| !bias.is_contiguous()).map(Tensor::contiguous).transpose()?;
+    let inputs = [Some(a), Some(b), packed_bias.as_ref().or(bias)];
     let primitive = match dtype.is_half() {
         false => call.primitive(&BatchedMatmul, inputs),
         true if is_a_tile(a, b) => call.primitive(&BatchedMatmul, inputs).widened(),
