@@ -129,6 +129,11 @@ pub static CHEBYSHEV: Function = function! {
     f64 => |x, degree; kind| orthogonal::chebyshev(x, degree, kind),
 };
 
+pub static SHIFTED_CHEBYSHEV: Function = function! {
+    cost 4:
+    f64 => |x, degree; kind| orthogonal::chebyshev(2.0 * x - 1.0, degree, kind),
+};
+
 pub static HERMITE: Function = function! {
     cost 4:
     f64 => |x, degree; scale| orthogonal::hermite(x, degree, scale),

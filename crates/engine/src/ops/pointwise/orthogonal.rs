@@ -48,6 +48,12 @@ pub fn scalar_special_chebyshev_polynomial_u(call: Call, x: Scalar, n: &Tensor) 
     call.special_chebyshev_polynomial_u(&Tensor::number(x)?, n)
 }
 
+/// `special_chebyshev_polynomial_t` at `2 x - 1`, which is orthogonal from 0 to 1.
+#[op(out, pointwise)]
+pub fn special_shifted_chebyshev_polynomial_t(call: Call, x: &Tensor, n: &Tensor) -> Result<Tensor> {
+    polynomial(call, &function::SHIFTED_CHEBYSHEV, &[1.into()], x, n)
+}
+
 /// The physicists' Hermite polynomial of the degree `n` at `x`, or 0 if `n` is negative. It has no gradient.
 #[op(out, pointwise)]
 pub fn special_hermite_polynomial_h(call: Call, x: &Tensor, n: &Tensor) -> Result<Tensor> {
