@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use tenon_core::{Error, Result, error, memory};
 use tenon_engine::context::{self, Context};
 use tenon_engine::{Generator, Tensor};
-use tenon_nn::{Layer, Optimizer};
+use tenon_nn::{Layer, Loader, Optimizer};
 
 use crate::api::map::SharedMap;
 use crate::api::types::*;
@@ -95,6 +95,7 @@ kinds! {
     7 "optimizer": tn_optimizer_s => Optimizer,
     8 "context": tn_context_s => Mutex<Context>,
     9 "model": tn_model_s => SharedModel,
+    10 "loader": tn_loader_s => Loader,
 }
 
 /// Vacancies that this thread made, so that making and releasing a handle takes no shared lock.

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use tenon_core::{Result, Scalar, ensure, error};
 use tenon_engine::Tensor;
+use tenon_io::TensorMap;
 
+use crate::api::map::SharedMap;
 use crate::api::types::*;
 use crate::decode::check_length;
 use crate::handle::{self, Kind};
@@ -143,6 +145,14 @@ impl Outcome for Vec<Tensor> {
 
     fn encode(self) -> Result<Pending<tn_tensor_list>> {
         pending(Arc::new(self))
+    }
+}
+
+impl Outcome for TensorMap {
+    type Encoded = tn_tensor_map;
+
+    fn encode(self) -> Result<Pending<tn_tensor_map>> {
+        pending(Arc::new(SharedMap::new(self)))
     }
 }
 

@@ -179,4 +179,13 @@ static inline tn_status tn_mpi_synchronize(tn_layer model, MPI_Comm comm) {
     return status == TN_OK ? tn_mpi_broadcast_buffers_(model, 0, comm) : status;
 }
 
+/// Gives each rank its own part of each epoch. All must have made their loaders with one seed.
+static inline tn_status tn_mpi_shard(tn_loader loader, MPI_Comm comm) {
+    int rank, ranks;
+    if (MPI_Comm_rank(comm, &rank) != MPI_SUCCESS || MPI_Comm_size(comm, &ranks) != MPI_SUCCESS) {
+        return tn_callback_error("an MPI call failed");
+    }
+    return tn_loader_shard(loader, rank, ranks);
+}
+
 #endif  // TENON_MPI_H

@@ -119,6 +119,12 @@ pub unsafe extern "C" fn tn_tensor_grad(tensor: tn_tensor, maybe_grad: *mut tn_t
     barrier("tensor_grad", &mut || handle::get(tensor, "tensor")?.grad().publish(Place::new(maybe_grad, "the result")?))
 }
 
+/// Makes backward passes collect the tensor's gradient, although it is no leaf.
+#[unsafe(no_mangle)]
+pub extern "C" fn tn_tensor_retain_grad(tensor: tn_tensor) -> tn_status {
+    barrier("tensor_retain_grad", &mut || handle::get(tensor, "tensor")?.retain_grad())
+}
+
 /// Replaces the collected gradient. NULL clears it.
 #[unsafe(no_mangle)]
 pub extern "C" fn tn_tensor_set_grad(tensor: tn_tensor, maybe_grad: tn_tensor) -> tn_status {

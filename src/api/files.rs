@@ -65,6 +65,17 @@ pub unsafe extern "C" fn tn_save(path: *const c_char, map: tn_tensor_map) -> tn_
     barrier("save", &mut || tenon_io::save(self::path(path)?, &handle::get(map, "map")?.snapshot()))
 }
 
+/// Like `tn_save`, whatever the file is called. `format` is "safetensors", "npy", "npz" or "gguf".
+///
+/// It may take long.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_save_as(path: *const c_char, map: tn_tensor_map, format: *const c_char) -> tn_status {
+    barrier("save_as", &mut || {
+        let format = Format::from_extension(decode::text(format, "format")?.required("format")?)?;
+        tenon_io::save_as(self::path(path)?, &handle::get(map, "map")?.snapshot(), format)
+    })
+}
+
 /// The bytes that `tn_save` would write, as a u8 vector. `format` is "safetensors", "npy", "npz" or "gguf".
 ///
 /// It may take long.

@@ -31,8 +31,8 @@ pub unsafe extern "C" fn tn_callback_error(message: *const c_char) -> tn_status 
 }
 
 /// Runs `forward` without recording, and makes `backward` its gradient. That gets the gradient of each output, then the
-/// inputs and the outputs if they are saved. It gives a gradient for each input; that of an input which needs none is
-/// ignored. To save anything else, make it one more output.
+/// inputs and the outputs if they are saved. It gives a gradient or `tn_no_gradient` for each input; that of an
+/// input which needs none is ignored. To save anything else, make it one more output.
 ///
 /// It may take long.
 #[unsafe(no_mangle)]
@@ -52,6 +52,12 @@ pub unsafe extern "C" fn tn_custom(
         let saved = Saved { inputs: save_inputs, outputs: save_outputs };
         Place::new(result, "result")?.create(autograd::custom(forward, backward, saved, &inputs)?)
     })
+}
+
+/// What the backward function of `tn_custom` gives for an input that has no gradient: an empty vector of bools.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_no_gradient(result: *mut tn_tensor) -> tn_status {
+    barrier("no_gradient", &mut || Place::new(result, "result")?.create(autograd::no_gradient()?))
 }
 
 /// Runs `function`, but keeps only its inputs for the backward pass, which runs it again. It must do the same both

@@ -1,7 +1,8 @@
 //! Layers, with PyTorch's initialization and parameter names. A new layer is in training mode.
 
-use tenon_engine::Mode;
-use tenon_nn::{Activation, Layer};
+use tenon_engine::{Mode, Tensor};
+use tenon_io::TensorMap;
+use tenon_nn::{Activation, Definition, Layer, Running};
 
 use super::map::SharedMap;
 use super::prelude::*;
@@ -9,6 +10,18 @@ use super::prelude::*;
 unsafe fn decode_layers(layers: *const tn_layer, count: i64) -> Result<Vec<Layer>> {
     decode::list_of(layers, count, "layers", |&layer, label| Ok(Layer::clone(&*handle::get(layer, label)?)))?
         .required("layers")
+}
+
+unsafe fn decode_names<'a>(names: *const *const c_char, count: i64) -> Result<Vec<&'a str>> {
+    decode::list_of(names, count, "names", |&name, label| decode::text(name, label)?.required(label))?.required("names")
+}
+
+fn map_or_empty(map: tn_tensor_map, label: &str) -> Result<TensorMap> {
+    Ok(if map.is_null() { TensorMap::new() } else { handle::get(map, label)?.snapshot() })
+}
+
+fn entries(map: &TensorMap) -> Vec<(&str, Tensor)> {
+    map.iter().map(|(name, tensor)| (name, tensor.clone())).collect()
 }
 
 /// `input @ weight^T + bias`.
@@ -307,8 +320,7 @@ pub unsafe extern "C" fn tn_layer_sequential(layers: *const tn_layer, count: i64
     })
 }
 
-/// Like `tn_layer_sequential`, with a name for each. It also serves to gather the layers of a model with a forward pass
-/// of its own, for training, saving and loading.
+/// Like `tn_layer_sequential`, with a name for each.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_layer_named(
     names: *const *const c_char,
@@ -318,9 +330,51 @@ pub unsafe extern "C" fn tn_layer_named(
     result: *mut tn_layer,
 ) -> tn_status {
     barrier("layer_named", &mut || {
-        let names =
-            decode::list_of(names, name_count, "names", |&name, label| decode::text(name, label)?.required(label))?;
-        Place::new(result, "result")?.create(Layer::named(&names.required("names")?, &decode_layers(layers, count)?)?)
+        let names = decode_names(names, name_count)?;
+        Place::new(result, "result")?.create(Layer::named(&names, &decode_layers(layers, count)?)?)
+    })
+}
+
+/// A layer of the caller's own, which is printed as `title`, and is trained, saved and moved as any other is.
+/// `forward` gets the inputs, then the parameters and then the buffers, which are others once the layer has been moved.
+/// It may call the inner `layers`. In evaluation mode `evaluate` runs in its place, unless that is NULL.
+///
+/// Usual values: maybe_parameters = None, names = [], layers = [], maybe_buffers = None, maybe_evaluate = None.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_layer_custom(
+    title: *const c_char,
+    forward: tn_function,
+    maybe_parameters: tn_tensor_map,
+    names: *const *const c_char,
+    name_count: i64,
+    layers: *const tn_layer,
+    count: i64,
+    maybe_buffers: tn_tensor_map,
+    maybe_evaluate: tn_function,
+    result: *mut tn_layer,
+) -> tn_status {
+    barrier("layer_custom", &mut || {
+        let result = Place::new(result, "result")?;
+        let forward = handle::get(forward, "forward")?;
+        let evaluate =
+            if maybe_evaluate.is_null() { forward.clone() } else { handle::get(maybe_evaluate, "evaluate")? };
+        let parameters = map_or_empty(maybe_parameters, "parameters")?;
+        let buffers = map_or_empty(maybe_buffers, "buffers")?;
+        let names = decode_names(names, name_count)?;
+        let layers = decode_layers(layers, count)?;
+        ensure!(name_count == count, Argument, "{name_count} names do not fit {count} layers");
+        let definition = Definition {
+            title: decode::text(title, "title")?.required("title")?,
+            parameters: &entries(&parameters),
+            buffers: &entries(&buffers),
+            children: &Vec::from_iter(names.into_iter().zip(layers)),
+        };
+        result.create(Layer::custom(
+            definition,
+            move |Running { inputs, parameters, buffers, is_training, .. }| {
+                if is_training { &forward } else { &evaluate }.call(&[inputs, parameters, buffers].concat())
+            },
+        )?)
     })
 }
 
@@ -402,6 +456,67 @@ pub unsafe extern "C" fn tn_layer_load(layer: tn_layer, map: tn_tensor_map, pref
     barrier("layer_load", &mut || {
         let prefix = decode::text(prefix, "prefix")?.unwrap_or_default();
         handle::get(layer, "layer")?.load(&handle::get(map, "map")?.snapshot(), prefix)
+    })
+}
+
+/// Like `tn_layer_load`, but it loads what both have. It gives the layer's tensors that the map lacks, and the map's that
+/// the layer lacks. A misshapen tensor is still an error.
+///
+/// It may take long.
+/// Usual values: prefix = "".
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_layer_load_partly(
+    layer: tn_layer,
+    map: tn_tensor_map,
+    prefix: *const c_char,
+    missing: *mut tn_tensor_map,
+    unexpected: *mut tn_tensor_map,
+) -> tn_status {
+    barrier("layer_load_partly", &mut || {
+        let places = (Place::new(missing, "missing")?, Place::new(unexpected, "unexpected")?);
+        let prefix = decode::text(prefix, "prefix")?.unwrap_or_default();
+        let left = handle::get(layer, "layer")?.load_partly(&handle::get(map, "map")?.snapshot(), prefix)?;
+        (left.missing, left.unexpected).publish(places)
+    })
+}
+
+/// Moves the parameters, their gradients and the buffers to `device`: all of them, or none. Those that move are new
+/// tensors, so an optimizer that was made before refuses to step.
+///
+/// It may take long.
+#[unsafe(no_mangle)]
+pub extern "C" fn tn_layer_move(layer: tn_layer, device: tn_device) -> tn_status {
+    barrier("layer_move", &mut || handle::get(layer, "layer")?.move_to(tenon_core::Device::from_code(device)?))
+}
+
+/// Like `tn_layer_move`, to a float dtype. Tensors that are not floats stay as they are.
+///
+/// It may take long.
+#[unsafe(no_mangle)]
+pub extern "C" fn tn_layer_cast(layer: tn_layer, dtype: tn_dtype) -> tn_status {
+    barrier("layer_cast", &mut || handle::get(layer, "layer")?.cast(DType::from_code(dtype)?))
+}
+
+/// The inner layer at a dotted path, such as "encoder.0".
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_layer_child(layer: tn_layer, path: *const c_char, result: *mut tn_layer) -> tn_status {
+    barrier("layer_child", &mut || {
+        let path = decode::text(path, "path")?.required("path")?;
+        Place::new(result, "result")?.create(handle::get(layer, "layer")?.child(path)?)
+    })
+}
+
+/// The layer and those inside it, as a tree.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_layer_to_string(
+    layer: tn_layer,
+    buffer: *mut c_char,
+    capacity: i64,
+    length: *mut i64,
+) -> tn_status {
+    barrier("layer_to_string", &mut || {
+        let text = handle::get(layer, "layer")?.to_string();
+        Array::new(buffer, capacity, "buffer")?.write_text(&text, Place::new(length, "length")?)
     })
 }
 

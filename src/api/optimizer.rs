@@ -93,7 +93,7 @@ pub extern "C" fn tn_optimizer_zero_grad(optimizer: tn_optimizer) -> tn_status {
     barrier("optimizer_zero_grad", &mut || handle::get(optimizer, "optimizer")?.zero_grad())
 }
 
-/// The rate of the next step.
+/// The rate of the next step, in group 0.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_optimizer_learning_rate(optimizer: tn_optimizer, result: *mut f64) -> tn_status {
     barrier("optimizer_learning_rate", &mut || {
@@ -101,10 +101,43 @@ pub unsafe extern "C" fn tn_optimizer_learning_rate(optimizer: tn_optimizer, res
     })
 }
 
-/// Sets the rate that the schedule starts from.
+/// Sets the rate that the schedule starts from, in group 0.
 #[unsafe(no_mangle)]
 pub extern "C" fn tn_optimizer_set_learning_rate(optimizer: tn_optimizer, rate: f64) -> tn_status {
     barrier("optimizer_set_learning_rate", &mut || handle::get(optimizer, "optimizer")?.set_learning_rate(rate))
+}
+
+/// Adds parameters with a rate and a weight decay of their own, and gives the number of their group. The first parameters
+/// are group 0. All groups share the method and the schedule.
+///
+/// Usual values: weight_decay = 0.0.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_optimizer_add_group(
+    optimizer: tn_optimizer,
+    parameters: tn_tensor_map,
+    rate: f64,
+    weight_decay: f64,
+    group: *mut i64,
+) -> tn_status {
+    barrier("optimizer_add_group", &mut || {
+        let group = Place::new(group, "group")?;
+        let parameters = handle::get(parameters, "parameters")?.snapshot();
+        group.write(handle::get(optimizer, "optimizer")?.add_group(&parameters, rate, weight_decay)?)
+    })
+}
+
+/// The rate of a group in the next step.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_optimizer_group_rate(optimizer: tn_optimizer, group: i64, result: *mut f64) -> tn_status {
+    barrier("optimizer_group_rate", &mut || {
+        Place::new(result, "result")?.write(handle::get(optimizer, "optimizer")?.group_rate(group)?)
+    })
+}
+
+/// Sets the rate that the schedule starts from, in a group.
+#[unsafe(no_mangle)]
+pub extern "C" fn tn_optimizer_set_group_rate(optimizer: tn_optimizer, group: i64, rate: f64) -> tn_status {
+    barrier("optimizer_set_group_rate", &mut || handle::get(optimizer, "optimizer")?.set_group_rate(group, rate))
 }
 
 /// Makes the rate rise in a line over the first `steps` steps. A decay starts after them.
@@ -127,7 +160,7 @@ pub extern "C" fn tn_optimizer_set_cosine_decay(optimizer: tn_optimizer, steps: 
     barrier("optimizer_set_cosine_decay", &mut || handle::get(optimizer, "optimizer")?.set_cosine_decay(steps, floor))
 }
 
-/// Adds copies of the step counts, the base rate and the moments to `map`, with `prefix` before their names.
+/// Adds copies of the step counts, the base rates and the moments to `map`, with `prefix` before their names.
 ///
 /// It may take long.
 /// Usual values: prefix = "".
@@ -156,6 +189,24 @@ pub unsafe extern "C" fn tn_optimizer_load(
     barrier("optimizer_load", &mut || {
         let prefix = decode::text(prefix, "prefix")?.unwrap_or_default();
         handle::get(optimizer, "optimizer")?.load(&handle::get(map, "map")?.snapshot(), prefix)
+    })
+}
+
+/// Takes the moments and step counts from the `state_dict` of a PyTorch optimizer of the same method, or else nothing.
+/// After `prefix` they are called "state.0.exp_avg" and so on, by the parameters' order. Rates and other settings are no
+/// tensors, and stay this optimizer's own.
+///
+/// It may take long.
+/// Usual values: prefix = "".
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_optimizer_load_pytorch(
+    optimizer: tn_optimizer,
+    map: tn_tensor_map,
+    prefix: *const c_char,
+) -> tn_status {
+    barrier("optimizer_load_pytorch", &mut || {
+        let prefix = decode::text(prefix, "prefix")?.unwrap_or_default();
+        handle::get(optimizer, "optimizer")?.load_pytorch(&handle::get(map, "map")?.snapshot(), prefix)
     })
 }
 

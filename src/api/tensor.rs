@@ -69,6 +69,28 @@ pub unsafe extern "C" fn tn_tensor_retain(tensor: tn_tensor, result: *mut tn_ten
     barrier("tensor_retain", &mut || Place::new(result, "result")?.write(handle::retain_tensor(tensor, "tensor")?))
 }
 
+/// Points a handle, and all that `tn_tensor_retain` has made of it, at `other`. It is for a binding that moves a model of its
+/// own: compiled functions record again, and an optimizer of the old tensor refuses to step.
+#[unsafe(no_mangle)]
+pub extern "C" fn tn_tensor_repoint(tensor: tn_tensor, other: tn_tensor) -> tn_status {
+    barrier("tensor_repoint", &mut || {
+        let (old, new) = (handle::get(tensor, "tensor")?, handle::get(other, "other")?);
+        if !old.is_same(&new) {
+            host::supersede(&old);
+            handle::rebind(tensor, new);
+        }
+        Ok(())
+    })
+}
+
+/// Whether both handles stand for one tensor.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tn_tensor_is_same(tensor: tn_tensor, other: tn_tensor, result: *mut bool) -> tn_status {
+    barrier("tensor_is_same", &mut || {
+        Place::new(result, "result")?.write(handle::get(tensor, "tensor")?.is_same(&handle::get(other, "other")?))
+    })
+}
+
 /// Gives up a handle, which may be NULL.
 #[unsafe(no_mangle)]
 pub extern "C" fn tn_tensor_release(tensor: tn_tensor) -> tn_status {

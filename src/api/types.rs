@@ -146,6 +146,10 @@ pub struct tn_optimizer_s;
 /// What updates parameters from their gradients.
 pub type tn_optimizer = *mut tn_optimizer_s;
 
+pub struct tn_loader_s;
+/// What gives the batches of a data set.
+pub type tn_loader = *mut tn_loader_s;
+
 pub struct tn_model_s;
 /// A model that another framework exported, ready to run.
 pub type tn_model = *mut tn_model_s;

@@ -70,6 +70,14 @@ impl Error {
         self
     }
 
+    /// Adds where the failure happened, in brackets.
+    #[must_use]
+    #[doc(hidden)]
+    pub fn with_note(mut self, note: impl fmt::Display) -> Self {
+        self.0.message = format!("{} ({note})", self.0.message);
+        self
+    }
+
     /// Names the operator that failed, in place of any inner one that it was built from.
     #[must_use]
     pub fn in_operator(mut self, operator: &'static str) -> Self {

@@ -23,4 +23,4 @@ mod source;
 pub use exported::{Exported, is_model, load_exported, load_exported_bytes};
 pub use load::{load, load_bytes, load_mapped};
 pub use map::{Skipped, TensorMap};
-pub use save::{Format, save, save_bytes};
+pub use save::{Format, save, save_as, save_bytes};

@@ -61,8 +61,13 @@ pub(crate) fn write_elements(tensor: &Tensor, writer: &mut dyn Write) -> Result<
 pub fn save(path: impl AsRef<Path>, map: &TensorMap) -> Result<()> {
     let path = path.as_ref();
     let format = Format::from_extension(&path.extension().unwrap_or_default().to_string_lossy());
-    let saved = format.and_then(|format| replace(path, |writer| format.write(map, writer)));
-    saved.map_err(|error| error.about(path.display()))
+    save_as(path, map, format.map_err(|error| error.about(path.display()))?)
+}
+
+/// [`save`] in `format`, whatever the file is called.
+pub fn save_as(path: impl AsRef<Path>, map: &TensorMap, format: Format) -> Result<()> {
+    let path = path.as_ref();
+    replace(path, |writer| format.write(map, writer)).map_err(|error| error.about(path.display()))
 }
 
 /// The bytes of the file that [`save`] would write.

@@ -1,14 +1,14 @@
-//! Layers with PyTorch's initialization and parameter names, and the optimizers that train them.
+//! Layers with PyTorch's initialization and parameter names, the optimizers that train them, and batches of data.
 
 mod clip;
-mod clock;
+pub mod init;
 mod layer;
+mod loader;
 mod optimizer;
-mod schedule;
-mod squares;
 mod state;
 
 pub use clip::{clip_grad_norm, clip_grad_norm_tensor, clip_grad_value};
-pub use layer::{Activation, Layer};
+pub use layer::{Activation, Definition, Layer, Running};
+pub use loader::{Batching, Loader};
 pub use optimizer::Optimizer;
-pub use state::{load_generator, save_generator};
+pub use state::{Leftovers, load_generator, save_generator};

@@ -55,7 +55,7 @@ pub use tenon_engine::{
 pub mod autograd {
     pub use tenon_engine::autograd::{
         Function, Graph, HookId, Saved, Tolerance, backward, checkpoint, custom, grad, gradcheck, hessian, hvp,
-        jacobian, jvp, value_and_grads, vjp,
+        jacobian, jvp, no_gradient, value_and_grads, vjp,
     };
     pub use tenon_engine::context::{enable_grad, inference_mode, is_grad_enabled, no_grad};
 }
@@ -72,7 +72,9 @@ pub mod autograd {
 /// # Ok::<(), tenon::Error>(())
 /// ```
 pub mod io {
-    pub use tenon_io::{Format, Skipped, TensorMap, is_model, load, load_bytes, load_mapped, save, save_bytes};
+    pub use tenon_io::{
+        Format, Skipped, TensorMap, is_model, load, load_bytes, load_mapped, save, save_as, save_bytes,
+    };
 }
 
 /// Models that were exported as ONNX or as PyTorch's `.pt2`.
@@ -92,11 +94,11 @@ pub mod model {
     pub use tenon_import::{Model, Port, Size};
 }
 
-/// Layers with PyTorch's initialization and parameter names, and optimizers. `examples/xor.rs` trains a model.
+/// Layers with PyTorch's initialization and parameter names, optimizers, and batches of data. `examples/xor.rs` trains a model.
 pub mod nn {
     pub use tenon_nn::{
-        Activation, Layer, Optimizer, clip_grad_norm, clip_grad_norm_tensor, clip_grad_value, load_generator,
-        save_generator,
+        Activation, Batching, Definition, Layer, Leftovers, Loader, Optimizer, Running, clip_grad_norm,
+        clip_grad_norm_tensor, clip_grad_value, init, load_generator, save_generator,
     };
 }
 

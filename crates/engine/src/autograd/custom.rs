@@ -1,6 +1,6 @@
 //! Functions whose gradient the user gives.
 
-use tenon_core::{Result, ensure};
+use tenon_core::{Bool, DType, Result, ensure};
 
 use super::{Backward, Function, Keep};
 use crate::Tensor;
@@ -15,10 +15,19 @@ pub struct Saved {
     pub outputs: bool,
 }
 
+/// What a custom gradient gives for an input that has none: an empty vector of bools.
+pub fn no_gradient() -> Result<Tensor> {
+    Tensor::from_slice::<Bool>(&[], &[0])
+}
+
+fn is_no_gradient(tensor: &Tensor) -> bool {
+    tensor.dtype() == DType::Bool && tensor.sizes() == [0]
+}
+
 /// Runs `forward` without recording, and makes `backward` its gradient.
 ///
 /// `backward` gets the gradient of each output, then the inputs and the outputs if they are `saved`. It gives a
-/// gradient for each input; that of an input which needs none is ignored. If it is written in operators, it can be
+/// gradient or [`no_gradient`] for each input; that of an input which needs none is ignored. If it is written in operators, it can be
 /// differentiated in turn.
 pub fn custom(
     forward: impl Function,
@@ -36,7 +45,9 @@ pub fn custom(
         }
         let grads = placement::homeless(|| backward(&arguments))?;
         ensure!(grads.len() == count, Callback, "backward gave {} gradients for {count} inputs", grads.len());
-        for (index, grad) in grads.iter().enumerate().filter(|&(index, _)| step.needs(index)) {
+        let grads = Vec::from_iter(grads.into_iter().map(|grad| (!is_no_gradient(&grad)).then_some(grad)));
+        for (index, grad) in grads.iter().enumerate() {
+            let Some(grad) = grad.as_ref().filter(|_| step.needs(index)) else { continue };
             let sizes = step.sizes(index);
             ensure!(
                 grad.sizes() == sizes,
@@ -44,7 +55,7 @@ pub fn custom(
                 "backward gave {grad:?} for input {index}, of the shape {sizes:?}"
             );
         }
-        Ok(grads.into_iter().map(Some).collect())
+        Ok(grads)
     };
     let keep = |wanted, keep| if wanted { keep } else { Keep::NOTHING };
     let keep = keep(saved.inputs, Keep::INPUTS) | keep(saved.outputs, Keep::OUTPUTS);

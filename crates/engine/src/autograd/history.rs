@@ -157,6 +157,10 @@ impl<'a> Write<'a> {
     }
 
     pub fn commit(self) {
+        let was_retaining = self.root.stop_retaining();
         self.root.set_origin(Some(self.edge));
+        if was_retaining {
+            self.root.retain_grad().expect("it has just been given an origin");
+        }
     }
 }

@@ -11,6 +11,8 @@ use crate::Tensor;
 use crate::plan::notice;
 
 static NEXT_ID: AtomicI64 = AtomicI64::new(1);
+/// That of the hook behind [`Tensor::retain_grad`], which runs after all others.
+const RETAINING: HookId = HookId(i64::MAX);
 
 /// What [`Tensor::remove_hook`] knows a hook by.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,11 +56,38 @@ impl Hooks {
 impl Tensor {
     /// Shows `hook` this tensor's gradient in each backward pass. It may give another in its place.
     pub fn add_hook(&self, hook: impl Fn(&Tensor) -> Result<Option<Tensor>> + Send + Sync + 'static) -> Result<HookId> {
+        let id = HookId(NEXT_ID.fetch_add(1, Relaxed));
+        self.attach(id, Arc::new(hook)).map(|()| id)
+    }
+
+    fn attach(&self, id: HookId, body: Arc<Body>) -> Result<()> {
         let edge = self.edge().ok_or_else(|| error!(Autograd, "{self:?} does not require a gradient"))?;
         notice::changes_hooks(edge.node.is_leaf());
-        let id = HookId(NEXT_ID.fetch_add(1, Relaxed));
-        edge.node.hooks.0.lock().push(Hook { id, output: edge.output, body: Arc::new(hook) });
-        Ok(id)
+        let mut hooks = edge.node.hooks.0.lock();
+        let place = hooks.partition_point(|hook| hook.id != RETAINING);
+        hooks.insert(place, Hook { id, output: edge.output, body });
+        Ok(())
+    }
+
+    /// Makes backward passes collect this tensor's [`grad`](Tensor::grad), although it is no leaf.
+    pub fn retain_grad(&self) -> Result<()> {
+        if self.requires_grad() && self.is_leaf() {
+            return Ok(());
+        }
+        self.stop_retaining();
+        let cell = Arc::downgrade(self.grad_cell());
+        let collect = move |grad: &Tensor| {
+            cell.upgrade().map(|cell| super::add_gradient(&cell, grad.copied()?)).transpose()?;
+            Ok(None)
+        };
+        self.attach(RETAINING, Arc::new(collect))
+    }
+
+    /// Tells whether the gradient was being retained.
+    pub(super) fn stop_retaining(&self) -> bool {
+        let Some(edge) = self.history().grad.get().and_then(|_| self.edge()) else { return false };
+        let is_own = |hook: &mut Hook| hook.id == RETAINING && hook.output == edge.output;
+        edge.node.hooks.0.lock().extract_if(.., is_own).next().is_some()
     }
 
     /// Takes a hook off this tensor.

@@ -21,7 +21,7 @@ pub use accumulate::backward;
 pub(crate) use accumulate::{GradCell, add_gradient, store_gradient};
 pub use checkpoint::checkpoint;
 pub(crate) use checkpoint::{Innermost, is_in_checkpoint, outside_checkpoints};
-pub use custom::{Saved, custom};
+pub use custom::{Saved, custom, no_gradient};
 pub(crate) use frontier::{frontier, grad_above};
 pub use functional::{hessian, hvp, jacobian, jvp, vjp};
 pub use gradcheck::{Tolerance, gradcheck};

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 use tenon_core::{Result, ensure};
@@ -11,6 +12,7 @@ use tenon_plan::Passes;
 use super::Body;
 use super::capture::{Capture, Draft, capture};
 use super::gradient::{Again, Backprop, Gradient};
+use super::notice::REVISION;
 use super::record::{Guard, Purpose, Recorders, Refusal};
 use super::rehearsal::BackwardDraft;
 use super::signature::{Signature, owner};
@@ -48,6 +50,8 @@ struct Entry {
     signature: Signature,
     /// The arguments, as messages show them.
     title: String,
+    /// The [`REVISION`] before it was recorded.
+    revision: u64,
     guards: Arc<[Guard]>,
     template: Result<Template, Refusal>,
 }
@@ -104,7 +108,8 @@ impl Compiled {
     /// The entry that suits, and the collected gradients that its plan takes.
     fn find(&self, signature: &Signature, arguments: &[Tensor]) -> Option<(Arc<Entry>, Vec<Tensor>)> {
         let suits = |entry: &Entry| {
-            (entry.signature == *signature && entry.guards.iter().all(Guard::holds)).then_some(())?;
+            let is_current = entry.revision == REVISION.load(Relaxed);
+            (is_current && entry.signature == *signature && entry.guards.iter().all(Guard::holds)).then_some(())?;
             match &entry.template {
                 Ok(template) => {
                     let found = template.gradients_found(arguments)?;
@@ -121,6 +126,7 @@ impl Compiled {
     }
 
     fn record(&self, signature: Signature, arguments: &[Tensor]) -> Result<Vec<Tensor>> {
+        let revision = REVISION.load(Relaxed);
         let body = signature.wrappings.around(&self.0.body);
         let Capture { mut outputs, guards, draft } =
             capture(self.0.purpose, &*body, arguments, |index| owner(arguments, index))?;
@@ -128,8 +134,10 @@ impl Compiled {
             Ok(draft) => Ok(self.complete(body, draft, &guards, arguments, &mut outputs)?),
             Err(refusal) => Err(refusal),
         };
-        let entry = Arc::new(Entry { signature, title: format!("{arguments:?}"), guards, template });
-        let is_passing = |entry: &mut Arc<Entry>| entry.template.as_ref().is_err_and(|refusal| !refusal.lasts);
+        let entry = Arc::new(Entry { signature, title: format!("{arguments:?}"), revision, guards, template });
+        let is_passing = |entry: &mut Arc<Entry>| {
+            entry.revision < revision || entry.template.as_ref().is_err_and(|refusal| !refusal.lasts)
+        };
         // Dropping an entry may run the host's deleters, which must find nothing locked.
         let _dropped: Vec<_> = {
             let mut entries = self.0.entries.lock();

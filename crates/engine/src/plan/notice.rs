@@ -15,6 +15,9 @@ use crate::{Generator, Tensor, context};
 /// Counts the changes to the hooks of leaves, whose kernels a recorded backward pass holds.
 pub(super) static HOOK_CHANGES: AtomicU64 = AtomicU64::new(0);
 
+/// Counts the calls of [`outdates_plans`].
+pub(super) static REVISION: AtomicU64 = AtomicU64::new(0);
+
 /// Whether the body of a compiled or mapped function is running, and its kernels are being noted.
 #[inline(always)]
 pub fn is_recording() -> bool {
@@ -42,6 +45,12 @@ pub fn cannot_replay(does: &str) {
 /// Like [`cannot_replay`], and counts among the [`host_reads`], so that a model leaves the step out of its plans.
 pub fn belongs_to_host(does: &str) {
     tell(|recording| recording.host_reads += 1);
+    cannot_replay(does);
+}
+
+/// Says that the host `does` something, such as moving a model, after which any body might run other kernels.
+pub fn outdates_plans(does: &str) {
+    REVISION.fetch_add(1, Relaxed);
     cannot_replay(does);
 }
 

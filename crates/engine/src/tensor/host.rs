@@ -138,6 +138,16 @@ pub fn check_writable(tensor: &Tensor) -> Result<()> {
     crate::dispatch::check_writable(tensor)
 }
 
+/// Says that another tensor has taken this one's place in a model, so that no plan or optimizer goes on with it unawares.
+pub fn supersede(tensor: &Tensor) {
+    tensor.0.is_superseded.store(true, std::sync::atomic::Ordering::Relaxed);
+    crate::plan::notice::outdates_plans("it replaces a model's tensors");
+}
+
+pub fn is_superseded(tensor: &Tensor) -> bool {
+    tensor.0.is_superseded.load(std::sync::atomic::Ordering::Relaxed)
+}
+
 /// A number that is the same for references to one tensor, and differs for any other that is alive.
 pub fn identity(tensor: &Tensor) -> usize {
     tensor.0.address()

@@ -41,6 +41,8 @@ struct Inner {
     /// Which argument of a body that is being recorded this is a view of, or 0.
     mark: u32,
     history: History,
+    /// See [`host::supersede`].
+    is_superseded: AtomicBool,
     has_names: AtomicBool,
     names: Mutex<Option<Names>>,
 }
@@ -113,6 +115,7 @@ impl Tensor {
             is_number: false,
             mark: 0,
             history: History::under(root),
+            is_superseded: AtomicBool::new(false),
             has_names: AtomicBool::new(false),
             names: Mutex::new(None),
             layout: Layout::RANK_ZERO,

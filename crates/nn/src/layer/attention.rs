@@ -43,7 +43,7 @@ impl Layer {
             "{heads} heads do not divide the width {width}"
         );
         check_probability(dropout)?;
-        let mut parts = Parts::new(options);
+        let mut parts = Parts::new(format!("MultiheadAttention({width}, heads={heads})"), options);
         let rows = width.saturating_mul(3);
         // Xavier's bound, √(6 / (width + rows)).
         let in_weight = parts.uniform("in_proj_weight", &[rows, width], width as f64 / 1.5)?;
@@ -53,6 +53,8 @@ impl Layer {
         let (split, merge) = if batch_first { ([0, 2, 1, 3], [0, 2, 1, 3]) } else { ([1, 2, 0, 3], [2, 0, 1, 3]) };
 
         Ok(parts.finish(5, move |arguments| {
+            let (in_weight, out_weight) = (&arguments[in_weight], &arguments[out_weight]);
+            let (in_bias, out_bias) = (arguments.optional(in_bias), arguments.optional(out_bias));
             let key = arguments.other(0).unwrap_or(arguments.input);
             let sources = [arguments.input, key, arguments.other(1).unwrap_or(key)];
             ensure!(
@@ -61,10 +63,10 @@ impl Layer {
                 "{sources:?} each need a sequence, a batch and a width"
             );
             let projected = if sources.iter().all(|source| source.is_same(key)) {
-                key.linear_with(&in_weight, in_bias.as_ref())?.chunk_with(3, -1)?
+                key.linear_with(in_weight, in_bias)?.chunk_with(3, -1)?
             } else {
                 let weights = in_weight.chunk(3)?;
-                let biases = in_bias.as_ref().map(|bias| bias.chunk(3)).transpose()?;
+                let biases = in_bias.map(|bias| bias.chunk(3)).transpose()?;
                 let project =
                     |part: usize| sources[part].linear_with(&weights[part], biases.as_ref().map(|all| &all[part]));
                 (0..3).map(project).collect::<Result<_>>()?
@@ -80,7 +82,7 @@ impl Layer {
             let p = if arguments.is_training { dropout } else { 0.0 };
             let causal = causal && mask.is_none();
             let mixed = query.scaled_dot_product_attention_with(&key, &value, mask.as_ref(), p, causal, None, false)?;
-            Ok(vec![mixed.permute(&merge)?.flatten_with(2, 3)?.linear_with(&out_weight, out_bias.as_ref())?])
+            Ok(vec![mixed.permute(&merge)?.flatten_with(2, 3)?.linear_with(out_weight, out_bias)?])
         }))
     }
 }

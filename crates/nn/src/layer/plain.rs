@@ -70,23 +70,24 @@ impl Activation {
 impl Layer {
     /// Applies `activation`.
     pub fn activation(activation: Activation) -> Layer {
-        Parts::default().finish_simple(move |x, _| activation.apply(x))
+        Parts::titled(format!("{activation:?}()")).finish_simple(move |given| activation.apply(given.input))
     }
 
     /// In training, zeroes each element with probability `p` and scales up the others.
     pub fn dropout(p: f64) -> Result<Layer> {
         check_probability(p)?;
-        Ok(Parts::default().finish_simple(move |x, is_training| x.dropout(p, is_training)))
+        let parts = Parts::titled(format!("Dropout(p={p})"));
+        Ok(parts.finish_simple(move |given| given.input.dropout(p, given.is_training)))
     }
 
     /// Merges every dimension but the first.
     pub fn flatten() -> Layer {
-        Parts::default().finish_simple(|x, _| x.flatten_with(1, -1))
+        Parts::titled("Flatten()").finish_simple(|given| given.input.flatten_with(1, -1))
     }
 
     /// The largest element of each square window.
     pub fn max_pool2d(kernel_size: i64, stride: i64, padding: i64) -> Layer {
-        Parts::default()
-            .finish_simple(move |x, _| x.max_pool2d_with(&[kernel_size], &[stride], &[padding], &[1], false))
+        Parts::titled(format!("MaxPool2d(kernel_size={kernel_size}, stride={stride}, padding={padding})"))
+            .finish_simple(move |given| given.input.max_pool2d_with(&[kernel_size], &[stride], &[padding], &[1], false))
     }
 }

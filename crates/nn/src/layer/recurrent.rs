@@ -20,7 +20,7 @@ struct Stack {
 
 impl Parts {
     /// The weights, and then the biases, of one cell with `gates` gates.
-    fn cell(&mut self, suffix: &str, gates: i64, input_size: i64, hidden_size: i64, bias: bool) -> Result<Vec<Tensor>> {
+    fn cell(&mut self, suffix: &str, gates: i64, input_size: i64, hidden_size: i64, bias: bool) -> Result<()> {
         ensure!(hidden_size > 0, Argument, "the hidden size {hidden_size} is not positive");
         let rows = hidden_size.saturating_mul(gates);
         let shapes = [
@@ -30,7 +30,10 @@ impl Parts {
             ("bias_hh", &[rows]),
         ];
         let shapes = shapes.iter().take(if bias { 4 } else { 2 });
-        shapes.map(|(name, sizes)| self.uniform(&format!("{name}{suffix}"), sizes, hidden_size as f64)).collect()
+        for (name, sizes) in shapes {
+            self.uniform(&format!("{name}{suffix}"), sizes, hidden_size as f64)?;
+        }
+        Ok(())
     }
 }
 
@@ -39,19 +42,19 @@ impl Stack {
         1 + i64::from(self.bidirectional)
     }
 
-    fn weights(self, parts: &mut Parts, gates: i64, input_size: i64) -> Result<Vec<Tensor>> {
+    fn parts(self, kind: &str, gates: i64, input_size: i64, options: Options) -> Result<Parts> {
         let Stack { hidden_size, layers, bias, dropout, .. } = self;
         check_probability(dropout)?;
         ensure!(layers > 0, Argument, "the number of layers, {layers}, is not positive");
         ensure!(layers <= MOST_STACKED, Limit, "{layers} layers are over the limit of {MOST_STACKED}");
-        let mut weights = Vec::new();
+        let mut parts = Parts::new(format!("{kind}({input_size}, {hidden_size}, layers={layers})"), options);
         for layer in 0..layers {
             let width = if layer == 0 { input_size } else { hidden_size * self.directions() };
             for direction in &["", "_reverse"][..self.directions() as usize] {
-                weights.extend(parts.cell(&format!("_l{layer}{direction}"), gates, width, hidden_size, bias)?);
+                parts.cell(&format!("_l{layer}{direction}"), gates, width, hidden_size, bias)?;
             }
         }
-        Ok(weights)
+        Ok(parts)
     }
 
     fn state(self, arguments: &Arguments<'_>, index: usize) -> Result<Tensor> {
@@ -69,9 +72,10 @@ fn state(arguments: &Arguments<'_>, index: usize, sizes: &[i64]) -> Result<Tenso
 impl Layer {
     /// One step of an LSTM: from `input`, `h` and `c` to the next `h` and `c`.
     pub fn lstm_cell(input_size: i64, hidden_size: i64, bias: bool, options: impl Into<Options>) -> Result<Layer> {
-        let mut parts = Parts::new(options);
-        let weights = parts.cell("", 4, input_size, hidden_size, bias)?;
+        let mut parts = Parts::new(format!("LSTMCell({input_size}, {hidden_size})"), options);
+        parts.cell("", 4, input_size, hidden_size, bias)?;
         Ok(parts.finish(3, move |arguments| {
+            let weights = arguments.tensors;
             let sizes = [arguments.input.size(0)?, hidden_size];
             let states = [state(arguments, 0, &sizes)?, state(arguments, 1, &sizes)?];
             let (h, c) = ops::lstm_cell_with(
@@ -98,12 +102,11 @@ impl Layer {
         options: impl Into<Options>,
     ) -> Result<Layer> {
         let stack = Stack { hidden_size, layers, bias, batch_first, dropout, bidirectional };
-        let mut parts = Parts::new(options);
-        let weights = stack.weights(&mut parts, 4, input_size)?;
-        Ok(parts.finish(3, move |arguments @ &Arguments { input, is_training, .. }| {
+        let parts = stack.parts("LSTM", 4, input_size, options.into())?;
+        Ok(parts.finish(3, move |arguments @ &Arguments { input, tensors, is_training, .. }| {
             let states = [stack.state(arguments, 0)?, stack.state(arguments, 1)?];
             let outputs =
-                ops::lstm(input, &states, &weights, bias, layers, dropout, is_training, bidirectional, batch_first)?;
+                ops::lstm(input, &states, tensors, bias, layers, dropout, is_training, bidirectional, batch_first)?;
             Ok(<[Tensor; 3]>::from(outputs).into())
         }))
     }
@@ -120,12 +123,11 @@ impl Layer {
         options: impl Into<Options>,
     ) -> Result<Layer> {
         let stack = Stack { hidden_size, layers, bias, batch_first, dropout, bidirectional };
-        let mut parts = Parts::new(options);
-        let weights = stack.weights(&mut parts, 3, input_size)?;
-        Ok(parts.finish(2, move |arguments @ &Arguments { input, is_training, .. }| {
+        let parts = stack.parts("GRU", 3, input_size, options.into())?;
+        Ok(parts.finish(2, move |arguments @ &Arguments { input, tensors, is_training, .. }| {
             let state = stack.state(arguments, 0)?;
             let outputs =
-                ops::gru(input, &state, &weights, bias, layers, dropout, is_training, bidirectional, batch_first)?;
+                ops::gru(input, &state, tensors, bias, layers, dropout, is_training, bidirectional, batch_first)?;
             Ok(<[Tensor; 2]>::from(outputs).into())
         }))
     }

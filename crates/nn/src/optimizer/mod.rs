@@ -1,22 +1,26 @@
 //! Optimizers, which update parameters from their collected gradients in one pass over each.
 
+mod clock;
+mod resume;
+mod schedule;
+mod squares;
+
 use std::collections::HashSet;
 
 use parking_lot::Mutex;
-use tenon_core::{DType, Result, ensure};
+use tenon_core::{Result, bail, ensure};
 use tenon_cpu::descent::Method;
 use tenon_engine::context::no_grad;
+use tenon_engine::plan::notice;
 use tenon_engine::{Tensor, host, ops, update_with_state};
 use tenon_io::TensorMap;
 
-use crate::clock::{Clock, Counts, Update};
-use crate::schedule::Decay;
-use crate::{squares, state};
+use self::clock::{Clock, Update};
+use self::schedule::Decay;
 
 /// Trains a set of parameters by PyTorch's formulas. It skips one that has no gradient.
 pub struct Optimizer {
     method: Method,
-    weight_decay: f64,
     clock: Clock,
     /// Whoever holds this may reach the moments.
     entries: Mutex<Vec<Entry>>,
@@ -26,6 +30,8 @@ struct Entry {
     name: String,
     parameter: Tensor,
     moments: Vec<Tensor>,
+    group: usize,
+    weight_decay: f64,
 }
 
 /// Each tensor once, under its first name: a model may use a layer twice.
@@ -105,38 +111,56 @@ impl Optimizer {
         Optimizer::new(parameters, rate, weight_decay, Method::RmsProp { alpha, eps, momentum })
     }
 
-    fn new(parameters: &TensorMap, base_rate: f64, weight_decay: f64, method: Method) -> Result<Self> {
-        check("the learning rate", base_rate, f64::INFINITY).and(check("weight_decay", weight_decay, f64::INFINITY))?;
+    fn new(parameters: &TensorMap, rate: f64, weight_decay: f64, method: Method) -> Result<Self> {
+        let optimizer = Optimizer { method, clock: Clock::default(), entries: Mutex::default() };
+        optimizer.extend(parameters, rate, weight_decay)?;
+        Ok(optimizer)
+    }
+
+    /// Adds parameters with a rate and a weight decay of their own, and gives the number of their group. The first
+    /// parameters are group 0. All groups share the method and the schedule.
+    pub fn add_group(&self, parameters: &TensorMap, rate: f64, weight_decay: f64) -> Result<i64> {
+        let group = self.extend(parameters, rate, weight_decay)?;
+        notice::outdates_plans("it adds a group to an optimizer");
+        Ok(group as i64)
+    }
+
+    fn extend(&self, parameters: &TensorMap, rate: f64, weight_decay: f64) -> Result<usize> {
+        check("the learning rate", rate, f64::INFINITY)?;
+        check("weight_decay", weight_decay, f64::INFINITY)?;
         ensure!(!parameters.is_empty(), Argument, "there are no parameters");
+        let mut entries = self.entries.lock();
+        let names: HashSet<&str> = entries.iter().map(|entry| &*entry.name).collect();
+        let trained: HashSet<usize> = entries.iter().map(|entry| host::identity(&entry.parameter)).collect();
+        let group = self.clock.group_count();
         let entry = |(name, parameter): (&str, &Tensor)| {
+            let is_new = !names.contains(name) && !trained.contains(&host::identity(parameter));
+            ensure!(is_new, Argument, "{name:?} is in another group already");
             ensure!(parameter.dtype().is_inexact(), DType, "{name:?}, {parameter:?}, cannot have a gradient");
             ensure!(parameter.is_leaf(), Autograd, "{name:?} is the result of a recorded operator, not a leaf");
             host::check_writable(parameter).map_err(|error| error.about(format_args!("{name:?}")))?;
             let real = no_grad(|| as_real(parameter))?;
             let zeros = |_| ops::zeros_with(real.sizes(), real.options().with_dtype(real.dtype().widened()));
-            let moments = method.moments().iter().map(zeros).collect::<Result<_>>()?;
-            Ok(Entry { name: name.to_owned(), parameter: parameter.clone(), moments })
+            let moments = self.method.moments().iter().map(zeros).collect::<Result<_>>()?;
+            Ok(Entry { name: name.to_owned(), parameter: parameter.clone(), moments, group, weight_decay })
         };
-        let entries = distinct(parameters).map(entry).collect::<Result<Vec<_>>>()?;
-        Ok(Optimizer {
-            method,
-            weight_decay,
-            clock: Clock::new(base_rate, entries.len()),
-            entries: Mutex::new(entries),
-        })
+        let added = distinct(parameters).map(entry).collect::<Result<Vec<_>>>()?;
+        self.clock.add_group(rate, added.len());
+        entries.extend(added);
+        Ok(group)
     }
 
     /// Updates the parameters in place, and advances the schedule.
     pub fn step(&self) -> Result<()> {
         let entries = self.entries.lock();
-        for (index, Entry { parameter, moments, .. }) in entries.iter().enumerate() {
+        if let Some(Entry { name, .. }) = entries.iter().find(|entry| host::is_superseded(&entry.parameter)) {
+            bail!(Argument, "{name:?} was replaced when its model was moved or cast: make the optimizer after that");
+        }
+        for (index, entry) in entries.iter().enumerate() {
+            let Entry { ref parameter, ref moments, group, weight_decay, .. } = *entry;
             let Some(grad) = parameter.grad() else { continue };
-            let kernel = Update {
-                method: self.method,
-                weight_decay: self.weight_decay,
-                clock: self.clock.clone(),
-                parameter: index,
-            };
+            let kernel =
+                Update { method: self.method, weight_decay, clock: self.clock.clone(), group, parameter: index };
             no_grad(|| update_with_state(&kernel, &as_real(parameter)?, moments, &as_real(&grad)?))?;
         }
         self.clock.change("optimizer_step", |counts| counts.steps += 1);
@@ -149,16 +173,34 @@ impl Optimizer {
         parameters.iter().try_for_each(|parameter| parameter.set_grad(None))
     }
 
-    /// The rate of the next step.
+    /// The rate of the next step, in group 0.
     pub fn learning_rate(&self) -> f64 {
-        self.clock.on_host().rate()
+        self.clock.on_host().rate(0)
     }
 
-    /// Sets the rate that the schedule starts from.
+    /// Sets the rate that the schedule starts from, in group 0.
     pub fn set_learning_rate(&self, rate: f64) -> Result<()> {
+        self.set_group_rate(0, rate)
+    }
+
+    /// [`Optimizer::learning_rate`] of any group.
+    pub fn group_rate(&self, group: i64) -> Result<f64> {
+        let group = self.existing(group)?;
+        Ok(self.clock.on_host().rate(group))
+    }
+
+    /// [`Optimizer::set_learning_rate`] of any group.
+    pub fn set_group_rate(&self, group: i64, rate: f64) -> Result<()> {
+        let group = self.existing(group)?;
         check("the learning rate", rate, f64::INFINITY)?;
-        self.clock.change("set_learning_rate", move |counts| counts.base_rate = rate);
+        self.clock.change("set_learning_rate", move |counts| counts.base_rates[group] = rate);
         Ok(())
+    }
+
+    fn existing(&self, group: i64) -> Result<usize> {
+        let count = self.clock.group_count();
+        ensure!((0..count as i64).contains(&group), Index, "there is no group {group} among {count}");
+        Ok(group as usize)
     }
 
     /// Makes the rate rise in a line over the first `steps` steps. A decay starts after them.
@@ -181,50 +223,6 @@ impl Optimizer {
         ensure!(steps > 0, Argument, "the number of steps, {steps}, is not positive");
         check("floor", floor, f64::INFINITY)?;
         self.clock.change("set_cosine_decay", move |counts| counts.schedule.decay = Decay::Cosine { steps, floor });
-        Ok(())
-    }
-
-    /// The moments themselves, and new tensors for the numbers.
-    fn tensors(&self, entries: &[Entry]) -> Result<TensorMap> {
-        let Counts { base_rate, steps, updates, .. } = self.clock.on_host().clone();
-        let mut map = TensorMap::new();
-        map.insert("step", ops::full(&[], steps)?);
-        map.insert("learning_rate", ops::full_with(&[], base_rate, DType::F64)?);
-        for (Entry { name, moments, .. }, updates) in entries.iter().zip(updates) {
-            map.insert(format!("{name}.step"), ops::full(&[], updates)?);
-            for (moment, tensor) in self.method.moments().iter().zip(moments) {
-                map.insert(format!("{name}.{moment}"), tensor.clone());
-            }
-        }
-        Ok(map)
-    }
-
-    fn names_of_squares(&self, entries: &[Entry]) -> impl Iterator<Item = String> {
-        entries.iter().filter_map(|entry| Some(format!("{}.{}", entry.name, self.method.squares()?)))
-    }
-
-    /// Adds copies of the step counts, the base rate and the moments to `map`, with `prefix` before their names.
-    pub fn save(&self, map: &mut TensorMap, prefix: &str) -> Result<()> {
-        let entries = self.entries.lock();
-        let mut own = self.tensors(&entries)?;
-        self.names_of_squares(&entries).try_for_each(|name| squares::unpack(&mut own, &name))?;
-        state::save(&own, map, prefix)
-    }
-
-    /// Restores what [`Optimizer::save`] saved, or else nothing. The method and the schedule are this optimizer's own.
-    pub fn load(&self, map: &TensorMap, prefix: &str) -> Result<()> {
-        let entries = self.entries.lock();
-        let mut own = self.tensors(&entries)?;
-        self.names_of_squares(&entries).try_for_each(|name| squares::expect_roots(&mut own, &name, map, prefix))?;
-        state::load(&own, map, prefix)?;
-        self.names_of_squares(&entries).try_for_each(|name| squares::pack(&own, &name))?;
-        // Whatever a file says, counting on from it cannot overflow.
-        let count = |name: &str| Result::Ok(own.get(name)?.item()?.to::<i64>().clamp(0, i64::MAX / 2));
-        let updates = entries.iter().map(|entry| count(&format!("{}.step", entry.name))).collect::<Result<_>>()?;
-        let steps = count("step")?;
-        let base_rate = own.get("learning_rate")?.item()?.to();
-        let mut counts = self.clock.on_host();
-        *counts = Counts { base_rate, steps, updates, schedule: counts.schedule };
         Ok(())
     }
 }

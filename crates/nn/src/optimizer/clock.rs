@@ -10,11 +10,12 @@ use tenon_core::{Inputs, Kernel, Nature, OnGpu, Output, Result};
 use tenon_cpu::descent::{Method, OptimizerStep};
 use tenon_engine::plan::notice;
 
-use crate::schedule::Schedule;
+use super::schedule::Schedule;
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Counts {
-    pub base_rate: f64,
+    /// For each group, the rate that the schedule starts from.
+    pub base_rates: Vec<f64>,
     pub schedule: Schedule,
     pub steps: i64,
     /// For each parameter, how many steps found a gradient.
@@ -22,19 +23,24 @@ pub(crate) struct Counts {
 }
 
 impl Counts {
-    /// That of the next step.
-    pub fn rate(&self) -> f64 {
-        self.schedule.rate(self.base_rate, self.steps)
+    /// That of a group in the next step.
+    pub fn rate(&self, group: usize) -> f64 {
+        self.schedule.rate(self.base_rates[group], self.steps)
     }
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Clock(Arc<Mutex<Counts>>);
 
 impl Clock {
-    pub fn new(base_rate: f64, parameters: usize) -> Clock {
-        let counts = Counts { base_rate, schedule: Schedule::default(), steps: 0, updates: vec![0; parameters] };
-        Clock(Arc::new(Mutex::new(counts)))
+    pub fn add_group(&self, base_rate: f64, parameters: usize) {
+        let mut counts = self.0.lock();
+        counts.updates.extend(std::iter::repeat_n(0, parameters));
+        counts.base_rates.push(base_rate);
+    }
+
+    pub fn group_count(&self) -> usize {
+        self.0.lock().base_rates.len()
     }
 
     /// The counts themselves. No kernel may be launched while they are held.
@@ -68,6 +74,7 @@ pub(crate) struct Update {
     pub method: Method,
     pub weight_decay: f64,
     pub clock: Clock,
+    pub group: usize,
     pub parameter: usize,
 }
 
@@ -76,7 +83,7 @@ impl Update {
         let mut counts = self.clock.0.lock();
         counts.updates[self.parameter] += 1;
         let step = counts.updates[self.parameter];
-        OptimizerStep { method: self.method, rate: counts.rate(), weight_decay: self.weight_decay, step }
+        OptimizerStep { method: self.method, rate: counts.rate(self.group), weight_decay: self.weight_decay, step }
     }
 }
 
