@@ -52,6 +52,9 @@ tn_status tn_tensor_was_differentiated(tn_tensor tensor, bool *result);
 /// What backward passes have collected for a leaf since it was last cleared, or NULL.
 tn_status tn_tensor_grad(tn_tensor tensor, tn_tensor *maybe_grad);
 
+/// Makes backward passes collect the tensor's gradient, although it is no leaf.
+tn_status tn_tensor_retain_grad(tn_tensor tensor);
+
 /// Replaces the collected gradient. NULL clears it.
 tn_status tn_tensor_set_grad(tn_tensor tensor, tn_tensor maybe_grad);
 

@@ -11,14 +11,14 @@
 extern "C" {
 #endif // __cplusplus
 
-/// Switches recording on or off for this thread. To nest, restore `previous` afterwards.
+/// Switches recording on or off for this thread. It gives the previous mode.
 tn_status tn_set_grad_enabled(bool enabled, bool *previous);
 
-/// In inference mode nothing is recorded, whatever `tn_set_grad_enabled` says. To nest, restore `previous` afterwards.
+/// In inference mode nothing is recorded, whatever `tn_set_grad_enabled` says. It gives the previous mode.
 tn_status tn_set_inference_mode(bool enabled, bool *previous);
 
 /// With `TN_F16` or `TN_BF16`, products and convolutions on this thread cast their floats to that, and operators that
-/// need range to f32, as under `torch.autocast`. `TN_F32` switches that off. To nest, restore `previous` afterwards.
+/// need range to f32, as under `torch.autocast`. `TN_F32` switches that off. It gives the previous mode.
 tn_status tn_set_autocast(tn_dtype dtype, tn_dtype *previous);
 
 /// Whether operators on this thread record what gradients need.

@@ -36,6 +36,11 @@ tn_status tn_file_is_model(const char *path, bool *result);
 /// It may take long.
 tn_status tn_save(const char *path, tn_tensor_map map);
 
+/// Like `tn_save`, whatever the file is called. `format` is "safetensors", "npy", "npz" or "gguf".
+///
+/// It may take long.
+tn_status tn_save_as(const char *path, tn_tensor_map map, const char *format);
+
 /// The bytes that `tn_save` would write, as a u8 vector. `format` is "safetensors", "npy", "npz" or "gguf".
 ///
 /// It may take long.

@@ -19,11 +19,14 @@ tn_status tn_function_new(tn_callback callback, void *context, tn_deleter delete
 tn_status tn_callback_error(const char *message);
 
 /// Runs `forward` without recording, and makes `backward` its gradient. That gets the gradient of each output, then the
-/// inputs and the outputs if they are saved. It gives a gradient for each input; that of an input which needs none is
-/// ignored. To save anything else, make it one more output.
+/// inputs and the outputs if they are saved. It gives a gradient or `tn_no_gradient` for each input; that of an
+/// input which needs none is ignored. To save anything else, make it one more output.
 ///
 /// It may take long.
 tn_status tn_custom(tn_function forward, tn_function backward, bool save_inputs, bool save_outputs, const tn_tensor *inputs, int64_t input_count, tn_tensor_list *result);
+
+/// What the backward function of `tn_custom` gives for an input that has no gradient: an empty vector of bools.
+tn_status tn_no_gradient(tn_tensor *result);
 
 /// Runs `function`, but keeps only its inputs for the backward pass, which runs it again. It must do the same both
 /// times. The process-wide generator is put back for it, so dropout does.

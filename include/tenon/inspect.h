@@ -20,10 +20,12 @@ tn_status tn_tensor_device(tn_tensor tensor, tn_device *result);
 /// The name of the encoding of the tensor's storage, or "" for a plain one. The text is static.
 tn_status tn_tensor_encoding(tn_tensor tensor, const char **result);
 
-/// Writes the rank to `ndim`, and up to `capacity` sizes.
+/// The size of each dimension.
+/// In C it writes the rank to `ndim`, and up to `capacity` sizes.
 tn_status tn_tensor_shape(tn_tensor tensor, int64_t *sizes, int64_t capacity, int64_t *ndim);
 
-/// Writes the rank to `ndim`, and up to `capacity` strides. They count elements, and may be zero or negative.
+/// The stride of each dimension. They count elements, and may be zero or negative.
+/// In C it writes the rank to `ndim`, and up to `capacity` strides.
 tn_status tn_tensor_strides(tn_tensor tensor, int64_t *strides, int64_t capacity, int64_t *ndim);
 
 /// The size of one dimension, counted from the end if `dim` is negative.
@@ -52,8 +54,8 @@ tn_status tn_tensor_data(tn_tensor tensor, void **result);
 /// The value of a tensor with one element.
 tn_status tn_tensor_item(tn_tensor tensor, tn_scalar *result);
 
-/// The elements as PyTorch lays them out, and then the dtype and the shape. Like every function that gives text, it
-/// writes the whole characters that fit in `capacity` bytes and a NUL, and the `length` of all the text without one.
+/// The elements as PyTorch lays them out, and then the dtype and the shape.
+/// In C all text is given so: the whole characters that fit in `capacity` bytes, a NUL, and the `length` of it all.
 tn_status tn_tensor_to_string(tn_tensor tensor, char *buffer, int64_t capacity, int64_t *length);
 
 /// The name of a dimension, as text; empty if it has none.

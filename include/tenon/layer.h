@@ -83,9 +83,15 @@ tn_status tn_layer_multihead_attention(int64_t width, int64_t heads, double drop
 /// Runs `layers` one after another. They are called "0", "1" and so on.
 tn_status tn_layer_sequential(const tn_layer *layers, int64_t count, tn_layer *result);
 
-/// Like `tn_layer_sequential`, with a name for each. It also serves to gather the layers of a model with a forward pass
-/// of its own, for training, saving and loading.
+/// Like `tn_layer_sequential`, with a name for each.
 tn_status tn_layer_named(const char *const *names, int64_t name_count, const tn_layer *layers, int64_t count, tn_layer *result);
+
+/// A layer of the caller's own, which is printed as `title`, and is trained, saved and moved as any other is.
+/// `forward` gets the inputs, then the parameters and then the buffers, which are others once the layer has been moved.
+/// It may call the inner `layers`. In evaluation mode `evaluate` runs in its place, unless that is NULL.
+///
+/// Usual values: maybe_parameters = None, names = [], layers = [], maybe_buffers = None, maybe_evaluate = None.
+tn_status tn_layer_custom(const char *title, tn_function forward, tn_tensor_map maybe_parameters, const char *const *names, int64_t name_count, const tn_layer *layers, int64_t count, tn_tensor_map maybe_buffers, tn_function maybe_evaluate, tn_layer *result);
 
 /// The first output for one input.
 ///
@@ -121,6 +127,30 @@ tn_status tn_layer_save(tn_layer layer, tn_tensor_map map, const char *prefix);
 /// It may take long.
 /// Usual values: prefix = "".
 tn_status tn_layer_load(tn_layer layer, tn_tensor_map map, const char *prefix);
+
+/// Like `tn_layer_load`, but it loads what both have. It gives the layer's tensors that the map lacks, and the map's that
+/// the layer lacks. A misshapen tensor is still an error.
+///
+/// It may take long.
+/// Usual values: prefix = "".
+tn_status tn_layer_load_partly(tn_layer layer, tn_tensor_map map, const char *prefix, tn_tensor_map *missing, tn_tensor_map *unexpected);
+
+/// Moves the parameters, their gradients and the buffers to `device`: all of them, or none. Those that move are new
+/// tensors, so an optimizer that was made before refuses to step.
+///
+/// It may take long.
+tn_status tn_layer_move(tn_layer layer, tn_device device);
+
+/// Like `tn_layer_move`, to a float dtype. Tensors that are not floats stay as they are.
+///
+/// It may take long.
+tn_status tn_layer_cast(tn_layer layer, tn_dtype dtype);
+
+/// The inner layer at a dotted path, such as "encoder.0".
+tn_status tn_layer_child(tn_layer layer, const char *path, tn_layer *result);
+
+/// The layer and those inside it, as a tree.
+tn_status tn_layer_to_string(tn_layer layer, char *buffer, int64_t capacity, int64_t *length);
 
 /// A second handle to the same layer.
 tn_status tn_layer_retain(tn_layer layer, tn_layer *result);

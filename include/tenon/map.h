@@ -18,7 +18,7 @@ tn_status tn_tensor_map_new(tn_tensor_map *result);
 /// Adds a tensor, or puts it in the place of the one of that name.
 tn_status tn_tensor_map_set(tn_tensor_map map, const char *name, tn_tensor tensor);
 
-/// A new handle to the tensor called `name`. A missing name is `TN_ERR_INDEX`.
+/// The tensor called `name`. A missing name is `TN_ERR_INDEX`.
 tn_status tn_tensor_map_get(tn_tensor_map map, const char *name, tn_tensor *result);
 
 /// How many tensors the map holds.

@@ -31,7 +31,7 @@ extern "C" {
 #endif // __cplusplus
 
 /// Reads an ONNX file or a .pt2 export, whatever its name, and puts its weights on `device`. Nothing in the file is
-/// executed as code. If it has operators that Tenon lacks, the status is `TN_ERR_FORMAT` and the message lists them.
+/// executed as code. If it has operators that Tenon lacks, it fails with `TN_ERR_FORMAT`, and the message lists them.
 ///
 /// Usual values: device = Cpu.
 /// It may take long.

@@ -39,11 +39,23 @@ tn_status tn_optimizer_step(tn_optimizer optimizer);
 /// Clears the parameters' gradients, which frees them.
 tn_status tn_optimizer_zero_grad(tn_optimizer optimizer);
 
-/// The rate of the next step.
+/// The rate of the next step, in group 0.
 tn_status tn_optimizer_learning_rate(tn_optimizer optimizer, double *result);
 
-/// Sets the rate that the schedule starts from.
+/// Sets the rate that the schedule starts from, in group 0.
 tn_status tn_optimizer_set_learning_rate(tn_optimizer optimizer, double rate);
+
+/// Adds parameters with a rate and a weight decay of their own, and gives the number of their group. The first parameters
+/// are group 0. All groups share the method and the schedule.
+///
+/// Usual values: weight_decay = 0.0.
+tn_status tn_optimizer_add_group(tn_optimizer optimizer, tn_tensor_map parameters, double rate, double weight_decay, int64_t *group);
+
+/// The rate of a group in the next step.
+tn_status tn_optimizer_group_rate(tn_optimizer optimizer, int64_t group, double *result);
+
+/// Sets the rate that the schedule starts from, in a group.
+tn_status tn_optimizer_set_group_rate(tn_optimizer optimizer, int64_t group, double rate);
 
 /// Makes the rate rise in a line over the first `steps` steps. A decay starts after them.
 tn_status tn_optimizer_set_warm_up(tn_optimizer optimizer, int64_t steps);
@@ -56,7 +68,7 @@ tn_status tn_optimizer_set_step_decay(tn_optimizer optimizer, int64_t period, do
 /// Usual values: floor = 0.0.
 tn_status tn_optimizer_set_cosine_decay(tn_optimizer optimizer, int64_t steps, double floor);
 
-/// Adds copies of the step counts, the base rate and the moments to `map`, with `prefix` before their names.
+/// Adds copies of the step counts, the base rates and the moments to `map`, with `prefix` before their names.
 ///
 /// It may take long.
 /// Usual values: prefix = "".
@@ -67,6 +79,14 @@ tn_status tn_optimizer_save(tn_optimizer optimizer, tn_tensor_map map, const cha
 /// It may take long.
 /// Usual values: prefix = "".
 tn_status tn_optimizer_load(tn_optimizer optimizer, tn_tensor_map map, const char *prefix);
+
+/// Takes the moments and step counts from the `state_dict` of a PyTorch optimizer of the same method, or else nothing.
+/// After `prefix` they are called "state.0.exp_avg" and so on, by the parameters' order. Rates and other settings are no
+/// tensors, and stay this optimizer's own.
+///
+/// It may take long.
+/// Usual values: prefix = "".
+tn_status tn_optimizer_load_pytorch(tn_optimizer optimizer, tn_tensor_map map, const char *prefix);
 
 /// A second handle to the same optimizer.
 tn_status tn_optimizer_retain(tn_optimizer optimizer, tn_optimizer *result);

@@ -36,11 +36,12 @@ int64_t tn_live_bytes(void);
 /// Returns the freed blocks that are kept for reuse, 256 MB at most of the host's and all of a GPU's.
 tn_status tn_empty_cache(void);
 
-/// Bounds the host's memory for tensors and workspace together: a call that needs more fails with `TN_ERR_MEMORY`. 0 lifts the
-/// bound. Borrowed memory, tensors of up to 768 bytes and the graph's own nodes do not count.
+/// Bounds the host's memory for tensors and workspace together: a call that needs more fails with `TN_ERR_MEMORY`.
+/// 0 lifts the bound. Borrowed memory, tensors of up to 768 bytes and the graph's own nodes do not count.
 tn_status tn_set_memory_limit(int64_t bytes);
 
-/// The devices that Tenon can use, which starts CUDA if it is there. Writes their `count`, and up to `capacity` of them.
+/// The devices that Tenon can use, which starts CUDA if it is there.
+/// In C it writes their `count`, and up to `capacity` of them.
 tn_status tn_devices(tn_device *devices, int64_t capacity, int64_t *count);
 
 /// Waits until all that Tenon has started on `device` is done. Only timing needs this: whatever reads elements waits.

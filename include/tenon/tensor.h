@@ -25,6 +25,13 @@ tn_status tn_tensor_from_blob(void *data, tn_dtype dtype, const int64_t *sizes, 
 /// A second handle to the same tensor.
 tn_status tn_tensor_retain(tn_tensor tensor, tn_tensor *result);
 
+/// Points a handle, and all that `tn_tensor_retain` has made of it, at `other`. It is for a binding that moves a model of its
+/// own: compiled functions record again, and an optimizer of the old tensor refuses to step.
+tn_status tn_tensor_repoint(tn_tensor tensor, tn_tensor other);
+
+/// Whether both handles stand for one tensor.
+tn_status tn_tensor_is_same(tn_tensor tensor, tn_tensor other, bool *result);
+
 /// Gives up a handle, which may be NULL.
 tn_status tn_tensor_release(tn_tensor tensor);
 
@@ -45,7 +52,7 @@ tn_status tn_tensor_copy_to(tn_tensor tensor, void *buffer, size_t bytes);
 /// `tn_tensor_copy_to` for `count` tensors, each with its buffer and size. All are checked before any is written.
 tn_status tn_tensors_copy_to(const tn_tensor *tensors, void *const *buffers, const size_t *bytes, int64_t count);
 
-/// Names each dimension; NULL leaves one unnamed. A `count` of 0 removes all names.
+/// Names each dimension; NULL leaves one unnamed. An empty list removes all names.
 tn_status tn_tensor_set_names(tn_tensor tensor, const char *const *names, int64_t count);
 
 #ifdef __cplusplus

@@ -33,6 +33,8 @@ typedef struct tn_generator_s tn_generator_s;
 
 typedef struct tn_layer_s tn_layer_s;
 
+typedef struct tn_loader_s tn_loader_s;
+
 typedef struct tn_model_s tn_model_s;
 
 typedef struct tn_optimizer_s tn_optimizer_s;
@@ -104,6 +106,9 @@ typedef struct tn_layer_s *tn_layer;
 
 /// What updates parameters from their gradients.
 typedef struct tn_optimizer_s *tn_optimizer;
+
+/// What gives the batches of a data set.
+typedef struct tn_loader_s *tn_loader;
 
 /// A model that another framework exported, ready to run.
 typedef struct tn_model_s *tn_model;

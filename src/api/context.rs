@@ -6,20 +6,20 @@ use tenon_engine::context::{self, Context};
 
 use super::prelude::*;
 
-/// Switches recording on or off for this thread. To nest, restore `previous` afterwards.
+/// Switches recording on or off for this thread. It gives the previous mode.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_set_grad_enabled(enabled: bool, previous: *mut bool) -> tn_status {
     barrier("set_grad_enabled", &mut || Place::new(previous, "previous")?.write(context::set_grad_enabled(enabled)))
 }
 
-/// In inference mode nothing is recorded, whatever `tn_set_grad_enabled` says. To nest, restore `previous` afterwards.
+/// In inference mode nothing is recorded, whatever `tn_set_grad_enabled` says. It gives the previous mode.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_set_inference_mode(enabled: bool, previous: *mut bool) -> tn_status {
     barrier("set_inference_mode", &mut || Place::new(previous, "previous")?.write(context::set_inference_mode(enabled)))
 }
 
 /// With `TN_F16` or `TN_BF16`, products and convolutions on this thread cast their floats to that, and operators that
-/// need range to f32, as under `torch.autocast`. `TN_F32` switches that off. To nest, restore `previous` afterwards.
+/// need range to f32, as under `torch.autocast`. `TN_F32` switches that off. It gives the previous mode.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_set_autocast(dtype: tn_dtype, previous: *mut tn_dtype) -> tn_status {
     barrier("set_autocast", &mut || {

@@ -25,7 +25,8 @@ pub unsafe extern "C" fn tn_tensor_encoding(tensor: tn_tensor, result: *mut *con
     })
 }
 
-/// Writes the rank to `ndim`, and up to `capacity` sizes.
+/// The size of each dimension.
+/// In C it writes the rank to `ndim`, and up to `capacity` sizes.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_tensor_shape(
     tensor: tn_tensor,
@@ -38,7 +39,8 @@ pub unsafe extern "C" fn tn_tensor_shape(
     })
 }
 
-/// Writes the rank to `ndim`, and up to `capacity` strides. They count elements, and may be zero or negative.
+/// The stride of each dimension. They count elements, and may be zero or negative.
+/// In C it writes the rank to `ndim`, and up to `capacity` strides.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_tensor_strides(
     tensor: tn_tensor,
@@ -110,8 +112,8 @@ pub unsafe extern "C" fn tn_tensor_item(tensor: tn_tensor, result: *mut tn_scala
     barrier("tensor_item", &mut || Place::new(result, "result")?.write(handle::get(tensor, "tensor")?.item()?.into()))
 }
 
-/// The elements as PyTorch lays them out, and then the dtype and the shape. Like every function that gives text, it
-/// writes the whole characters that fit in `capacity` bytes and a NUL, and the `length` of all the text without one.
+/// The elements as PyTorch lays them out, and then the dtype and the shape.
+/// In C all text is given so: the whole characters that fit in `capacity` bytes, a NUL, and the `length` of it all.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_tensor_to_string(
     tensor: tn_tensor,

@@ -63,7 +63,7 @@ pub unsafe extern "C" fn tn_tensor_map_set(map: tn_tensor_map, name: *const c_ch
     })
 }
 
-/// A new handle to the tensor called `name`. A missing name is `TN_ERR_INDEX`.
+/// The tensor called `name`. A missing name is `TN_ERR_INDEX`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_tensor_map_get(
     map: tn_tensor_map,

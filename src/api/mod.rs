@@ -2,6 +2,7 @@
 //!
 //! The bindings are generated from these too. They read `maybe_` before a name as "may be NULL", a pointer and then a
 //! count as a list, a line of `Usual values:` as defaults, and `It may take long.` as a reason to let other threads run.
+//! They leave out a line that starts with "In C".
 //!
 //! # Safety
 //! Each function needs its pointers to be NULL or valid, as the head of `tenon.h` says. That is the only reason for

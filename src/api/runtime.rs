@@ -58,8 +58,8 @@ pub extern "C" fn tn_empty_cache() -> tn_status {
     })
 }
 
-/// Bounds the host's memory for tensors and workspace together: a call that needs more fails with `TN_ERR_MEMORY`. 0 lifts the
-/// bound. Borrowed memory, tensors of up to 768 bytes and the graph's own nodes do not count.
+/// Bounds the host's memory for tensors and workspace together: a call that needs more fails with `TN_ERR_MEMORY`.
+/// 0 lifts the bound. Borrowed memory, tensors of up to 768 bytes and the graph's own nodes do not count.
 #[unsafe(no_mangle)]
 pub extern "C" fn tn_set_memory_limit(bytes: i64) -> tn_status {
     barrier("set_memory_limit", &mut || {
@@ -69,7 +69,8 @@ pub extern "C" fn tn_set_memory_limit(bytes: i64) -> tn_status {
     })
 }
 
-/// The devices that Tenon can use, which starts CUDA if it is there. Writes their `count`, and up to `capacity` of them.
+/// The devices that Tenon can use, which starts CUDA if it is there.
+/// In C it writes their `count`, and up to `capacity` of them.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_devices(devices: *mut tn_device, capacity: i64, count: *mut i64) -> tn_status {
     barrier("devices", &mut || {

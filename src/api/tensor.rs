@@ -162,7 +162,7 @@ fn check_buffer(tensor: &Tensor, buffer: *mut c_void, bytes: usize) -> Result<()
     Ok(())
 }
 
-/// Names each dimension; NULL leaves one unnamed. A `count` of 0 removes all names.
+/// Names each dimension; NULL leaves one unnamed. An empty list removes all names.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tn_tensor_set_names(tensor: tn_tensor, names: *const *const c_char, count: i64) -> tn_status {
     barrier("tensor_set_names", &mut || {

@@ -26,11 +26,15 @@ STUB(tn_optimizer_step) { return tn_optimizer_step(a[0].pointer); }
 STUB(tn_optimizer_zero_grad) { return tn_optimizer_zero_grad(a[0].pointer); }
 STUB(tn_optimizer_learning_rate) { return tn_optimizer_learning_rate(a[0].pointer, (void *)&r[0]); }
 STUB(tn_optimizer_set_learning_rate) { return tn_optimizer_set_learning_rate(a[0].pointer, a[1].real); }
+STUB(tn_optimizer_add_group) { return tn_optimizer_add_group(a[0].pointer, a[1].pointer, a[2].real, a[3].real, (void *)&r[0]); }
+STUB(tn_optimizer_group_rate) { return tn_optimizer_group_rate(a[0].pointer, a[1].integer, (void *)&r[0]); }
+STUB(tn_optimizer_set_group_rate) { return tn_optimizer_set_group_rate(a[0].pointer, a[1].integer, a[2].real); }
 STUB(tn_optimizer_set_warm_up) { return tn_optimizer_set_warm_up(a[0].pointer, a[1].integer); }
 STUB(tn_optimizer_set_step_decay) { return tn_optimizer_set_step_decay(a[0].pointer, a[1].integer, a[2].real); }
 STUB(tn_optimizer_set_cosine_decay) { return tn_optimizer_set_cosine_decay(a[0].pointer, a[1].integer, a[2].real); }
 STUB(tn_optimizer_save) { return tn_optimizer_save(a[0].pointer, a[1].pointer, a[2].pointer); }
 STUB(tn_optimizer_load) { return tn_optimizer_load(a[0].pointer, a[1].pointer, a[2].pointer); }
+STUB(tn_optimizer_load_pytorch) { return tn_optimizer_load_pytorch(a[0].pointer, a[1].pointer, a[2].pointer); }
 STUB(tn_function_call) { return owned(tn_function_call(a[0].pointer, a[1].pointer, a[2].integer, (void *)&r[0]), r, 1); }
 STUB(tn_function_describe) { return tn_function_describe(a[0].pointer, a[1].pointer, a[2].pointer, a[3].integer, (void *)&r[0]); }
 STUB(tn_tensor_set_requires_grad) { return tn_tensor_set_requires_grad(a[0].pointer, a[1].integer); }
@@ -40,6 +44,7 @@ STUB(tn_tensor_is_leaf) { return tn_tensor_is_leaf(a[0].pointer, (void *)&r[0]);
 STUB(tn_tensor_depends_only_on) { return tn_tensor_depends_only_on(a[0].pointer, a[1].pointer, a[2].integer, (void *)&r[0]); }
 STUB(tn_tensor_was_differentiated) { return tn_tensor_was_differentiated(a[0].pointer, (void *)&r[0]); }
 STUB(tn_tensor_grad) { return owned(tn_tensor_grad(a[0].pointer, (void *)&r[0]), r, 1); }
+STUB(tn_tensor_retain_grad) { return tn_tensor_retain_grad(a[0].pointer); }
 STUB(tn_tensor_set_grad) { return tn_tensor_set_grad(a[0].pointer, a[1].pointer); }
 STUB(tn_tensor_add_hook) { return tn_tensor_add_hook(a[0].pointer, a[1].pointer, (void *)&r[0]); }
 STUB(tn_tensor_remove_hook) { return tn_tensor_remove_hook(a[0].pointer, a[1].integer); }
@@ -59,9 +64,17 @@ STUB(tn_tensor_item) { return tn_tensor_item(a[0].pointer, (void *)&r[0]); }
 STUB(tn_tensor_to_string) { return tn_tensor_to_string(a[0].pointer, a[1].pointer, a[2].integer, (void *)&r[0]); }
 STUB(tn_tensor_dim_name) { return tn_tensor_dim_name(a[0].pointer, a[1].integer, a[2].pointer, a[3].integer, (void *)&r[0]); }
 STUB(tn_tensor_from_scalar) { return owned(tn_tensor_from_scalar(a[0].pointer, (void *)&r[0]), r, 1); }
+STUB(tn_tensor_is_same) { return tn_tensor_is_same(a[0].pointer, a[1].pointer, (void *)&r[0]); }
 STUB(tn_tensor_to_device) { return owned(tn_tensor_to_device(a[0].pointer, a[1].integer, (void *)&r[0]), r, 1); }
 STUB(tn_tensor_encode) { return owned(tn_tensor_encode(a[0].pointer, a[1].pointer, (void *)&r[0]), r, 1); }
 STUB(tn_tensor_set_names) { return tn_tensor_set_names(a[0].pointer, a[1].pointer, a[2].integer); }
+STUB(tn_loader_new) { return owned(tn_loader_new(a[0].pointer, a[1].integer, a[2].integer, a[3].integer, a[4].integer, a[5].integer, (void *)&r[0]), r, 1); }
+STUB(tn_loader_of_tensors) { return owned(tn_loader_of_tensors(a[0].pointer, a[1].integer, a[2].integer, a[3].integer, a[4].integer, a[5].integer, (void *)&r[0]), r, 1); }
+STUB(tn_loader_shard) { return tn_loader_shard(a[0].pointer, a[1].integer, a[2].integer); }
+STUB(tn_loader_prefetch) { return tn_loader_prefetch(a[0].pointer, a[1].integer); }
+STUB(tn_loader_start) { return tn_loader_start(a[0].pointer, a[1].integer); }
+STUB(tn_loader_size) { return tn_loader_size(a[0].pointer, (void *)&r[0]); }
+STUB(tn_loader_next) { return owned(tn_loader_next(a[0].pointer, (void *)&r[0]), r, 1); }
 STUB(tn_layer_linear) { return owned(tn_layer_linear(a[0].integer, a[1].integer, a[2].integer, a[3].pointer, (void *)&r[0]), r, 1); }
 STUB(tn_layer_conv1d) { return owned(tn_layer_conv1d(a[0].integer, a[1].integer, a[2].integer, a[3].integer, a[4].integer, a[5].integer, a[6].integer, a[7].integer, a[8].pointer, (void *)&r[0]), r, 1); }
 STUB(tn_layer_conv2d) { return owned(tn_layer_conv2d(a[0].integer, a[1].integer, a[2].pointer, a[3].integer, a[4].pointer, a[5].integer, a[6].pointer, a[7].integer, a[8].pointer, a[9].integer, a[10].integer, a[11].integer, a[12].pointer, (void *)&r[0]), r, 1); }
@@ -78,6 +91,7 @@ STUB(tn_layer_gru) { return owned(tn_layer_gru(a[0].integer, a[1].integer, a[2].
 STUB(tn_layer_multihead_attention) { return owned(tn_layer_multihead_attention(a[0].integer, a[1].integer, a[2].real, a[3].integer, a[4].integer, a[5].integer, a[6].pointer, (void *)&r[0]), r, 1); }
 STUB(tn_layer_sequential) { return owned(tn_layer_sequential(a[0].pointer, a[1].integer, (void *)&r[0]), r, 1); }
 STUB(tn_layer_named) { return owned(tn_layer_named(a[0].pointer, a[1].integer, a[2].pointer, a[3].integer, (void *)&r[0]), r, 1); }
+STUB(tn_layer_custom) { return owned(tn_layer_custom(a[0].pointer, a[1].pointer, a[2].pointer, a[3].pointer, a[4].integer, a[5].pointer, a[6].integer, a[7].pointer, a[8].pointer, (void *)&r[0]), r, 1); }
 STUB(tn_layer_forward) { return owned(tn_layer_forward(a[0].pointer, a[1].pointer, (void *)&r[0]), r, 1); }
 STUB(tn_layer_apply) { return owned(tn_layer_apply(a[0].pointer, a[1].pointer, a[2].integer, (void *)&r[0]), r, 1); }
 STUB(tn_layer_set_training) { return tn_layer_set_training(a[0].pointer, a[1].integer); }
@@ -86,6 +100,11 @@ STUB(tn_layer_parameters) { return owned(tn_layer_parameters(a[0].pointer, (void
 STUB(tn_layer_buffers) { return owned(tn_layer_buffers(a[0].pointer, (void *)&r[0]), r, 1); }
 STUB(tn_layer_save) { return tn_layer_save(a[0].pointer, a[1].pointer, a[2].pointer); }
 STUB(tn_layer_load) { return tn_layer_load(a[0].pointer, a[1].pointer, a[2].pointer); }
+STUB(tn_layer_load_partly) { return owned(tn_layer_load_partly(a[0].pointer, a[1].pointer, a[2].pointer, (void *)&r[0], (void *)&r[1]), r, 2); }
+STUB(tn_layer_move) { return tn_layer_move(a[0].pointer, a[1].integer); }
+STUB(tn_layer_cast) { return tn_layer_cast(a[0].pointer, a[1].integer); }
+STUB(tn_layer_child) { return owned(tn_layer_child(a[0].pointer, a[1].pointer, (void *)&r[0]), r, 1); }
+STUB(tn_layer_to_string) { return tn_layer_to_string(a[0].pointer, a[1].pointer, a[2].integer, (void *)&r[0]); }
 STUB(tn_model_load) { return owned(tn_model_load(a[0].pointer, a[1].integer, (void *)&r[0]), r, 1); }
 STUB(tn_model_run) { return owned(tn_model_run(a[0].pointer, a[1].pointer, a[2].integer, (void *)&r[0]), r, 1); }
 STUB(tn_model_run_named) { return owned(tn_model_run_named(a[0].pointer, a[1].pointer, (void *)&r[0]), r, 1); }
@@ -109,10 +128,19 @@ STUB(tn_load) { return owned(tn_load(a[0].pointer, (void *)&r[0]), r, 1); }
 STUB(tn_load_mapped) { return owned(tn_load_mapped(a[0].pointer, (void *)&r[0]), r, 1); }
 STUB(tn_file_is_model) { return tn_file_is_model(a[0].pointer, (void *)&r[0]); }
 STUB(tn_save) { return tn_save(a[0].pointer, a[1].pointer); }
+STUB(tn_save_as) { return tn_save_as(a[0].pointer, a[1].pointer, a[2].pointer); }
 STUB(tn_save_buffer) { return owned(tn_save_buffer(a[0].pointer, a[1].pointer, (void *)&r[0]), r, 1); }
 STUB(tn_custom) { return owned(tn_custom(a[0].pointer, a[1].pointer, a[2].integer, a[3].integer, a[4].pointer, a[5].integer, (void *)&r[0]), r, 1); }
+STUB(tn_no_gradient) { return owned(tn_no_gradient((void *)&r[0]), r, 1); }
 STUB(tn_checkpoint) { return owned(tn_checkpoint(a[0].pointer, a[1].pointer, a[2].integer, (void *)&r[0]), r, 1); }
 STUB(tn_manual_seed) { return tn_manual_seed(a[0].integer); }
+STUB(tn_init_gain) { return tn_init_gain(a[0].pointer, a[1].real, (void *)&r[0]); }
+STUB(tn_init_xavier_uniform) { return tn_init_xavier_uniform(a[0].pointer, a[1].real, a[2].pointer); }
+STUB(tn_init_xavier_normal) { return tn_init_xavier_normal(a[0].pointer, a[1].real, a[2].pointer); }
+STUB(tn_init_orthogonal) { return tn_init_orthogonal(a[0].pointer, a[1].real, a[2].pointer); }
+STUB(tn_init_kaiming_uniform) { return tn_init_kaiming_uniform(a[0].pointer, a[1].real, a[2].integer, a[3].pointer); }
+STUB(tn_init_kaiming_normal) { return tn_init_kaiming_normal(a[0].pointer, a[1].real, a[2].integer, a[3].pointer); }
+STUB(tn_init_truncated_normal) { return tn_init_truncated_normal(a[0].pointer, a[1].real, a[2].real, a[3].real, a[4].real, a[5].pointer); }
 STUB(tn_clip_grad_norm) { return tn_clip_grad_norm(a[0].pointer, a[1].real, (void *)&r[0]); }
 STUB(tn_clip_grad_norm_tensor) { return owned(tn_clip_grad_norm_tensor(a[0].pointer, a[1].real, (void *)&r[0]), r, 1); }
 STUB(tn_clip_grad_value) { return tn_clip_grad_value(a[0].pointer, a[1].real); }
@@ -1188,6 +1216,8 @@ STUB(tn_special_chebyshev_polynomial_u_ts) { return owned(tn_special_chebyshev_p
 STUB(tn_special_chebyshev_polynomial_u_out_tts) { return tn_special_chebyshev_polynomial_u_out_tts(a[0].pointer, a[1].pointer, a[2].pointer); }
 STUB(tn_special_chebyshev_polynomial_u_st) { return owned(tn_special_chebyshev_polynomial_u_st(a[0].pointer, a[1].pointer, (void *)&r[0]), r, 1); }
 STUB(tn_special_chebyshev_polynomial_u_out_tst) { return tn_special_chebyshev_polynomial_u_out_tst(a[0].pointer, a[1].pointer, a[2].pointer); }
+STUB(tn_special_shifted_chebyshev_polynomial_t_tt) { return owned(tn_special_shifted_chebyshev_polynomial_t_tt(a[0].pointer, a[1].pointer, (void *)&r[0]), r, 1); }
+STUB(tn_special_shifted_chebyshev_polynomial_t_out_ttt) { return tn_special_shifted_chebyshev_polynomial_t_out_ttt(a[0].pointer, a[1].pointer, a[2].pointer); }
 STUB(tn_special_hermite_polynomial_h_tt) { return owned(tn_special_hermite_polynomial_h_tt(a[0].pointer, a[1].pointer, (void *)&r[0]), r, 1); }
 STUB(tn_special_hermite_polynomial_h_out_ttt) { return tn_special_hermite_polynomial_h_out_ttt(a[0].pointer, a[1].pointer, a[2].pointer); }
 STUB(tn_special_hermite_polynomial_h_ts) { return owned(tn_special_hermite_polynomial_h_ts(a[0].pointer, a[1].pointer, (void *)&r[0]), r, 1); }

@@ -24,6 +24,7 @@ pub struct Topic {
 
 pub struct Function {
     pub name: String,
+    pub topic: String,
     pub documentation: String,
     /// The name and the Rust type of each.
     pub parameters: Vec<(String, String)>,
@@ -47,8 +48,10 @@ impl Api {
     /// The functions that bindings generate for `owner`. Those with raw pointers, and those that manage handles and messages, are
     /// for each written runtime.
     pub fn members(&self, owner: Option<Object>) -> Vec<Signature> {
-        let is_plumbing =
-            |name: &str| ["_scope_", "_retain", "_release", "_error"].iter().any(|part| name.contains(part));
+        let is_plumbing = |name: &str| {
+            let manages_a_handle = ["_retain", "_release", "_repoint"].iter().any(|end| name.ends_with(end));
+            manages_a_handle || name.contains("_scope_") || name.contains("_error")
+        };
         let topics = self.topics.iter().filter(|topic| topic.name != "list");
         let functions = topics.flat_map(|topic| &topic.functions).filter(|function| !is_plumbing(&function.name));
         functions.filter_map(Function::signature).filter(|signature| signature.member().0 == owner).collect()
@@ -64,7 +67,8 @@ impl Topic {
             match item {
                 syn::Item::Fn(item) if item.sig.ident.to_string().starts_with("tn_") => {
                     let function = Function::parse(item);
-                    functions.push(Function { own_flag: own_flag(&file, &function.name), ..function });
+                    let own_flag = own_flag(&file, &function.name);
+                    functions.push(Function { topic: name.clone(), own_flag, ..function });
                 }
                 syn::Item::Type(syn::ItemType { ident, .. }) | syn::Item::Struct(syn::ItemStruct { ident, .. }) => {
                     types.extend(Some(ident.to_string()).filter(|name| name.starts_with("tn_")));
@@ -97,6 +101,7 @@ impl Function {
         let syn::ReturnType::Type(_, returns) = &item.sig.output else { panic!("{} returns nothing", item.sig.ident) };
         Function {
             name: item.sig.ident.to_string(),
+            topic: String::new(),
             documentation: documentation(&item.attrs),
             parameters: item.sig.inputs.iter().map(parameter).collect(),
             returns: spelling(returns),

@@ -1,14 +1,17 @@
 //! Reading a signature from a C function's parameters, by the conventions that `src/api/mod.rs` states.
 
+use heck::ToUpperCamelCase;
 use syn::parse::Parser;
 use syn::punctuated::Punctuated;
 use tenon_schema::Literal;
 
 use crate::api::Function;
 use crate::signature::{Argument, Duration, Object, Outcome, Signature, Type};
+use crate::text::{joined, marked_up};
 
 const USUAL: &str = "Usual values: ";
 const LONG: &str = "It may take long.";
+const ONLY_C: &str = "In C ";
 /// The lists of integers of a function that speaks of this may hold it.
 const UNBATCHED: &str = "`TN_UNBATCHED`";
 
@@ -47,6 +50,7 @@ impl Function {
         Some(Signature {
             symbol: self.name.clone(),
             documentation: self.prose(),
+            family: self.topic.clone(),
             arguments,
             results,
             returned: if self.returns == "tn_status" {
@@ -60,12 +64,31 @@ impl Function {
 
     /// The documentation, in terms that every language has.
     fn prose(&self) -> String {
-        let lines = self.documentation.lines().filter(|line| !line.starts_with(USUAL) && *line != LONG);
-        let text = crate::text::joined(lines, "\n");
+        let is_for_all = |line: &&str| !line.starts_with(USUAL) && !line.starts_with(ONLY_C) && *line != LONG;
+        let text = joined(self.documentation.lines().filter(is_for_all), "\n");
         let text = text.trim_end().replace("NULL", "absent").replace(UNBATCHED, "An absent dimension");
-        match self.own_flag.as_ref().zip(self.name_of_own_flag()) {
+        let text = match self.own_flag.as_ref().zip(self.name_of_own_flag()) {
             Some((constant, name)) => text.replace(&format!("the flag `{constant}`"), &format!("`{name}`")),
             None => text,
+        };
+        let text = marked_up(&text, str::to_owned, |code| self.without_c(code));
+        assert!(!text.contains("`capacity`"), "{} must say what is only true of C in a line of its own", self.name);
+        text
+    }
+
+    /// What the bindings say for a name in backquotes.
+    fn without_c(&self, code: &str) -> String {
+        if let Some(status) = code.strip_prefix("TN_ERR_") {
+            let article = if status.starts_with(['A', 'I']) { "an" } else { "a" };
+            return format!("{article} {} error", status.to_lowercase());
+        } else if let Some(constant) = code.strip_prefix("TN_") {
+            return format!("`{}`", constant.to_upper_camel_case().replace("Bf16", "BF16"));
+        } else if !code.starts_with("tn_") {
+            return format!("`{code}`");
+        }
+        match Object::owning(code) {
+            (Some(owner), name) if Some(owner) != Object::owning(&self.name).0 => format!("`{}.{name}`", owner.class()),
+            (_, name) => format!("`{name}`"),
         }
     }
 

@@ -11,6 +11,7 @@ use crate::text::{list, prefixed};
 const FOLDER: &str = "bindings/cpp/tenon/cpp/generated";
 
 /// One C++ function.
+#[derive(Clone)]
 struct Overload {
     name: String,
     signature: Signature,
@@ -25,15 +26,21 @@ pub fn write(library: &Library, api: &Api, output: &Output) -> Result<()> {
     let write =
         |name: &str, text: String| output.write(&format!("{FOLDER}/{name}.inc"), &format!("// {NOTICE}\n{text}"));
     let operators: Vec<_> = library.operators.iter().flat_map(|operator| overloads(library, operator)).collect();
-    let mut definitions: String = operators.iter().map(Overload::free_function).collect();
-    definitions.extend(api.members(None).into_iter().map(|signature| Overload::of_member(signature).free_function()));
+    // The namespaces `tenon` and `torch` both include the operators. But libtorch's method `where` is not the condition's.
+    let (own_methods, methods): (Vec<_>, Vec<_>) =
+        operators.iter().filter(|overload| overload.is_method).partition(|method| method.name == "where");
+    write("methods", methods.iter().map(|method| method.declaration(Object::TENSOR)).collect())?;
+    let functions = operators.iter().map(Overload::free_function);
+    write("operators", functions.chain(methods.iter().map(|method| method.definition(Object::TENSOR))).collect())?;
+    write("namespaces", ["fft", "special"].map(|prefix| namespace(prefix, &operators)).concat())?;
+
+    let free = api.members(None).into_iter().map(Overload::of_member);
+    let mut definitions: String = free.map(|function| function.free_function()).collect();
     for object in Object::ALL {
         let own: Vec<_> = api.members(Some(object)).into_iter().map(Overload::of_member).collect();
-        let methods = operators.iter().filter(|overload| overload.is_method && object == Object::TENSOR);
-        let members: Vec<_> = own.iter().chain(methods).collect();
-        if !members.is_empty() {
-            write(object.0, members.iter().map(|member| member.declaration(object)).collect())?;
-        }
+        let own_methods = own_methods.iter().copied().filter(|_| object == Object::TENSOR);
+        let members: Vec<_> = own.iter().chain(own_methods).collect();
+        write(object.0, members.iter().map(|member| member.declaration(object)).collect())?;
         definitions.extend(members.iter().map(|member| member.definition(object)));
     }
     let numbered = library.modes.values().filter(|mode| mode.numbered).map(|mode| {
@@ -42,6 +49,27 @@ pub fn write(library: &Library, api: &Api, output: &Output) -> Result<()> {
     });
     write("modes", numbered.collect())?;
     write("definitions", definitions)
+}
+
+/// The operators whose names start with `prefix`, as libtorch has them: `fft::rfft` for `fft_rfft`.
+fn namespace(prefix: &str, operators: &[Overload]) -> String {
+    let renamed = |overload: &Overload| {
+        let name = overload.name.strip_prefix(prefix)?.strip_prefix('_')?.to_owned();
+        Some(Overload { name, ..overload.clone() }.free_function())
+    };
+    let functions: String = operators.iter().filter_map(renamed).collect();
+    format!("\nnamespace {prefix} {{\n{functions}\n}}  // namespace {prefix}\n")
+}
+
+/// How a function that is no operator is declared.
+pub fn member_synopsis(signature: &Signature) -> String {
+    let member = Overload::of_member(signature.clone());
+    let parameters = member.parameters(member.is_method.into(), true);
+    match (signature.member().0.map(Object::class), &*member.name) {
+        (Some(class), "new") => format!("{class}({parameters})"),
+        (Some(class), name) => format!("{} {class}::{name}({parameters})", member.result_type()),
+        (None, name) => format!("{} {name}({parameters})", member.result_type()),
+    }
 }
 
 /// How the plain form is declared.

@@ -9,6 +9,7 @@ mod list;
 mod lock;
 mod ocaml;
 mod output;
+mod raven;
 mod reference;
 mod signature;
 mod text;
@@ -36,5 +37,7 @@ fn generate() -> Result<()> {
     for write in [lock::write, list::write, cpp::write, haskell::write, ocaml::write] {
         write(&library, &api, &output)?;
     }
-    reference::write(&library, &header::write(&library, &api, &output)?, &output)
+    raven::write(&output)?;
+    let prototypes = header::write(&library, &api, &output)?;
+    reference::write(&library, &api, &prototypes, &output)
 }

@@ -9,7 +9,7 @@ use crate::Result;
 use crate::api::Api;
 use crate::output::{NOTICE, Output};
 use crate::signature::{Argument, Duration, Object, Outcome, Signature, Type, full_symbols};
-use crate::text::{joined, list, marked_up, prefixed};
+use crate::text::{heading, joined, list, marked_up, prefixed};
 use crate::work::Sizing;
 
 const FOLDER: &str = "bindings/ocaml/lib/generated";
@@ -24,14 +24,23 @@ struct Value<'a> {
 
 pub fn write(library: &Library, api: &Api, output: &Output) -> Result<()> {
     let (mut interface, mut implementation, mut stubs) = (String::new(), String::new(), String::new());
+    interface += "\n(** {1 Choices} *)\n";
     for mode in library.modes.values() {
         let name = mode.name.to_snake_case();
         let tags = joined(mode.variants.iter().map(|(_, names)| tag(&names[0])), " | ");
         interface += &format!("\ntype {name} = [ {tags} ]\n");
         implementation += &format!("\ntype {name} = [ {tags} ]\n\nlet of_{name} = function {}\n", encodings(mode));
     }
+    interface += "\n(** {1 Objects} *)\n";
     let mut add = |module: Option<String>, values: Vec<Value>| {
-        let declared = values.iter().map(Value::declaration).collect::<String>();
+        let section = |values: &[Value]| {
+            let declarations: String = values.iter().map(Value::declaration).collect();
+            match module {
+                Some(_) => declarations,
+                None => format!("\n(** {{1 {}}} *)\n{declarations}", heading(&values[0].signature.family)),
+            }
+        };
+        let declared: String = values.chunk_by(|a, b| a.signature.family == b.signature.family).map(section).collect();
         let defined = values.iter().map(Value::definition).collect::<String>();
         stubs.extend(values.iter().map(|value| stub(&value.signature)));
         match module {
@@ -46,18 +55,25 @@ pub fn write(library: &Library, api: &Api, output: &Output) -> Result<()> {
         }
     };
     for owner in Object::ALL.into_iter().map(Some).chain([None]) {
-        let value =
-            |signature: Signature| Value { library, name: signature.member().1.replace("new", "create"), signature };
-        add(
-            owner.map(|object| object.0[..1].to_uppercase() + &object.0[1..]),
-            api.members(owner).into_iter().map(value).collect(),
-        );
+        let members = api.members(owner).into_iter().map(|signature| Value::of_member(library, signature));
+        add(owner.map(module_name), members.collect());
     }
     add(None, library.operators.iter().flat_map(|operator| values(library, operator)).collect());
     let summary = "(** Every operator and function, on tensors of any dtype. [f_] writes over its first tensor, and [f_out] to tensors\n    that are resized to fit. *)";
     output.write(&format!("{FOLDER}/raw.mli"), &format!("(* {NOTICE} *)\n\n{summary}\n\nopen Types\n{interface}"))?;
     output.write(&format!("{FOLDER}/raw.ml"), &format!("(* {NOTICE} *)\n\nopen Types\n{implementation}"))?;
     output.write(&format!("{FOLDER}/raw_stubs.c"), &format!("// {NOTICE}\n#include \"runtime.h\"\n{stubs}"))
+}
+
+fn module_name(object: Object) -> String {
+    object.0[..1].to_uppercase() + &object.0[1..]
+}
+
+/// The type of a function that is no operator.
+pub fn member_synopsis(library: &Library, signature: &Signature) -> String {
+    let module = signature.member().0.map_or("Raw".into(), module_name);
+    let value = Value::of_member(library, signature.clone());
+    format!("val {module}.{} : {}", value.name, value.function_type())
 }
 
 /// The type of the plain form.
@@ -136,6 +152,10 @@ fn product(types: Vec<String>) -> String {
 }
 
 impl Value<'_> {
+    fn of_member(library: &Library, signature: Signature) -> Value<'_> {
+        Value { library, name: signature.member().1.replace("new", "create"), signature }
+    }
+
     /// Each parameter's pattern and type: the optional ones, then the labelled, then those taken by position. These
     /// are the handles and scalars, or else a lone required argument, or else `()`.
     fn parameters(&self) -> Vec<(String, String)> {

@@ -13,18 +13,26 @@ impl Object {
     pub const TENSOR: Object = Object("tensor");
     pub const MODEL: Object = Object("model");
     /// Those that the bindings show, longest name first. Lists become the language's own.
-    pub const ALL: [Object; 7] = [
+    pub const ALL: [Object; 8] = [
         Object("tensor_map"),
         Object("generator"),
         Object("optimizer"),
         Object("function"),
         Object::TENSOR,
+        Object("loader"),
         Object("layer"),
         Object::MODEL,
     ];
 
     pub fn class(self) -> String {
         self.0.to_upper_camel_case()
+    }
+
+    /// The object that a C function belongs to, and its name there.
+    pub fn owning(symbol: &str) -> (Option<Object>, &str) {
+        let name = &symbol["tn_".len()..];
+        let owned = |object: Object| Some((Some(object), name.strip_prefix(object.0)?.strip_prefix('_')?));
+        Object::ALL.into_iter().find_map(owned).unwrap_or((None, name))
     }
 }
 
@@ -94,6 +102,8 @@ pub enum Outcome {
 pub struct Signature {
     pub symbol: String,
     pub documentation: String,
+    /// The operator's family, or the header of any other function.
+    pub family: String,
     pub arguments: Vec<Argument>,
     pub results: Vec<Outcome>,
     /// What C returns in place of a status, for a function that cannot fail.
@@ -124,6 +134,7 @@ impl Signature {
         Signature {
             symbol: symbol.name.clone(),
             documentation: format!("{}{choices}", operator.documentation),
+            family: operator.family.clone(),
             arguments,
             results: results.collect(),
             returned: None,
@@ -143,9 +154,7 @@ impl Signature {
 
     /// For a function that is no operator: the object that it belongs to, and its name there.
     pub fn member(&self) -> (Option<Object>, &str) {
-        let name = &self.symbol["tn_".len()..];
-        let owned = |object: Object| Some((Some(object), name.strip_prefix(object.0)?.strip_prefix('_')?));
-        Object::ALL.into_iter().find_map(owned).unwrap_or((None, name))
+        Object::owning(&self.symbol)
     }
 }
 

@@ -1369,6 +1369,12 @@ tn_status tn_special_chebyshev_polynomial_u_st(const tn_scalar *x, tn_tensor n, 
 /// `tn_special_chebyshev_polynomial_u_st`, written to existing tensors, which are resized to fit.
 tn_status tn_special_chebyshev_polynomial_u_out_tst(tn_tensor out, const tn_scalar *x, tn_tensor n);
 
+/// `special_chebyshev_polynomial_t` at `2 x - 1`, which is orthogonal from 0 to 1.
+tn_status tn_special_shifted_chebyshev_polynomial_t_tt(tn_tensor x, tn_tensor n, tn_tensor *result);
+
+/// `tn_special_shifted_chebyshev_polynomial_t_tt`, written to existing tensors, which are resized to fit.
+tn_status tn_special_shifted_chebyshev_polynomial_t_out_ttt(tn_tensor out, tn_tensor x, tn_tensor n);
+
 /// The physicists' Hermite polynomial of the degree `n` at `x`, or 0 if `n` is negative. It has no gradient.
 tn_status tn_special_hermite_polynomial_h_tt(tn_tensor x, tn_tensor n, tn_tensor *result);
 

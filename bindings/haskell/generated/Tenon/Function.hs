@@ -6,7 +6,7 @@
 module Tenon.Function (
   apply,
   describe,
-  describeWith
+  describeWith,
 ) where
 
 import Tenon.Internal.Binding

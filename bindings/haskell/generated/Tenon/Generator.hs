@@ -11,7 +11,7 @@ module Tenon.Generator (
   setState,
   setStateWith,
   save,
-  load
+  load,
 ) where
 
 import Tenon.Internal.Binding
@@ -56,7 +56,7 @@ save :: Generator -> TensorMap -> String -> IO ()
 save a0 a1 a2 = call c_tn_generator_save (handleIn a0 <> handleIn a1 <> textIn a2) unitOut
 foreign import ccall "&hs_tn_generator_save" c_tn_generator_save :: Stub
 
--- | Restores what @tn_generator_save@ saved.
+-- | Restores what @save@ saved.
 --
 -- Takes @generator@, @map@, @name@.
 load :: Generator -> TensorMap -> String -> IO ()

@@ -32,6 +32,8 @@ module Tenon.Layer (
   multiheadAttentionWith,
   sequential,
   named,
+  custom,
+  customWith,
   forward,
   apply,
   setTraining,
@@ -41,61 +43,67 @@ module Tenon.Layer (
   save,
   saveWith,
   load,
-  loadWith
+  loadWith,
+  loadPartly,
+  loadPartlyWith,
+  move,
+  cast,
+  child,
+  toString,
 ) where
 
 import Tenon.Internal.Binding
 
 -- | @input \@ weight^T + bias@.
 --
--- Takes @in_features@, @out_features@.
+-- Takes @inFeatures@, @outFeatures@.
 linear :: Int -> Int -> IO Layer
 linear a0 a1 = linearWith a0 a1 True defaultOptions
 
 -- | @input \@ weight^T + bias@.
 --
--- Takes @in_features@, @out_features@, @bias@, @options@.
+-- Takes @inFeatures@, @outFeatures@, @bias@, @options@.
 linearWith :: Int -> Int -> Bool -> Options -> IO Layer
 linearWith a0 a1 a2 a3 = call c_tn_layer_linear (intIn a0 <> intIn a1 <> boolIn a2 <> optionsIn a3) handleOut
 foreign import ccall "&hs_tn_layer_linear" c_tn_layer_linear :: Stub
 
--- | A convolution over [batch, channels, length].
+-- | A convolution over \[batch, channels, length\].
 --
--- Takes @in_channels@, @out_channels@, @kernel_size@.
+-- Takes @inChannels@, @outChannels@, @kernelSize@.
 conv1d :: Int -> Int -> Int -> IO Layer
 conv1d a0 a1 a2 = conv1dWith a0 a1 a2 (1) (0) (1) (1) True defaultOptions
 
--- | A convolution over [batch, channels, length].
+-- | A convolution over \[batch, channels, length\].
 --
--- Takes @in_channels@, @out_channels@, @kernel_size@, @stride@, @padding@, @dilation@, @groups@, @bias@, @options@.
+-- Takes @inChannels@, @outChannels@, @kernelSize@, @stride@, @padding@, @dilation@, @groups@, @bias@, @options@.
 conv1dWith :: Int -> Int -> Int -> Int -> Int -> Int -> Int -> Bool -> Options -> IO Layer
 conv1dWith a0 a1 a2 a3 a4 a5 a6 a7 a8 = call c_tn_layer_conv1d (intIn a0 <> intIn a1 <> intIn a2 <> intIn a3 <> intIn a4 <> intIn a5 <> intIn a6 <> boolIn a7 <> optionsIn a8) handleOut
 foreign import ccall "&hs_tn_layer_conv1d" c_tn_layer_conv1d :: Stub
 
--- | A convolution over [batch, channels, height, width]. Each list has one value, or one for each direction.
+-- | A convolution over \[batch, channels, height, width\]. Each list has one value, or one for each direction.
 --
--- Takes @in_channels@, @out_channels@, @kernel_size@.
+-- Takes @inChannels@, @outChannels@, @kernelSize@.
 conv2d :: Int -> Int -> [Int] -> IO Layer
 conv2d a0 a1 a2 = conv2dWith a0 a1 a2 [1] [0] [1] (1) True defaultOptions
 
--- | A convolution over [batch, channels, height, width]. Each list has one value, or one for each direction.
+-- | A convolution over \[batch, channels, height, width\]. Each list has one value, or one for each direction.
 --
--- Takes @in_channels@, @out_channels@, @kernel_size@, @stride@, @padding@, @dilation@, @groups@, @bias@, @options@.
+-- Takes @inChannels@, @outChannels@, @kernelSize@, @stride@, @padding@, @dilation@, @groups@, @bias@, @options@.
 conv2dWith :: Int -> Int -> [Int] -> [Int] -> [Int] -> [Int] -> Int -> Bool -> Options -> IO Layer
 conv2dWith a0 a1 a2 a3 a4 a5 a6 a7 a8 = call c_tn_layer_conv2d (intIn a0 <> intIn a1 <> intsIn a2 <> intsIn a3 <> intsIn a4 <> intsIn a5 <> intIn a6 <> boolIn a7 <> optionsIn a8) handleOut
 foreign import ccall "&hs_tn_layer_conv2d" c_tn_layer_conv2d :: Stub
 
--- | A table of @count@ vectors, looked up by integers. The one at @padding_index@, unless that is absent, starts as zeros
+-- | A table of @count@ vectors, looked up by integers. The one at @paddingIndex@, unless that is absent, starts as zeros
 -- and is not trained.
 --
 -- Takes @count@, @width@.
 embedding :: Int -> Int -> IO Layer
 embedding a0 a1 = embeddingWith a0 a1 Nothing defaultOptions
 
--- | A table of @count@ vectors, looked up by integers. The one at @padding_index@, unless that is absent, starts as zeros
+-- | A table of @count@ vectors, looked up by integers. The one at @paddingIndex@, unless that is absent, starts as zeros
 -- and is not trained.
 --
--- Takes @count@, @width@, @padding_index@, @options@.
+-- Takes @count@, @width@, @paddingIndex@, @options@.
 embeddingWith :: Int -> Int -> Maybe Int -> Options -> IO Layer
 embeddingWith a0 a1 a2 a3 = call c_tn_layer_embedding (intIn a0 <> intIn a1 <> pointerIn intIn a2 <> optionsIn a3) handleOut
 foreign import ccall "&hs_tn_layer_embedding" c_tn_layer_embedding :: Stub
@@ -144,52 +152,52 @@ foreign import ccall "&hs_tn_layer_flatten" c_tn_layer_flatten :: Stub
 
 -- | The largest element of each square window.
 --
--- Takes @kernel_size@, @stride@.
+-- Takes @kernelSize@, @stride@.
 maxPool2d :: Int -> Int -> IO Layer
 maxPool2d a0 a1 = maxPool2dWith a0 a1 (0)
 
 -- | The largest element of each square window.
 --
--- Takes @kernel_size@, @stride@, @padding@.
+-- Takes @kernelSize@, @stride@, @padding@.
 maxPool2dWith :: Int -> Int -> Int -> IO Layer
 maxPool2dWith a0 a1 a2 = call c_tn_layer_max_pool2d (intIn a0 <> intIn a1 <> intIn a2) handleOut
 foreign import ccall "&hs_tn_layer_max_pool2d" c_tn_layer_max_pool2d :: Stub
 
 -- | One step of an LSTM: from an input, h and c to the next h and c. A state that is left out is zeros.
 --
--- Takes @input_size@, @hidden_size@.
+-- Takes @inputSize@, @hiddenSize@.
 lstmCell :: Int -> Int -> IO Layer
 lstmCell a0 a1 = lstmCellWith a0 a1 True defaultOptions
 
 -- | One step of an LSTM: from an input, h and c to the next h and c. A state that is left out is zeros.
 --
--- Takes @input_size@, @hidden_size@, @bias@, @options@.
+-- Takes @inputSize@, @hiddenSize@, @bias@, @options@.
 lstmCellWith :: Int -> Int -> Bool -> Options -> IO Layer
 lstmCellWith a0 a1 a2 a3 = call c_tn_layer_lstm_cell (intIn a0 <> intIn a1 <> boolIn a2 <> optionsIn a3) handleOut
 foreign import ccall "&hs_tn_layer_lstm_cell" c_tn_layer_lstm_cell :: Stub
 
 -- | From a batch of sequences, h and c to the outputs and the last h and c. A state that is left out is zeros.
 --
--- Takes @input_size@, @hidden_size@.
+-- Takes @inputSize@, @hiddenSize@.
 lstm :: Int -> Int -> IO Layer
 lstm a0 a1 = lstmWith a0 a1 (1) True False (0.0) False defaultOptions
 
 -- | From a batch of sequences, h and c to the outputs and the last h and c. A state that is left out is zeros.
 --
--- Takes @input_size@, @hidden_size@, @layers@, @bias@, @batch_first@, @dropout@, @bidirectional@, @options@.
+-- Takes @inputSize@, @hiddenSize@, @layers@, @bias@, @batchFirst@, @dropout@, @bidirectional@, @options@.
 lstmWith :: Int -> Int -> Int -> Bool -> Bool -> Double -> Bool -> Options -> IO Layer
 lstmWith a0 a1 a2 a3 a4 a5 a6 a7 = call c_tn_layer_lstm (intIn a0 <> intIn a1 <> intIn a2 <> boolIn a3 <> boolIn a4 <> floatIn a5 <> boolIn a6 <> optionsIn a7) handleOut
 foreign import ccall "&hs_tn_layer_lstm" c_tn_layer_lstm :: Stub
 
 -- | From a batch of sequences and h to the outputs and the last h. A state that is left out is zeros.
 --
--- Takes @input_size@, @hidden_size@.
+-- Takes @inputSize@, @hiddenSize@.
 gru :: Int -> Int -> IO Layer
 gru a0 a1 = gruWith a0 a1 (1) True False (0.0) False defaultOptions
 
 -- | From a batch of sequences and h to the outputs and the last h. A state that is left out is zeros.
 --
--- Takes @input_size@, @hidden_size@, @layers@, @bias@, @batch_first@, @dropout@, @bidirectional@, @options@.
+-- Takes @inputSize@, @hiddenSize@, @layers@, @bias@, @batchFirst@, @dropout@, @bidirectional@, @options@.
 gruWith :: Int -> Int -> Int -> Bool -> Bool -> Double -> Bool -> Options -> IO Layer
 gruWith a0 a1 a2 a3 a4 a5 a6 a7 = call c_tn_layer_gru (intIn a0 <> intIn a1 <> intIn a2 <> boolIn a3 <> boolIn a4 <> floatIn a5 <> boolIn a6 <> optionsIn a7) handleOut
 foreign import ccall "&hs_tn_layer_gru" c_tn_layer_gru :: Stub
@@ -204,7 +212,7 @@ multiheadAttention a0 a1 = multiheadAttentionWith a0 a1 (0.0) True False False d
 -- | Takes a query, a key, a value, an attention mask and a key padding mask, and gives the output. The key is by default
 -- the query, and the value the key. In a bool mask true keeps a position out; a float one is added to the scores.
 --
--- Takes @width@, @heads@, @dropout@, @bias@, @batch_first@, @causal@, @options@.
+-- Takes @width@, @heads@, @dropout@, @bias@, @batchFirst@, @causal@, @options@.
 multiheadAttentionWith :: Int -> Int -> Double -> Bool -> Bool -> Bool -> Options -> IO Layer
 multiheadAttentionWith a0 a1 a2 a3 a4 a5 a6 = call c_tn_layer_multihead_attention (intIn a0 <> intIn a1 <> floatIn a2 <> boolIn a3 <> boolIn a4 <> boolIn a5 <> optionsIn a6) handleOut
 foreign import ccall "&hs_tn_layer_multihead_attention" c_tn_layer_multihead_attention :: Stub
@@ -214,13 +222,29 @@ sequential :: [Layer] -> IO Layer
 sequential a0 = call c_tn_layer_sequential (handlesIn a0) handleOut
 foreign import ccall "&hs_tn_layer_sequential" c_tn_layer_sequential :: Stub
 
--- | Like @tn_layer_sequential@, with a name for each. It also serves to gather the layers of a model with a forward pass
--- of its own, for training, saving and loading.
+-- | Like @sequential@, with a name for each.
 --
 -- Takes @names@, @layers@.
 named :: [String] -> [Layer] -> IO Layer
 named a0 a1 = call c_tn_layer_named (textsIn a0 <> handlesIn a1) handleOut
 foreign import ccall "&hs_tn_layer_named" c_tn_layer_named :: Stub
+
+-- | A layer of the caller\'s own, which is printed as @title@, and is trained, saved and moved as any other is.
+-- @forward@ gets the inputs, then the parameters and then the buffers, which are others once the layer has been moved.
+-- It may call the inner @layers@. In evaluation mode @evaluate@ runs in its place, unless that is absent.
+--
+-- Takes @title@, @forward@.
+custom :: String -> Function -> IO Layer
+custom a0 a1 = customWith a0 a1 Nothing [] [] Nothing Nothing
+
+-- | A layer of the caller\'s own, which is printed as @title@, and is trained, saved and moved as any other is.
+-- @forward@ gets the inputs, then the parameters and then the buffers, which are others once the layer has been moved.
+-- It may call the inner @layers@. In evaluation mode @evaluate@ runs in its place, unless that is absent.
+--
+-- Takes @title@, @forward@, @parameters@, @names@, @layers@, @buffers@, @evaluate@.
+customWith :: String -> Function -> Maybe TensorMap -> [String] -> [Layer] -> Maybe TensorMap -> Maybe Function -> IO Layer
+customWith a0 a1 a2 a3 a4 a5 a6 = call c_tn_layer_custom (textIn a0 <> handleIn a1 <> orNull handleIn a2 <> textsIn a3 <> handlesIn a4 <> orNull handleIn a5 <> orNull handleIn a6) handleOut
+foreign import ccall "&hs_tn_layer_custom" c_tn_layer_custom :: Stub
 
 -- | The first output for one input.
 --
@@ -285,3 +309,45 @@ load a0 a1 = loadWith a0 a1 ""
 loadWith :: Layer -> TensorMap -> String -> IO ()
 loadWith a0 a1 a2 = call c_tn_layer_load (handleIn a0 <> handleIn a1 <> textIn a2) unitOut
 foreign import ccall "&hs_tn_layer_load" c_tn_layer_load :: Stub
+
+-- | Like @load@, but it loads what both have. It gives the layer\'s tensors that the map lacks, and the map\'s that
+-- the layer lacks. A misshapen tensor is still an error.
+--
+-- Takes @layer@, @map@.
+loadPartly :: Layer -> TensorMap -> IO (TensorMap, TensorMap)
+loadPartly a0 a1 = loadPartlyWith a0 a1 ""
+
+-- | Like @load@, but it loads what both have. It gives the layer\'s tensors that the map lacks, and the map\'s that
+-- the layer lacks. A misshapen tensor is still an error.
+--
+-- Takes @layer@, @map@, @prefix@.
+loadPartlyWith :: Layer -> TensorMap -> String -> IO (TensorMap, TensorMap)
+loadPartlyWith a0 a1 a2 = call c_tn_layer_load_partly (handleIn a0 <> handleIn a1 <> textIn a2) (tuple2 handleOut handleOut)
+foreign import ccall "&hs_tn_layer_load_partly" c_tn_layer_load_partly :: Stub
+
+-- | Moves the parameters, their gradients and the buffers to @device@: all of them, or none. Those that move are new
+-- tensors, so an optimizer that was made before refuses to step.
+--
+-- Takes @layer@, @device@.
+move :: Layer -> Device -> IO ()
+move a0 a1 = call c_tn_layer_move (handleIn a0 <> deviceIn a1) unitOut
+foreign import ccall "&hs_tn_layer_move" c_tn_layer_move :: Stub
+
+-- | Like @move@, to a float dtype. Tensors that are not floats stay as they are.
+--
+-- Takes @layer@, @dtype@.
+cast :: Layer -> DType -> IO ()
+cast a0 a1 = call c_tn_layer_cast (handleIn a0 <> dtypeIn a1) unitOut
+foreign import ccall "&hs_tn_layer_cast" c_tn_layer_cast :: Stub
+
+-- | The inner layer at a dotted path, such as \"encoder.0\".
+--
+-- Takes @layer@, @path@.
+child :: Layer -> String -> IO Layer
+child a0 a1 = call c_tn_layer_child (handleIn a0 <> textIn a1) handleOut
+foreign import ccall "&hs_tn_layer_child" c_tn_layer_child :: Stub
+
+-- | The layer and those inside it, as a tree.
+toString :: Layer -> IO String
+toString a0 = callForText c_tn_layer_to_string (handleIn a0)
+foreign import ccall "&hs_tn_layer_to_string" c_tn_layer_to_string :: Stub

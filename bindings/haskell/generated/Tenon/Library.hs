@@ -4,12 +4,15 @@
 
 -- | The functions that belong to no object.
 module Tenon.Library (
+  -- * Gradients
   backward,
   backwardWith,
+  -- * Modes
   setGradEnabled,
   setInferenceMode,
   setAutocast,
   isGradEnabled,
+  -- * Derivatives
   vjp,
   vjpWith,
   jvp,
@@ -23,17 +26,39 @@ module Tenon.Library (
   differentiate,
   gradcheck,
   gradcheckWith,
+  -- * Files
   load,
   loadMapped,
   fileIsModel,
   save,
+  saveAs,
   saveBuffer,
+  -- * Custom gradients
   custom,
+  noGradient,
   checkpoint,
+  -- * Seeds
   manualSeed,
+  -- * Initial weights
+  initGain,
+  initGainWith,
+  initXavierUniform,
+  initXavierUniformWith,
+  initXavierNormal,
+  initXavierNormalWith,
+  initOrthogonal,
+  initOrthogonalWith,
+  initKaimingUniform,
+  initKaimingUniformWith,
+  initKaimingNormal,
+  initKaimingNormalWith,
+  initTruncatedNormal,
+  initTruncatedNormalWith,
+  -- * Clipping gradients
   clipGradNorm,
   clipGradNormTensor,
   clipGradValue,
+  -- * Plans
   compile,
   compileWith,
   vmap,
@@ -41,6 +66,7 @@ module Tenon.Library (
   setLazy,
   isLazy,
   realize,
+  -- * Threads, memory and devices
   setNumThreads,
   numThreads,
   instructionSet,
@@ -51,12 +77,13 @@ module Tenon.Library (
   devices,
   synchronize,
   hostFallbacks,
+  -- * Tracing
   traceStart,
   traceStartWith,
   traceStop,
   traceIsRunning,
   tracePush,
-  tracePop
+  tracePop,
 ) where
 
 import Tenon.Internal.Binding
@@ -74,18 +101,18 @@ backwardWith :: [Tensor] -> [Maybe Tensor] -> Graph -> IO ()
 backwardWith a0 a1 a2 = call c_tn_backward (tensorsIn a0 <> maybeTensorsIn a1 <> flagsIn a2) unitOut
 foreign import ccall "&hs_tn_backward" c_tn_backward :: Stub
 
--- | Switches recording on or off for this thread. To nest, restore @previous@ afterwards.
+-- | Switches recording on or off for this thread. It gives the previous mode.
 setGradEnabled :: Bool -> IO Bool
 setGradEnabled a0 = call c_tn_set_grad_enabled (boolIn a0) boolOut
 foreign import ccall "&hs_tn_set_grad_enabled" c_tn_set_grad_enabled :: Stub
 
--- | In inference mode nothing is recorded, whatever @tn_set_grad_enabled@ says. To nest, restore @previous@ afterwards.
+-- | In inference mode nothing is recorded, whatever @setGradEnabled@ says. It gives the previous mode.
 setInferenceMode :: Bool -> IO Bool
 setInferenceMode a0 = call c_tn_set_inference_mode (boolIn a0) boolOut
 foreign import ccall "&hs_tn_set_inference_mode" c_tn_set_inference_mode :: Stub
 
--- | With @TN_F16@ or @TN_BF16@, products and convolutions on this thread cast their floats to that, and operators that
--- need range to f32, as under @torch.autocast@. @TN_F32@ switches that off. To nest, restore @previous@ afterwards.
+-- | With @F16@ or @BF16@, products and convolutions on this thread cast their floats to that, and operators that
+-- need range to f32, as under @torch.autocast@. @F32@ switches that off. It gives the previous mode.
 setAutocast :: DType -> IO DType
 setAutocast a0 = call c_tn_set_autocast (dtypeIn a0) dtypeOut
 foreign import ccall "&hs_tn_set_autocast" c_tn_set_autocast :: Stub
@@ -164,7 +191,7 @@ hvpWith :: Function -> [Tensor] -> [Tensor] -> Graph -> IO ([Tensor], [Tensor])
 hvpWith a0 a1 a2 a3 = call c_tn_hvp (handleIn a0 <> tensorsIn a1 <> tensorsIn a2 <> flagsIn a3) (tuple2 tensorsOut tensorsOut)
 foreign import ccall "&hs_tn_hvp" c_tn_hvp :: Stub
 
--- | @output@, which is one real number, and its gradient at each of @variables@, which @tn_tensor_variable@ made. Both are
+-- | @output@, which is one real number, and its gradient at each of @variables@, which @Tensor.variable@ made. Both are
 -- plain if recording is off, or if @output@ depends on nothing else that requires a gradient. Otherwise they can be
 -- differentiated: always for a variable that is still to be differentiated for, and by other passes through the first 16
 -- gradients that were each computed from the one before.
@@ -175,14 +202,14 @@ differentiate a0 a1 = call c_tn_differentiate (tensorIn a0 <> tensorsIn a1) (tup
 foreign import ccall "&hs_tn_differentiate" c_tn_differentiate :: Stub
 
 -- | Compares the gradient of @function@ with finite differences, at the inputs that require one, which must be f64 or
--- c128. A mismatch is @TN_ERR_NUMERIC@ and says where.
+-- c128. A mismatch is a numeric error and says where.
 --
 -- Takes @function@, @inputs@.
 gradcheck :: Function -> [Tensor] -> IO ()
 gradcheck a0 a1 = gradcheckWith a0 a1 (1e-6) (1e-5) (0.001)
 
 -- | Compares the gradient of @function@ with finite differences, at the inputs that require one, which must be f64 or
--- c128. A mismatch is @TN_ERR_NUMERIC@ and says where.
+-- c128. A mismatch is a numeric error and says where.
 --
 -- Takes @function@, @inputs@, @step@, @absolute@, @relative@.
 gradcheckWith :: Function -> [Tensor] -> Double -> Double -> Double -> IO ()
@@ -196,13 +223,13 @@ load :: String -> IO TensorMap
 load a0 = call c_tn_load (textIn a0) handleOut
 foreign import ccall "&hs_tn_load" c_tn_load :: Stub
 
--- | Like @tn_load@, but the tensors of safetensors and .npy files are read-only views of the file. While they live,
+-- | Like @load@, but the tensors of safetensors and .npy files are read-only views of the file. While they live,
 -- the file may be replaced or deleted; cutting it short would end the process.
 loadMapped :: String -> IO TensorMap
 loadMapped a0 = call c_tn_load_mapped (textIn a0) handleOut
 foreign import ccall "&hs_tn_load_mapped" c_tn_load_mapped :: Stub
 
--- | Whether a file is for @tn_model_load@: ONNX or .pt2, and not only weights. It goes by the first bytes or an archive\'s
+-- | Whether a file is for @Model.load@: ONNX or .pt2, and not only weights. It goes by the first bytes or an archive\'s
 -- list, so such a file may yet turn out to be damaged.
 fileIsModel :: String -> IO Bool
 fileIsModel a0 = call c_tn_file_is_model (textIn a0) boolOut
@@ -215,7 +242,14 @@ save :: String -> TensorMap -> IO ()
 save a0 a1 = call c_tn_save (textIn a0 <> handleIn a1) unitOut
 foreign import ccall "&hs_tn_save" c_tn_save :: Stub
 
--- | The bytes that @tn_save@ would write, as a u8 vector. @format@ is \"safetensors\", \"npy\", \"npz\" or \"gguf\".
+-- | Like @save@, whatever the file is called. @format@ is \"safetensors\", \"npy\", \"npz\" or \"gguf\".
+--
+-- Takes @path@, @map@, @format@.
+saveAs :: String -> TensorMap -> String -> IO ()
+saveAs a0 a1 a2 = call c_tn_save_as (textIn a0 <> handleIn a1 <> textIn a2) unitOut
+foreign import ccall "&hs_tn_save_as" c_tn_save_as :: Stub
+
+-- | The bytes that @save@ would write, as a u8 vector. @format@ is \"safetensors\", \"npy\", \"npz\" or \"gguf\".
 --
 -- Takes @format@, @map@.
 saveBuffer :: String -> TensorMap -> IO Tensor
@@ -223,13 +257,18 @@ saveBuffer a0 a1 = call c_tn_save_buffer (textIn a0 <> handleIn a1) handleOut
 foreign import ccall "&hs_tn_save_buffer" c_tn_save_buffer :: Stub
 
 -- | Runs @forward@ without recording, and makes @backward@ its gradient. That gets the gradient of each output, then the
--- inputs and the outputs if they are saved. It gives a gradient for each input; that of an input which needs none is
--- ignored. To save anything else, make it one more output.
+-- inputs and the outputs if they are saved. It gives a gradient or @noGradient@ for each input; that of an
+-- input which needs none is ignored. To save anything else, make it one more output.
 --
--- Takes @forward@, @backward@, @save_inputs@, @save_outputs@, @inputs@.
+-- Takes @forward@, @backward@, @saveInputs@, @saveOutputs@, @inputs@.
 custom :: Function -> Function -> Bool -> Bool -> [Tensor] -> IO [Tensor]
 custom a0 a1 a2 a3 a4 = call c_tn_custom (handleIn a0 <> handleIn a1 <> boolIn a2 <> boolIn a3 <> tensorsIn a4) tensorsOut
 foreign import ccall "&hs_tn_custom" c_tn_custom :: Stub
+
+-- | What the backward function of @custom@ gives for an input that has no gradient: an empty vector of bools.
+noGradient :: IO Tensor
+noGradient = call c_tn_no_gradient mempty handleOut
+foreign import ccall "&hs_tn_no_gradient" c_tn_no_gradient :: Stub
 
 -- | Runs @function@, but keeps only its inputs for the backward pass, which runs it again. It must do the same both
 -- times. The process-wide generator is put back for it, so dropout does.
@@ -244,6 +283,83 @@ manualSeed :: Word64 -> IO ()
 manualSeed a0 = call c_tn_manual_seed (naturalIn a0) unitOut
 foreign import ccall "&hs_tn_manual_seed" c_tn_manual_seed :: Stub
 
+-- | The gain that suits \"linear\", \"sigmoid\", \"tanh\", \"relu\", \"selu\", or \"leaky_relu\" with its @slope@.
+initGain :: String -> IO Double
+initGain a0 = initGainWith a0 (0.01)
+
+-- | The gain that suits \"linear\", \"sigmoid\", \"tanh\", \"relu\", \"selu\", or \"leaky_relu\" with its @slope@.
+--
+-- Takes @activation@, @slope@.
+initGainWith :: String -> Double -> IO Double
+initGainWith a0 a1 = call c_tn_init_gain (textIn a0 <> floatIn a1) floatOut
+foreign import ccall "&hs_tn_init_gain" c_tn_init_gain :: Stub
+
+-- | Fills @weight@ uniformly, with the deviation @gain * sqrt(2 \/ (fan_in + fan_out))@.
+initXavierUniform :: Tensor -> IO ()
+initXavierUniform a0 = initXavierUniformWith a0 (1.0) Nothing
+
+-- | Fills @weight@ uniformly, with the deviation @gain * sqrt(2 \/ (fan_in + fan_out))@.
+--
+-- Takes @weight@, @gain@, @generator@.
+initXavierUniformWith :: Tensor -> Double -> Maybe Generator -> IO ()
+initXavierUniformWith a0 a1 a2 = call c_tn_init_xavier_uniform (tensorIn a0 <> floatIn a1 <> orNull handleIn a2) unitOut
+foreign import ccall "&hs_tn_init_xavier_uniform" c_tn_init_xavier_uniform :: Stub
+
+-- | Fills @weight@ normally, with the deviation @gain * sqrt(2 \/ (fan_in + fan_out))@.
+initXavierNormal :: Tensor -> IO ()
+initXavierNormal a0 = initXavierNormalWith a0 (1.0) Nothing
+
+-- | Fills @weight@ normally, with the deviation @gain * sqrt(2 \/ (fan_in + fan_out))@.
+--
+-- Takes @weight@, @gain@, @generator@.
+initXavierNormalWith :: Tensor -> Double -> Maybe Generator -> IO ()
+initXavierNormalWith a0 a1 a2 = call c_tn_init_xavier_normal (tensorIn a0 <> floatIn a1 <> orNull handleIn a2) unitOut
+foreign import ccall "&hs_tn_init_xavier_normal" c_tn_init_xavier_normal :: Stub
+
+-- | Fills @weight@ with @gain@ times orthonormal rows, or columns if those are fewer.
+initOrthogonal :: Tensor -> IO ()
+initOrthogonal a0 = initOrthogonalWith a0 (1.0) Nothing
+
+-- | Fills @weight@ with @gain@ times orthonormal rows, or columns if those are fewer.
+--
+-- Takes @weight@, @gain@, @generator@.
+initOrthogonalWith :: Tensor -> Double -> Maybe Generator -> IO ()
+initOrthogonalWith a0 a1 a2 = call c_tn_init_orthogonal (tensorIn a0 <> floatIn a1 <> orNull handleIn a2) unitOut
+foreign import ccall "&hs_tn_init_orthogonal" c_tn_init_orthogonal :: Stub
+
+-- | Fills @weight@ uniformly, with the deviation @gain \/ sqrt(fan)@. The fan counts inputs, or with @fanOut@ outputs.
+initKaimingUniform :: Tensor -> IO ()
+initKaimingUniform a0 = initKaimingUniformWith a0 (1.4142135623730951) False Nothing
+
+-- | Fills @weight@ uniformly, with the deviation @gain \/ sqrt(fan)@. The fan counts inputs, or with @fanOut@ outputs.
+--
+-- Takes @weight@, @gain@, @fanOut@, @generator@.
+initKaimingUniformWith :: Tensor -> Double -> Bool -> Maybe Generator -> IO ()
+initKaimingUniformWith a0 a1 a2 a3 = call c_tn_init_kaiming_uniform (tensorIn a0 <> floatIn a1 <> boolIn a2 <> orNull handleIn a3) unitOut
+foreign import ccall "&hs_tn_init_kaiming_uniform" c_tn_init_kaiming_uniform :: Stub
+
+-- | Fills @weight@ normally, with the deviation @gain \/ sqrt(fan)@. The fan counts inputs, or with @fanOut@ outputs.
+initKaimingNormal :: Tensor -> IO ()
+initKaimingNormal a0 = initKaimingNormalWith a0 (1.4142135623730951) False Nothing
+
+-- | Fills @weight@ normally, with the deviation @gain \/ sqrt(fan)@. The fan counts inputs, or with @fanOut@ outputs.
+--
+-- Takes @weight@, @gain@, @fanOut@, @generator@.
+initKaimingNormalWith :: Tensor -> Double -> Bool -> Maybe Generator -> IO ()
+initKaimingNormalWith a0 a1 a2 a3 = call c_tn_init_kaiming_normal (tensorIn a0 <> floatIn a1 <> boolIn a2 <> orNull handleIn a3) unitOut
+foreign import ccall "&hs_tn_init_kaiming_normal" c_tn_init_kaiming_normal :: Stub
+
+-- | Fills @weight@ normally, but only with values from @low@ to @high@.
+initTruncatedNormal :: Tensor -> IO ()
+initTruncatedNormal a0 = initTruncatedNormalWith a0 (0.0) (1.0) (-2.0) (2.0) Nothing
+
+-- | Fills @weight@ normally, but only with values from @low@ to @high@.
+--
+-- Takes @weight@, @mean@, @deviation@, @low@, @high@, @generator@.
+initTruncatedNormalWith :: Tensor -> Double -> Double -> Double -> Double -> Maybe Generator -> IO ()
+initTruncatedNormalWith a0 a1 a2 a3 a4 a5 = call c_tn_init_truncated_normal (tensorIn a0 <> floatIn a1 <> floatIn a2 <> floatIn a3 <> floatIn a4 <> orNull handleIn a5) unitOut
+foreign import ccall "&hs_tn_init_truncated_normal" c_tn_init_truncated_normal :: Stub
+
 -- | Scales the gradients of @parameters@ so that their joint 2-norm is at most @limit@, and writes what it was.
 --
 -- Takes @parameters@, @limit@.
@@ -251,14 +367,14 @@ clipGradNorm :: TensorMap -> Double -> IO Double
 clipGradNorm a0 a1 = call c_tn_clip_grad_norm (handleIn a0 <> floatIn a1) floatOut
 foreign import ccall "&hs_tn_clip_grad_norm" c_tn_clip_grad_norm :: Stub
 
--- | Like @tn_clip_grad_norm@, and gives the norm as an f64 tensor. That reads nothing on the host, so it can be compiled.
+-- | Like @clipGradNorm@, and gives the norm as an f64 tensor. That reads nothing on the host, so it can be compiled.
 --
 -- Takes @parameters@, @limit@.
 clipGradNormTensor :: TensorMap -> Double -> IO Tensor
 clipGradNormTensor a0 a1 = call c_tn_clip_grad_norm_tensor (handleIn a0 <> floatIn a1) handleOut
 foreign import ccall "&hs_tn_clip_grad_norm_tensor" c_tn_clip_grad_norm_tensor :: Stub
 
--- | Clamps each element of the gradients of @parameters@ to [-limit, limit].
+-- | Clamps each element of the gradients of @parameters@ to \[-limit, limit\].
 --
 -- Takes @parameters@, @limit@.
 clipGradValue :: TensorMap -> Double -> IO ()
@@ -278,17 +394,17 @@ compileWith :: Function -> Bool -> IO Function
 compileWith a0 a1 = call c_tn_compile (handleIn a0 <> boolIn a1) handleOut
 foreign import ccall "&hs_tn_compile" c_tn_compile :: Stub
 
--- | A function that does what @function@ does to each slice of its inputs along @in_dims@, and stacks the outputs along
--- @out_dims@. An absent dimension marks an input that is passed whole, or an output that is the same for every slice. A
+-- | A function that does what @function@ does to each slice of its inputs along @inDims@, and stacks the outputs along
+-- @outDims@. An absent dimension marks an input that is passed whole, or an output that is the same for every slice. A
 -- list with one dimension stands for all, and an empty one means 0.
 vmap :: Function -> IO Function
 vmap a0 = vmapWith a0 [] []
 
--- | A function that does what @function@ does to each slice of its inputs along @in_dims@, and stacks the outputs along
--- @out_dims@. An absent dimension marks an input that is passed whole, or an output that is the same for every slice. A
+-- | A function that does what @function@ does to each slice of its inputs along @inDims@, and stacks the outputs along
+-- @outDims@. An absent dimension marks an input that is passed whole, or an output that is the same for every slice. A
 -- list with one dimension stands for all, and an empty one means 0.
 --
--- Takes @function@, @in_dims@, @out_dims@.
+-- Takes @function@, @inDims@, @outDims@.
 vmapWith :: Function -> [Maybe Int] -> [Maybe Int] -> IO Function
 vmapWith a0 a1 a2 = call c_tn_vmap (handleIn a0 <> batchDimsIn a1 <> batchDimsIn a2) handleOut
 foreign import ccall "&hs_tn_vmap" c_tn_vmap :: Stub
@@ -340,13 +456,13 @@ emptyCache :: IO ()
 emptyCache = call c_tn_empty_cache mempty unitOut
 foreign import ccall "&hs_tn_empty_cache" c_tn_empty_cache :: Stub
 
--- | Bounds the host\'s memory for tensors and workspace together: a call that needs more fails with @TN_ERR_MEMORY@. 0 lifts the
--- bound. Borrowed memory, tensors of up to 768 bytes and the graph\'s own nodes do not count.
+-- | Bounds the host\'s memory for tensors and workspace together: a call that needs more fails with a memory error.
+-- 0 lifts the bound. Borrowed memory, tensors of up to 768 bytes and the graph\'s own nodes do not count.
 setMemoryLimit :: Int -> IO ()
 setMemoryLimit a0 = call c_tn_set_memory_limit (intIn a0) unitOut
 foreign import ccall "&hs_tn_set_memory_limit" c_tn_set_memory_limit :: Stub
 
--- | The devices that Tenon can use, which starts CUDA if it is there. Writes their @count@, and up to @capacity@ of them.
+-- | The devices that Tenon can use, which starts CUDA if it is there.
 devices :: IO [Device]
 devices = callForArray c_tn_devices mempty asDevice
 foreign import ccall "&hs_tn_devices" c_tn_devices :: Stub
@@ -362,14 +478,14 @@ hostFallbacks = call c_tn_host_fallbacks mempty intOut
 foreign import ccall "&hs_tn_host_fallbacks" c_tn_host_fallbacks :: Stub
 
 -- | Starts a trace that writes a \"tree\", a \"profile\", \"chrome\" JSON or \"nothing\" to a new file, or to standard error if
--- the path is absent. With @stop_at_nan@, the first operator or backward step to give a NaN or an infinity fails.
+-- the path is absent. With @stopAtNan@, the first operator or backward step to give a NaN or an infinity fails.
 traceStart :: String -> IO ()
 traceStart a0 = traceStartWith a0 False Nothing
 
 -- | Starts a trace that writes a \"tree\", a \"profile\", \"chrome\" JSON or \"nothing\" to a new file, or to standard error if
--- the path is absent. With @stop_at_nan@, the first operator or backward step to give a NaN or an infinity fails.
+-- the path is absent. With @stopAtNan@, the first operator or backward step to give a NaN or an infinity fails.
 --
--- Takes @report@, @stop_at_nan@, @path@.
+-- Takes @report@, @stopAtNan@, @path@.
 traceStartWith :: String -> Bool -> Maybe String -> IO ()
 traceStartWith a0 a1 a2 = call c_tn_trace_start (textIn a0 <> boolIn a1 <> orNull textIn a2) unitOut
 foreign import ccall "&hs_tn_trace_start" c_tn_trace_start :: Stub

@@ -11,18 +11,18 @@ module Tenon.Model (
   inputs,
   outputs,
   weights,
-  describe
+  describe,
 ) where
 
 import Tenon.Internal.Binding
 
 -- | Reads an ONNX file or a .pt2 export, whatever its name, and puts its weights on @device@. Nothing in the file is
--- executed as code. If it has operators that Tenon lacks, the status is @TN_ERR_FORMAT@ and the message lists them.
+-- executed as code. If it has operators that Tenon lacks, it fails with a format error, and the message lists them.
 load :: String -> IO Model
 load a0 = loadWith a0 onCpu
 
 -- | Reads an ONNX file or a .pt2 export, whatever its name, and puts its weights on @device@. Nothing in the file is
--- executed as code. If it has operators that Tenon lacks, the status is @TN_ERR_FORMAT@ and the message lists them.
+-- executed as code. If it has operators that Tenon lacks, it fails with a format error, and the message lists them.
 --
 -- Takes @path@, @device@.
 loadWith :: String -> Device -> IO Model

@@ -4,20 +4,34 @@
 
 -- | Each operator with its required arguments, and as @...With@ with all of them.
 module Tenon.Operators (
+  -- * Joining, padding and repeating
   module Tenon.Operators.Assemble,
+  -- * Convolution, pooling and resizing
   module Tenon.Operators.Conv,
+  -- * Making and converting tensors
   module Tenon.Operators.Create,
+  -- * Fourier transforms
   module Tenon.Operators.Fft,
+  -- * Indexing, sorting and searching
   module Tenon.Operators.Index,
+  -- * Linear algebra
   module Tenon.Operators.Linalg,
+  -- * Products
   module Tenon.Operators.Matmul,
+  -- * Neural networks
   module Tenon.Operators.Nn,
+  -- * ONNX's forms
   module Tenon.Operators.Onnx,
+  -- * Pointwise
   module Tenon.Operators.Pointwise,
+  -- * Random numbers
   module Tenon.Operators.Random,
+  -- * Reductions
   module Tenon.Operators.Reduce,
+  -- * Forms that PyTorch names after a vendor
   module Tenon.Operators.Vendor,
-  module Tenon.Operators.View
+  -- * Views
+  module Tenon.Operators.View,
 ) where
 
 import Tenon.Operators.Assemble

@@ -16,6 +16,10 @@ module Tenon.Optimizer (
   zeroGrad,
   learningRate,
   setLearningRate,
+  addGroup,
+  addGroupWith,
+  groupRate,
+  setGroupRate,
   setWarmUp,
   setStepDecay,
   setCosineDecay,
@@ -23,7 +27,9 @@ module Tenon.Optimizer (
   save,
   saveWith,
   load,
-  loadWith
+  loadWith,
+  loadPytorch,
+  loadPytorchWith,
 ) where
 
 import Tenon.Internal.Binding
@@ -36,7 +42,7 @@ sgd a0 a1 = sgdWith a0 a1 (0.0) (0.0) False
 
 -- | Stochastic gradient descent.
 --
--- Takes @parameters@, @rate@, @momentum@, @weight_decay@, @nesterov@.
+-- Takes @parameters@, @rate@, @momentum@, @weightDecay@, @nesterov@.
 sgdWith :: TensorMap -> Double -> Double -> Double -> Bool -> IO Optimizer
 sgdWith a0 a1 a2 a3 a4 = call c_tn_optimizer_sgd (handleIn a0 <> floatIn a1 <> floatIn a2 <> floatIn a3 <> boolIn a4) handleOut
 foreign import ccall "&hs_tn_optimizer_sgd" c_tn_optimizer_sgd :: Stub
@@ -47,7 +53,7 @@ adam a0 = adamWith a0 (0.001) (0.9) (0.999) (1e-8) (0.0)
 
 -- | Adam, with the weight decay added to the gradient.
 --
--- Takes @parameters@, @rate@, @beta1@, @beta2@, @eps@, @weight_decay@.
+-- Takes @parameters@, @rate@, @beta1@, @beta2@, @eps@, @weightDecay@.
 adamWith :: TensorMap -> Double -> Double -> Double -> Double -> Double -> IO Optimizer
 adamWith a0 a1 a2 a3 a4 a5 = call c_tn_optimizer_adam (handleIn a0 <> floatIn a1 <> floatIn a2 <> floatIn a3 <> floatIn a4 <> floatIn a5) handleOut
 foreign import ccall "&hs_tn_optimizer_adam" c_tn_optimizer_adam :: Stub
@@ -58,7 +64,7 @@ adamw a0 = adamwWith a0 (0.001) (0.9) (0.999) (1e-8) (0.01)
 
 -- | Adam, with the weight decay applied to the parameters.
 --
--- Takes @parameters@, @rate@, @beta1@, @beta2@, @eps@, @weight_decay@.
+-- Takes @parameters@, @rate@, @beta1@, @beta2@, @eps@, @weightDecay@.
 adamwWith :: TensorMap -> Double -> Double -> Double -> Double -> Double -> IO Optimizer
 adamwWith a0 a1 a2 a3 a4 a5 = call c_tn_optimizer_adamw (handleIn a0 <> floatIn a1 <> floatIn a2 <> floatIn a3 <> floatIn a4 <> floatIn a5) handleOut
 foreign import ccall "&hs_tn_optimizer_adamw" c_tn_optimizer_adamw :: Stub
@@ -69,7 +75,7 @@ rmsprop a0 = rmspropWith a0 (0.01) (0.99) (1e-8) (0.0) (0.0)
 
 -- | RMSprop.
 --
--- Takes @parameters@, @rate@, @alpha@, @eps@, @weight_decay@, @momentum@.
+-- Takes @parameters@, @rate@, @alpha@, @eps@, @weightDecay@, @momentum@.
 rmspropWith :: TensorMap -> Double -> Double -> Double -> Double -> Double -> IO Optimizer
 rmspropWith a0 a1 a2 a3 a4 a5 = call c_tn_optimizer_rmsprop (handleIn a0 <> floatIn a1 <> floatIn a2 <> floatIn a3 <> floatIn a4 <> floatIn a5) handleOut
 foreign import ccall "&hs_tn_optimizer_rmsprop" c_tn_optimizer_rmsprop :: Stub
@@ -84,17 +90,46 @@ zeroGrad :: Optimizer -> IO ()
 zeroGrad a0 = call c_tn_optimizer_zero_grad (handleIn a0) unitOut
 foreign import ccall "&hs_tn_optimizer_zero_grad" c_tn_optimizer_zero_grad :: Stub
 
--- | The rate of the next step.
+-- | The rate of the next step, in group 0.
 learningRate :: Optimizer -> IO Double
 learningRate a0 = call c_tn_optimizer_learning_rate (handleIn a0) floatOut
 foreign import ccall "&hs_tn_optimizer_learning_rate" c_tn_optimizer_learning_rate :: Stub
 
--- | Sets the rate that the schedule starts from.
+-- | Sets the rate that the schedule starts from, in group 0.
 --
 -- Takes @optimizer@, @rate@.
 setLearningRate :: Optimizer -> Double -> IO ()
 setLearningRate a0 a1 = call c_tn_optimizer_set_learning_rate (handleIn a0 <> floatIn a1) unitOut
 foreign import ccall "&hs_tn_optimizer_set_learning_rate" c_tn_optimizer_set_learning_rate :: Stub
+
+-- | Adds parameters with a rate and a weight decay of their own, and gives the number of their group. The first parameters
+-- are group 0. All groups share the method and the schedule.
+--
+-- Takes @optimizer@, @parameters@, @rate@.
+addGroup :: Optimizer -> TensorMap -> Double -> IO Int
+addGroup a0 a1 a2 = addGroupWith a0 a1 a2 (0.0)
+
+-- | Adds parameters with a rate and a weight decay of their own, and gives the number of their group. The first parameters
+-- are group 0. All groups share the method and the schedule.
+--
+-- Takes @optimizer@, @parameters@, @rate@, @weightDecay@.
+addGroupWith :: Optimizer -> TensorMap -> Double -> Double -> IO Int
+addGroupWith a0 a1 a2 a3 = call c_tn_optimizer_add_group (handleIn a0 <> handleIn a1 <> floatIn a2 <> floatIn a3) intOut
+foreign import ccall "&hs_tn_optimizer_add_group" c_tn_optimizer_add_group :: Stub
+
+-- | The rate of a group in the next step.
+--
+-- Takes @optimizer@, @group@.
+groupRate :: Optimizer -> Int -> IO Double
+groupRate a0 a1 = call c_tn_optimizer_group_rate (handleIn a0 <> intIn a1) floatOut
+foreign import ccall "&hs_tn_optimizer_group_rate" c_tn_optimizer_group_rate :: Stub
+
+-- | Sets the rate that the schedule starts from, in a group.
+--
+-- Takes @optimizer@, @group@, @rate@.
+setGroupRate :: Optimizer -> Int -> Double -> IO ()
+setGroupRate a0 a1 a2 = call c_tn_optimizer_set_group_rate (handleIn a0 <> intIn a1 <> floatIn a2) unitOut
+foreign import ccall "&hs_tn_optimizer_set_group_rate" c_tn_optimizer_set_group_rate :: Stub
 
 -- | Makes the rate rise in a line over the first @steps@ steps. A decay starts after them.
 --
@@ -123,28 +158,45 @@ setCosineDecayWith :: Optimizer -> Int -> Double -> IO ()
 setCosineDecayWith a0 a1 a2 = call c_tn_optimizer_set_cosine_decay (handleIn a0 <> intIn a1 <> floatIn a2) unitOut
 foreign import ccall "&hs_tn_optimizer_set_cosine_decay" c_tn_optimizer_set_cosine_decay :: Stub
 
--- | Adds copies of the step counts, the base rate and the moments to @map@, with @prefix@ before their names.
+-- | Adds copies of the step counts, the base rates and the moments to @map@, with @prefix@ before their names.
 --
 -- Takes @optimizer@, @map@.
 save :: Optimizer -> TensorMap -> IO ()
 save a0 a1 = saveWith a0 a1 ""
 
--- | Adds copies of the step counts, the base rate and the moments to @map@, with @prefix@ before their names.
+-- | Adds copies of the step counts, the base rates and the moments to @map@, with @prefix@ before their names.
 --
 -- Takes @optimizer@, @map@, @prefix@.
 saveWith :: Optimizer -> TensorMap -> String -> IO ()
 saveWith a0 a1 a2 = call c_tn_optimizer_save (handleIn a0 <> handleIn a1 <> textIn a2) unitOut
 foreign import ccall "&hs_tn_optimizer_save" c_tn_optimizer_save :: Stub
 
--- | Restores what @tn_optimizer_save@ saved, or else nothing. The method and the schedule are this optimizer\'s own.
+-- | Restores what @save@ saved, or else nothing. The method and the schedule are this optimizer\'s own.
 --
 -- Takes @optimizer@, @map@.
 load :: Optimizer -> TensorMap -> IO ()
 load a0 a1 = loadWith a0 a1 ""
 
--- | Restores what @tn_optimizer_save@ saved, or else nothing. The method and the schedule are this optimizer\'s own.
+-- | Restores what @save@ saved, or else nothing. The method and the schedule are this optimizer\'s own.
 --
 -- Takes @optimizer@, @map@, @prefix@.
 loadWith :: Optimizer -> TensorMap -> String -> IO ()
 loadWith a0 a1 a2 = call c_tn_optimizer_load (handleIn a0 <> handleIn a1 <> textIn a2) unitOut
 foreign import ccall "&hs_tn_optimizer_load" c_tn_optimizer_load :: Stub
+
+-- | Takes the moments and step counts from the @stateDict@ of a PyTorch optimizer of the same method, or else nothing.
+-- After @prefix@ they are called \"state.0.exp_avg\" and so on, by the parameters\' order. Rates and other settings are no
+-- tensors, and stay this optimizer\'s own.
+--
+-- Takes @optimizer@, @map@.
+loadPytorch :: Optimizer -> TensorMap -> IO ()
+loadPytorch a0 a1 = loadPytorchWith a0 a1 ""
+
+-- | Takes the moments and step counts from the @stateDict@ of a PyTorch optimizer of the same method, or else nothing.
+-- After @prefix@ they are called \"state.0.exp_avg\" and so on, by the parameters\' order. Rates and other settings are no
+-- tensors, and stay this optimizer\'s own.
+--
+-- Takes @optimizer@, @map@, @prefix@.
+loadPytorchWith :: Optimizer -> TensorMap -> String -> IO ()
+loadPytorchWith a0 a1 a2 = call c_tn_optimizer_load_pytorch (handleIn a0 <> handleIn a1 <> textIn a2) unitOut
+foreign import ccall "&hs_tn_optimizer_load_pytorch" c_tn_optimizer_load_pytorch :: Stub

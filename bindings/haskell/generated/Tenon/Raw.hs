@@ -2,22 +2,40 @@
 {-# LANGUAGE FlexibleContexts, MonoLocalBinds, NoImplicitPrelude #-}
 {-# OPTIONS_GHC -O0 #-}
 
--- | Every operator's symbols, in 'IO', under the names that libtorch-ffi gives them.
+-- | Every operator's symbols, in @IO@, under the names that libtorch-ffi gives them.
 module Tenon.Raw (
+  -- * Joining, padding and repeating
   module Tenon.Raw.Assemble,
+  -- * Convolution, pooling and resizing
   module Tenon.Raw.Conv,
+  -- * Making and converting tensors
   module Tenon.Raw.Create,
+  -- * Fourier transforms
   module Tenon.Raw.Fft,
+  -- * Indexing, sorting and searching
   module Tenon.Raw.Index,
+  -- * Linear algebra
   module Tenon.Raw.Linalg,
+  -- * Products
   module Tenon.Raw.Matmul,
+  -- * Neural networks
   module Tenon.Raw.Nn,
+  -- * ONNX's forms
   module Tenon.Raw.Onnx,
+  -- * Pointwise
   module Tenon.Raw.Pointwise,
+  -- * Random numbers
   module Tenon.Raw.Random,
+  -- * Reductions
   module Tenon.Raw.Reduce,
+  -- * Forms that PyTorch names after a vendor
   module Tenon.Raw.Vendor,
-  module Tenon.Raw.View
+  -- * Views
+  module Tenon.Raw.View,
+  -- * Methods
+  module Tenon.Raw.Methods,
+  -- * Methods that are no operators
+  module Tenon.Raw.Queries,
 ) where
 
 import Tenon.Raw.Assemble
@@ -34,3 +52,5 @@ import Tenon.Raw.Random
 import Tenon.Raw.Reduce
 import Tenon.Raw.Vendor
 import Tenon.Raw.View
+import Tenon.Raw.Methods
+import Tenon.Raw.Queries

@@ -11,6 +11,7 @@ module Tenon.Tensor (
   dependsOnlyOn,
   wasDifferentiated,
   grad,
+  retainGrad,
   setGrad,
   addHook,
   removeHook,
@@ -30,16 +31,17 @@ module Tenon.Tensor (
   toString,
   dimName,
   fromScalar,
+  isSame,
   toDevice,
   encode,
-  setNames
+  setNames,
 ) where
 
 import Tenon.Internal.Binding
 
 -- | Makes a leaf require a gradient, or stops it.
 --
--- Takes @tensor@, @requires_grad@.
+-- Takes @tensor@, @requiresGrad@.
 setRequiresGrad :: Tensor -> Bool -> IO ()
 setRequiresGrad a0 a1 = call c_tn_tensor_set_requires_grad (exemplarIn a0 <> boolIn a1) unitOut
 foreign import ccall "&hs_tn_tensor_set_requires_grad" c_tn_tensor_set_requires_grad :: Stub
@@ -49,7 +51,7 @@ requiresGrad :: Tensor -> IO Bool
 requiresGrad a0 = call c_tn_tensor_requires_grad (exemplarIn a0) boolOut
 foreign import ccall "&hs_tn_tensor_requires_grad" c_tn_tensor_requires_grad :: Stub
 
--- | @tn_backward@ from one real number.
+-- | @backward@ from one real number.
 backward :: Tensor -> IO ()
 backward a0 = call c_tn_tensor_backward (tensorIn a0) unitOut
 foreign import ccall "&hs_tn_tensor_backward" c_tn_tensor_backward :: Stub
@@ -60,7 +62,7 @@ isLeaf a0 = call c_tn_tensor_is_leaf (exemplarIn a0) boolOut
 foreign import ccall "&hs_tn_tensor_is_leaf" c_tn_tensor_is_leaf :: Stub
 
 -- | Whether every leaf that a gradient of the tensor would reach is one of @leaves@. A @grad@ that takes a function
--- and makes its own leaves needs @TN_CREATE_GRAPH@ only where this is false.
+-- and makes its own leaves needs @CreateGraph@ only where this is false.
 --
 -- Takes @tensor@, @leaves@.
 dependsOnlyOn :: Tensor -> [Tensor] -> IO Bool
@@ -76,6 +78,11 @@ foreign import ccall "&hs_tn_tensor_was_differentiated" c_tn_tensor_was_differen
 grad :: Tensor -> IO (Maybe Tensor)
 grad a0 = call c_tn_tensor_grad (exemplarIn a0) maybeTensorOut
 foreign import ccall "&hs_tn_tensor_grad" c_tn_tensor_grad :: Stub
+
+-- | Makes backward passes collect the tensor\'s gradient, although it is no leaf.
+retainGrad :: Tensor -> IO ()
+retainGrad a0 = call c_tn_tensor_retain_grad (tensorIn a0) unitOut
+foreign import ccall "&hs_tn_tensor_retain_grad" c_tn_tensor_retain_grad :: Stub
 
 -- | Replaces the collected gradient. absent clears it.
 --
@@ -98,7 +105,7 @@ removeHook :: Tensor -> Int -> IO ()
 removeHook a0 a1 = call c_tn_tensor_remove_hook (exemplarIn a0 <> intIn a1) unitOut
 foreign import ccall "&hs_tn_tensor_remove_hook" c_tn_tensor_remove_hook :: Stub
 
--- | The same elements as a tensor that requires a gradient, in any mode, for @tn_differentiate@. It stays connected to
+-- | The same elements as a tensor that requires a gradient, in any mode, for @differentiate@. It stays connected to
 -- whatever the tensor came from.
 variable :: Tensor -> IO Tensor
 variable a0 = call c_tn_tensor_variable (tensorIn a0) handleOut
@@ -119,12 +126,12 @@ encoding :: Tensor -> IO String
 encoding a0 = call c_tn_tensor_encoding (exemplarIn a0) textOut
 foreign import ccall "&hs_tn_tensor_encoding" c_tn_tensor_encoding :: Stub
 
--- | Writes the rank to @ndim@, and up to @capacity@ sizes.
+-- | The size of each dimension.
 shape :: Tensor -> IO [Int]
 shape a0 = callForArray c_tn_tensor_shape (exemplarIn a0) asInt
 foreign import ccall "&hs_tn_tensor_shape" c_tn_tensor_shape :: Stub
 
--- | Writes the rank to @ndim@, and up to @capacity@ strides. They count elements, and may be zero or negative.
+-- | The stride of each dimension. They count elements, and may be zero or negative.
 strides :: Tensor -> IO [Int]
 strides a0 = callForArray c_tn_tensor_strides (exemplarIn a0) asInt
 foreign import ccall "&hs_tn_tensor_strides" c_tn_tensor_strides :: Stub
@@ -166,8 +173,7 @@ item :: Tensor -> IO Scalar
 item a0 = call c_tn_tensor_item (handleIn a0) scalarOut
 foreign import ccall "&hs_tn_tensor_item" c_tn_tensor_item :: Stub
 
--- | The elements as PyTorch lays them out, and then the dtype and the shape. Like every function that gives text, it
--- writes the whole characters that fit in @capacity@ bytes and a NUL, and the @length@ of all the text without one.
+-- | The elements as PyTorch lays them out, and then the dtype and the shape.
 toString :: Tensor -> IO String
 toString a0 = callForText c_tn_tensor_to_string (handleIn a0)
 foreign import ccall "&hs_tn_tensor_to_string" c_tn_tensor_to_string :: Stub
@@ -183,6 +189,13 @@ foreign import ccall "&hs_tn_tensor_dim_name" c_tn_tensor_dim_name :: Stub
 fromScalar :: Scalar -> IO Tensor
 fromScalar a0 = call c_tn_tensor_from_scalar (scalarIn a0) handleOut
 foreign import ccall "&hs_tn_tensor_from_scalar" c_tn_tensor_from_scalar :: Stub
+
+-- | Whether both handles stand for one tensor.
+--
+-- Takes @tensor@, @other@.
+isSame :: Tensor -> Tensor -> IO Bool
+isSame a0 a1 = call c_tn_tensor_is_same (exemplarIn a0 <> tensorIn a1) boolOut
+foreign import ccall "&hs_tn_tensor_is_same" c_tn_tensor_is_same :: Stub
 
 -- | The tensor on @device@: a handle to the same elements if it is there already, and otherwise a copy through which
 -- gradients flow.
@@ -201,7 +214,7 @@ encode :: Tensor -> String -> IO Tensor
 encode a0 a1 = call c_tn_tensor_encode (exemplarIn a0 <> textIn a1) handleOut
 foreign import ccall "&hs_tn_tensor_encode" c_tn_tensor_encode :: Stub
 
--- | Names each dimension; absent leaves one unnamed. A @count@ of 0 removes all names.
+-- | Names each dimension; absent leaves one unnamed. An empty list removes all names.
 --
 -- Takes @tensor@, @names@.
 setNames :: Tensor -> [String] -> IO ()

@@ -13,7 +13,7 @@ module Tenon.TensorMap (
   metadataSize,
   metadata,
   skippedSize,
-  skipped
+  skipped,
 ) where
 
 import Tenon.Internal.Binding
@@ -30,7 +30,7 @@ set :: TensorMap -> String -> Tensor -> IO ()
 set a0 a1 a2 = call c_tn_tensor_map_set (handleIn a0 <> textIn a1 <> tensorIn a2) unitOut
 foreign import ccall "&hs_tn_tensor_map_set" c_tn_tensor_map_set :: Stub
 
--- | A new handle to the tensor called @name@. A missing name is @TN_ERR_INDEX@.
+-- | The tensor called @name@. A missing name is an index error.
 --
 -- Takes @map@, @name@.
 get :: TensorMap -> String -> IO Tensor

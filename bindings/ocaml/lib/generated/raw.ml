@@ -206,6 +206,15 @@ module Optimizer = struct
   external tn_optimizer_set_learning_rate : optimizer * float -> unit = "ml_tn_optimizer_set_learning_rate"
   let set_learning_rate ~rate optimizer = tn_optimizer_set_learning_rate (optimizer, rate)
 
+  external tn_optimizer_add_group : optimizer * tensor_map * float * float -> int = "ml_tn_optimizer_add_group"
+  let add_group ?(weight_decay = 0.0) ~rate optimizer parameters = tn_optimizer_add_group (optimizer, parameters, rate, weight_decay)
+
+  external tn_optimizer_group_rate : optimizer * int -> float = "ml_tn_optimizer_group_rate"
+  let group_rate ~group optimizer = tn_optimizer_group_rate (optimizer, group)
+
+  external tn_optimizer_set_group_rate : optimizer * int * float -> unit = "ml_tn_optimizer_set_group_rate"
+  let set_group_rate ~group ~rate optimizer = tn_optimizer_set_group_rate (optimizer, group, rate)
+
   external tn_optimizer_set_warm_up : optimizer * int -> unit = "ml_tn_optimizer_set_warm_up"
   let set_warm_up ~steps optimizer = tn_optimizer_set_warm_up (optimizer, steps)
 
@@ -220,6 +229,9 @@ module Optimizer = struct
 
   external tn_optimizer_load : optimizer * tensor_map * string -> unit = "ml_tn_optimizer_load"
   let load ?(prefix = "") optimizer map = tn_optimizer_load (optimizer, map, prefix)
+
+  external tn_optimizer_load_pytorch : optimizer * tensor_map * string -> unit = "ml_tn_optimizer_load_pytorch"
+  let load_pytorch ?(prefix = "") optimizer map = tn_optimizer_load_pytorch (optimizer, map, prefix)
 end
 
 module Function = struct
@@ -251,6 +263,9 @@ module Tensor = struct
 
   external tn_tensor_grad : tensor -> tensor option = "ml_tn_tensor_grad"
   let grad tensor = tn_tensor_grad (tensor)
+
+  external tn_tensor_retain_grad : tensor -> unit = "ml_tn_tensor_retain_grad"
+  let retain_grad tensor = tn_tensor_retain_grad (tensor)
 
   external tn_tensor_set_grad : tensor * tensor option -> unit = "ml_tn_tensor_set_grad"
   let set_grad ?grad tensor = tn_tensor_set_grad (tensor, grad)
@@ -309,6 +324,9 @@ module Tensor = struct
   external tn_tensor_from_scalar : scalar -> tensor = "ml_tn_tensor_from_scalar"
   let from_scalar value = tn_tensor_from_scalar (value)
 
+  external tn_tensor_is_same : tensor * tensor -> bool = "ml_tn_tensor_is_same"
+  let is_same tensor other = tn_tensor_is_same (tensor, other)
+
   external tn_tensor_to_device : tensor * device -> tensor = "ml_tn_tensor_to_device"
   let to_device ~device tensor = tn_tensor_to_device (tensor, device)
 
@@ -317,6 +335,29 @@ module Tensor = struct
 
   external tn_tensor_set_names : tensor * string list -> unit = "ml_tn_tensor_set_names"
   let set_names ~names tensor = tn_tensor_set_names (tensor, names)
+end
+
+module Loader = struct
+  external tn_loader_new : callback * int * int * bool * int64 * bool -> loader = "ml_tn_loader_new"
+  let create ?(shuffle = true) ?(seed = 0L) ?(drop_last = false) ~samples ~batch_size fetch = tn_loader_new (fetch, samples, batch_size, shuffle, seed, drop_last)
+
+  external tn_loader_of_tensors : tensor list * int * bool * int64 * bool -> loader = "ml_tn_loader_of_tensors"
+  let of_tensors ?(shuffle = true) ?(seed = 0L) ?(drop_last = false) ~batch_size tensors = tn_loader_of_tensors (tensors, batch_size, shuffle, seed, drop_last)
+
+  external tn_loader_shard : loader * int * int -> unit = "ml_tn_loader_shard"
+  let shard ~rank ~ranks loader = tn_loader_shard (loader, rank, ranks)
+
+  external tn_loader_prefetch : loader * int -> unit = "ml_tn_loader_prefetch"
+  let prefetch ?(batches = 2) loader = tn_loader_prefetch (loader, batches)
+
+  external tn_loader_start : loader * int -> unit = "ml_tn_loader_start"
+  let start ~epoch loader = tn_loader_start (loader, epoch)
+
+  external tn_loader_size : loader -> int = "ml_tn_loader_size"
+  let size loader = tn_loader_size (loader)
+
+  external tn_loader_next : loader -> tensor list = "ml_tn_loader_next"
+  let next loader = tn_loader_next (loader)
 end
 
 module Layer = struct
@@ -368,6 +409,9 @@ module Layer = struct
   external tn_layer_named : string list * layer list -> layer = "ml_tn_layer_named"
   let named ~names layers = tn_layer_named (names, layers)
 
+  external tn_layer_custom : string * callback * tensor_map option * string list * layer list * tensor_map option * callback option -> layer = "ml_tn_layer_custom"
+  let custom ?parameters ?(names = []) ?(layers = []) ?buffers ?evaluate ~title forward = tn_layer_custom (title, forward, parameters, names, layers, buffers, evaluate)
+
   external tn_layer_forward : layer * tensor -> tensor = "ml_tn_layer_forward"
   let forward layer input = tn_layer_forward (layer, input)
 
@@ -391,6 +435,21 @@ module Layer = struct
 
   external tn_layer_load : layer * tensor_map * string -> unit = "ml_tn_layer_load"
   let load ?(prefix = "") layer map = tn_layer_load (layer, map, prefix)
+
+  external tn_layer_load_partly : layer * tensor_map * string -> tensor_map * tensor_map = "ml_tn_layer_load_partly"
+  let load_partly ?(prefix = "") layer map = tn_layer_load_partly (layer, map, prefix)
+
+  external tn_layer_move : layer * device -> unit = "ml_tn_layer_move"
+  let move ~device layer = tn_layer_move (layer, device)
+
+  external tn_layer_cast : layer * dtype -> unit = "ml_tn_layer_cast"
+  let cast ~dtype layer = tn_layer_cast (layer, dtype)
+
+  external tn_layer_child : layer * string -> layer = "ml_tn_layer_child"
+  let child ~path layer = tn_layer_child (layer, path)
+
+  external tn_layer_to_string : layer -> string = "ml_tn_layer_to_string"
+  let to_string layer = tn_layer_to_string (layer)
 end
 
 module Model = struct
@@ -464,17 +523,44 @@ let file_is_model path = tn_file_is_model (path)
 external tn_save : string * tensor_map -> unit = "ml_tn_save"
 let save ~path map = tn_save (path, map)
 
+external tn_save_as : string * tensor_map * string -> unit = "ml_tn_save_as"
+let save_as ~path ~format map = tn_save_as (path, map, format)
+
 external tn_save_buffer : string * tensor_map -> tensor = "ml_tn_save_buffer"
 let save_buffer ~format map = tn_save_buffer (format, map)
 
 external tn_custom : callback * callback * bool * bool * tensor list -> tensor list = "ml_tn_custom"
 let custom ~save_inputs ~save_outputs forward backward inputs = tn_custom (forward, backward, save_inputs, save_outputs, inputs)
 
+external tn_no_gradient : unit -> tensor = "ml_tn_no_gradient"
+let no_gradient () = tn_no_gradient ()
+
 external tn_checkpoint : callback * tensor list -> tensor list = "ml_tn_checkpoint"
 let checkpoint function_ inputs = tn_checkpoint (function_, inputs)
 
 external tn_manual_seed : int64 -> unit = "ml_tn_manual_seed"
 let manual_seed seed = tn_manual_seed (seed)
+
+external tn_init_gain : string * float -> float = "ml_tn_init_gain"
+let init_gain ?(slope = 0.01) activation = tn_init_gain (activation, slope)
+
+external tn_init_xavier_uniform : tensor * float * generator option -> unit = "ml_tn_init_xavier_uniform"
+let init_xavier_uniform ?(gain = 1.0) ?generator weight = tn_init_xavier_uniform (weight, gain, generator)
+
+external tn_init_xavier_normal : tensor * float * generator option -> unit = "ml_tn_init_xavier_normal"
+let init_xavier_normal ?(gain = 1.0) ?generator weight = tn_init_xavier_normal (weight, gain, generator)
+
+external tn_init_orthogonal : tensor * float * generator option -> unit = "ml_tn_init_orthogonal"
+let init_orthogonal ?(gain = 1.0) ?generator weight = tn_init_orthogonal (weight, gain, generator)
+
+external tn_init_kaiming_uniform : tensor * float * bool * generator option -> unit = "ml_tn_init_kaiming_uniform"
+let init_kaiming_uniform ?(gain = 1.4142135623730951) ?(fan_out = false) ?generator weight = tn_init_kaiming_uniform (weight, gain, fan_out, generator)
+
+external tn_init_kaiming_normal : tensor * float * bool * generator option -> unit = "ml_tn_init_kaiming_normal"
+let init_kaiming_normal ?(gain = 1.4142135623730951) ?(fan_out = false) ?generator weight = tn_init_kaiming_normal (weight, gain, fan_out, generator)
+
+external tn_init_truncated_normal : tensor * float * float * float * float * generator option -> unit = "ml_tn_init_truncated_normal"
+let init_truncated_normal ?(mean = 0.0) ?(deviation = 1.0) ?(low = -2.0) ?(high = 2.0) ?generator weight = tn_init_truncated_normal (weight, mean, deviation, low, high, generator)
 
 external tn_clip_grad_norm : tensor_map * float -> float = "ml_tn_clip_grad_norm"
 let clip_grad_norm ~limit parameters = tn_clip_grad_norm (parameters, limit)
@@ -3700,6 +3786,12 @@ let scalar_special_chebyshev_polynomial_u x n = tn_special_chebyshev_polynomial_
 
 external tn_special_chebyshev_polynomial_u_out_tst : tensor * scalar * tensor -> unit = "ml_tn_special_chebyshev_polynomial_u_out_tst"
 let scalar_special_chebyshev_polynomial_u_out out x n = tn_special_chebyshev_polynomial_u_out_tst (out, x, n)
+
+external tn_special_shifted_chebyshev_polynomial_t_tt : tensor * tensor -> tensor = "ml_tn_special_shifted_chebyshev_polynomial_t_tt"
+let special_shifted_chebyshev_polynomial_t x n = tn_special_shifted_chebyshev_polynomial_t_tt (x, n)
+
+external tn_special_shifted_chebyshev_polynomial_t_out_ttt : tensor * tensor * tensor -> unit = "ml_tn_special_shifted_chebyshev_polynomial_t_out_ttt"
+let special_shifted_chebyshev_polynomial_t_out out x n = tn_special_shifted_chebyshev_polynomial_t_out_ttt (out, x, n)
 
 external tn_special_hermite_polynomial_h_tt : tensor * tensor -> tensor = "ml_tn_special_hermite_polynomial_h_tt"
 let special_hermite_polynomial_h x n = tn_special_hermite_polynomial_h_tt (x, n)

@@ -5,6 +5,8 @@
 
 open Types
 
+(** {1 Choices} *)
+
 type aspect_ratio_policy = [ `Stretch | `Not_larger | `Not_smaller ]
 
 type auto_pad = [ `Notset | `Same_upper | `Same_lower | `Valid ]
@@ -67,6 +69,8 @@ type side = [ `Left | `Right ]
 
 type triangle = [ `L | `U ]
 
+(** {1 Objects} *)
+
 module Tensor_map : sig
   val create : unit -> tensor_map
   (** [create ()]: An empty map. *)
@@ -75,7 +79,7 @@ module Tensor_map : sig
   (** [set ~name map tensor]: Adds a tensor, or puts it in the place of the one of that name. *)
 
   val get : name:string -> tensor_map -> tensor
-  (** [get ~name map]: A new handle to the tensor called [name]. A missing name is [TN_ERR_INDEX]. *)
+  (** [get ~name map]: The tensor called [name]. A missing name is an index error. *)
 
   val size : tensor_map -> int
   (** [size map]: How many tensors the map holds. *)
@@ -119,7 +123,7 @@ module Generator : sig
   (** [save ~name generator map]: Puts the state of a generator, which may be absent, in [map] under [name]. *)
 
   val load : name:string -> generator -> tensor_map -> unit
-  (** [load ~name generator map]: Restores what [tn_generator_save] saved. *)
+  (** [load ~name generator map]: Restores what [save] saved. *)
 end
 
 module Optimizer : sig
@@ -142,10 +146,20 @@ module Optimizer : sig
   (** [zero_grad optimizer]: Clears the parameters' gradients, which frees them. *)
 
   val learning_rate : optimizer -> float
-  (** [learning_rate optimizer]: The rate of the next step. *)
+  (** [learning_rate optimizer]: The rate of the next step, in group 0. *)
 
   val set_learning_rate : rate:float -> optimizer -> unit
-  (** [set_learning_rate ~rate optimizer]: Sets the rate that the schedule starts from. *)
+  (** [set_learning_rate ~rate optimizer]: Sets the rate that the schedule starts from, in group 0. *)
+
+  val add_group : ?weight_decay:float -> rate:float -> optimizer -> tensor_map -> int
+  (** [add_group ?(weight_decay = 0.0) ~rate optimizer parameters]: Adds parameters with a rate and a weight decay of their own, and gives the number of their group. The first parameters
+      are group 0. All groups share the method and the schedule. *)
+
+  val group_rate : group:int -> optimizer -> float
+  (** [group_rate ~group optimizer]: The rate of a group in the next step. *)
+
+  val set_group_rate : group:int -> rate:float -> optimizer -> unit
+  (** [set_group_rate ~group ~rate optimizer]: Sets the rate that the schedule starts from, in a group. *)
 
   val set_warm_up : steps:int -> optimizer -> unit
   (** [set_warm_up ~steps optimizer]: Makes the rate rise in a line over the first [steps] steps. A decay starts after them. *)
@@ -157,10 +171,15 @@ module Optimizer : sig
   (** [set_cosine_decay ?(floor = 0.0) ~steps optimizer]: Lowers the rate to [floor] along half a cosine over [steps] steps, and leaves it there. *)
 
   val save : ?prefix:string -> optimizer -> tensor_map -> unit
-  (** [save ?(prefix = '') optimizer map]: Adds copies of the step counts, the base rate and the moments to [map], with [prefix] before their names. *)
+  (** [save ?(prefix = '') optimizer map]: Adds copies of the step counts, the base rates and the moments to [map], with [prefix] before their names. *)
 
   val load : ?prefix:string -> optimizer -> tensor_map -> unit
-  (** [load ?(prefix = '') optimizer map]: Restores what [tn_optimizer_save] saved, or else nothing. The method and the schedule are this optimizer's own. *)
+  (** [load ?(prefix = '') optimizer map]: Restores what [save] saved, or else nothing. The method and the schedule are this optimizer's own. *)
+
+  val load_pytorch : ?prefix:string -> optimizer -> tensor_map -> unit
+  (** [load_pytorch ?(prefix = '') optimizer map]: Takes the moments and step counts from the [state_dict] of a PyTorch optimizer of the same method, or else nothing.
+      After [prefix] they are called 'state.0.exp_avg' and so on, by the parameters' order. Rates and other settings are no
+      tensors, and stay this optimizer's own. *)
 end
 
 module Function : sig
@@ -180,20 +199,23 @@ module Tensor : sig
   (** [requires_grad tensor]: Whether operators on the tensor are recorded so that gradients can reach it. *)
 
   val backward : tensor -> unit
-  (** [backward tensor]: [tn_backward] from one real number. *)
+  (** [backward tensor]: [backward] from one real number. *)
 
   val is_leaf : tensor -> bool
   (** [is_leaf tensor]: Whether no recorded operator made the tensor. Only a leaf collects a gradient. *)
 
   val depends_only_on : tensor -> tensor list -> bool
   (** [depends_only_on tensor leaves]: Whether every leaf that a gradient of the tensor would reach is one of [leaves]. A [grad] that takes a function
-      and makes its own leaves needs [TN_CREATE_GRAPH] only where this is false. *)
+      and makes its own leaves needs [CreateGraph] only where this is false. *)
 
   val was_differentiated : tensor -> bool
   (** [was_differentiated tensor]: Whether a backward pass has gone through the operator that made the tensor. *)
 
   val grad : tensor -> tensor option
   (** [grad tensor]: What backward passes have collected for a leaf since it was last cleared, or absent. *)
+
+  val retain_grad : tensor -> unit
+  (** [retain_grad tensor]: Makes backward passes collect the tensor's gradient, although it is no leaf. *)
 
   val set_grad : ?grad:tensor -> tensor -> unit
   (** [set_grad ?grad tensor]: Replaces the collected gradient. absent clears it. *)
@@ -205,7 +227,7 @@ module Tensor : sig
   (** [remove_hook ~id tensor]: Takes a hook off the tensor. *)
 
   val variable : tensor -> tensor
-  (** [variable tensor]: The same elements as a tensor that requires a gradient, in any mode, for [tn_differentiate]. It stays connected to
+  (** [variable tensor]: The same elements as a tensor that requires a gradient, in any mode, for [differentiate]. It stays connected to
       whatever the tensor came from. *)
 
   val dtype : tensor -> dtype
@@ -218,10 +240,10 @@ module Tensor : sig
   (** [encoding tensor]: The name of the encoding of the tensor's storage, or '' for a plain one. The text is static. *)
 
   val shape : tensor -> int array
-  (** [shape tensor]: Writes the rank to [ndim], and up to [capacity] sizes. *)
+  (** [shape tensor]: The size of each dimension. *)
 
   val strides : tensor -> int array
-  (** [strides tensor]: Writes the rank to [ndim], and up to [capacity] strides. They count elements, and may be zero or negative. *)
+  (** [strides tensor]: The stride of each dimension. They count elements, and may be zero or negative. *)
 
   val size : dim:int -> tensor -> int
   (** [size ~dim tensor]: The size of one dimension, counted from the end if [dim] is negative. *)
@@ -245,14 +267,16 @@ module Tensor : sig
   (** [item tensor]: The value of a tensor with one element. *)
 
   val to_string : tensor -> string
-  (** [to_string tensor]: The elements as PyTorch lays them out, and then the dtype and the shape. Like every function that gives text, it
-      writes the whole characters that fit in [capacity] bytes and a NUL, and the [length] of all the text without one. *)
+  (** [to_string tensor]: The elements as PyTorch lays them out, and then the dtype and the shape. *)
 
   val dim_name : dim:int -> tensor -> string
   (** [dim_name ~dim tensor]: The name of a dimension, as text; empty if it has none. *)
 
   val from_scalar : scalar -> tensor
   (** [from_scalar value]: A tensor of rank 0 that has no more say in type promotion than a plain number has. *)
+
+  val is_same : tensor -> tensor -> bool
+  (** [is_same tensor other]: Whether both handles stand for one tensor. *)
 
   val to_device : device:device -> tensor -> tensor
   (** [to_device ~device tensor]: The tensor on [device]: a handle to the same elements if it is there already, and otherwise a copy through which
@@ -264,7 +288,33 @@ module Tensor : sig
       'f8_e4m3' or another 8-bit float; or 'f16' or 'bf16'. *)
 
   val set_names : names:string list -> tensor -> unit
-  (** [set_names ~names tensor]: Names each dimension; absent leaves one unnamed. A [count] of 0 removes all names. *)
+  (** [set_names ~names tensor]: Names each dimension; absent leaves one unnamed. An empty list removes all names. *)
+end
+
+module Loader : sig
+  val create : ?shuffle:bool -> ?seed:int64 -> ?drop_last:bool -> samples:int -> batch_size:int -> callback -> loader
+  (** [create ?(shuffle = true) ?(seed = 0L) ?(drop_last = false) ~samples ~batch_size fetch]: Batches of a data set of [samples]. [fetch] gets an i64 vector of indices, and gives the tensors of those samples.
+      With [drop_last] a last, smaller batch is left out. *)
+
+  val of_tensors : ?shuffle:bool -> ?seed:int64 -> ?drop_last:bool -> batch_size:int -> tensor list -> loader
+  (** [of_tensors ?(shuffle = true) ?(seed = 0L) ?(drop_last = false) ~batch_size tensors]: Batches of [tensors], whose first dimensions count the samples. *)
+
+  val shard : rank:int -> ranks:int -> loader -> unit
+  (** [shard ~rank ~ranks loader]: Keeps only the part of each epoch that belongs to [rank] of [ranks], and starts the epoch again. All ranks get equally
+      many samples: the first few are repeated, or with [drop_last] the last few left out. *)
+
+  val prefetch : ?batches:int -> loader -> unit
+  (** [prefetch ?(batches = 2) loader]: Fetches up to this many batches ahead, on a thread of its own. 0 fetches each on the thread that asks for it. Starting
+      an epoch and releasing the loader wait for the batch that is being fetched. *)
+
+  val start : epoch:int -> loader -> unit
+  (** [start ~epoch loader]: Goes to the start of the epoch with this number. A new loader is at that of 0. *)
+
+  val size : loader -> int
+  (** [size loader]: How many batches an epoch has. *)
+
+  val next : loader -> tensor list
+  (** [next loader]: The tensors of the next batch, or none once the epoch has ended. A batch that fails is passed over. *)
 end
 
 module Layer : sig
@@ -317,8 +367,12 @@ module Layer : sig
   (** [sequential layers]: Runs [layers] one after another. They are called '0', '1' and so on. *)
 
   val named : names:string list -> layer list -> layer
-  (** [named ~names layers]: Like [tn_layer_sequential], with a name for each. It also serves to gather the layers of a model with a forward pass
-      of its own, for training, saving and loading. *)
+  (** [named ~names layers]: Like [sequential], with a name for each. *)
+
+  val custom : ?parameters:tensor_map -> ?names:string list -> ?layers:layer list -> ?buffers:tensor_map -> ?evaluate:callback -> title:string -> callback -> layer
+  (** [custom ?parameters ?(names = []) ?(layers = []) ?buffers ?evaluate ~title forward]: A layer of the caller's own, which is printed as [title], and is trained, saved and moved as any other is.
+      [forward] gets the inputs, then the parameters and then the buffers, which are others once the layer has been moved.
+      It may call the inner [layers]. In evaluation mode [evaluate] runs in its place, unless that is absent. *)
 
   val forward : layer -> tensor -> tensor
   (** [forward layer input]: The first output for one input. *)
@@ -344,12 +398,29 @@ module Layer : sig
   val load : ?prefix:string -> layer -> tensor_map -> unit
   (** [load ?(prefix = '') layer map]: Takes the values of the tensors of [map] whose names begin with [prefix]. One that is missing, unexpected or
       misshapen is named, and then nothing is loaded. Only batch normalization's count of batches may be missing. *)
+
+  val load_partly : ?prefix:string -> layer -> tensor_map -> tensor_map * tensor_map
+  (** [load_partly ?(prefix = '') layer map]: Like [load], but it loads what both have. It gives the layer's tensors that the map lacks, and the map's that
+      the layer lacks. A misshapen tensor is still an error. *)
+
+  val move : device:device -> layer -> unit
+  (** [move ~device layer]: Moves the parameters, their gradients and the buffers to [device]: all of them, or none. Those that move are new
+      tensors, so an optimizer that was made before refuses to step. *)
+
+  val cast : dtype:dtype -> layer -> unit
+  (** [cast ~dtype layer]: Like [move], to a float dtype. Tensors that are not floats stay as they are. *)
+
+  val child : path:string -> layer -> layer
+  (** [child ~path layer]: The inner layer at a dotted path, such as 'encoder.0'. *)
+
+  val to_string : layer -> string
+  (** [to_string layer]: The layer and those inside it, as a tree. *)
 end
 
 module Model : sig
   val load : ?device:device -> string -> model
   (** [load ?(device = cpu) path]: Reads an ONNX file or a .pt2 export, whatever its name, and puts its weights on [device]. Nothing in the file is
-      executed as code. If it has operators that Tenon lacks, the status is [TN_ERR_FORMAT] and the message lists them. *)
+      executed as code. If it has operators that Tenon lacks, it fails with a format error, and the message lists them. *)
 
   val run : model -> tensor list -> tensor list
   (** [run model inputs]: The outputs for [inputs], both in the file's order. A sequence is its tensors one after another, so only one input
@@ -373,22 +444,28 @@ module Model : sig
       memory. *)
 end
 
+(** {1 Gradients} *)
+
 val backward : ?seeds:tensor option list -> ?flags:graph -> tensor list -> unit
 (** [backward ?(seeds = []) ?(flags = Free_graph) outputs]: Adds to the collected gradient of every leaf that of the outputs, each weighted by its seed. There are no seeds, or
     one for each output; one that is a single real number may have absent. No leaf changes unless all succeeds. *)
 
+(** {1 Modes} *)
+
 val set_grad_enabled : bool -> bool
-(** [set_grad_enabled enabled]: Switches recording on or off for this thread. To nest, restore [previous] afterwards. *)
+(** [set_grad_enabled enabled]: Switches recording on or off for this thread. It gives the previous mode. *)
 
 val set_inference_mode : bool -> bool
-(** [set_inference_mode enabled]: In inference mode nothing is recorded, whatever [tn_set_grad_enabled] says. To nest, restore [previous] afterwards. *)
+(** [set_inference_mode enabled]: In inference mode nothing is recorded, whatever [set_grad_enabled] says. It gives the previous mode. *)
 
 val set_autocast : dtype -> dtype
-(** [set_autocast dtype]: With [TN_F16] or [TN_BF16], products and convolutions on this thread cast their floats to that, and operators that
-    need range to f32, as under [torch.autocast]. [TN_F32] switches that off. To nest, restore [previous] afterwards. *)
+(** [set_autocast dtype]: With [F16] or [BF16], products and convolutions on this thread cast their floats to that, and operators that
+    need range to f32, as under [torch.autocast]. [F32] switches that off. It gives the previous mode. *)
 
 val is_grad_enabled : unit -> bool
 (** [is_grad_enabled ()]: Whether operators on this thread record what gradients need. *)
+
+(** {1 Derivatives} *)
 
 val vjp : ?seeds:tensor list -> ?flags:graph -> callback -> tensor list -> tensor list * tensor list
 (** [vjp ?(seeds = []) ?(flags = Free_graph) function_ inputs]: The outputs of [function], and the gradient at each input of their sum weighted by [seeds]. Outputs with one element
@@ -408,14 +485,16 @@ val hvp : ?flags:graph -> callback -> tensor list -> tensor list -> tensor list 
 (** [hvp ?(flags = Free_graph) function_ inputs directions]: The output of a function that gives one number, and its Hessian times [directions], for each input. *)
 
 val differentiate : tensor -> tensor list -> tensor * tensor list
-(** [differentiate output variables]: [output], which is one real number, and its gradient at each of [variables], which [tn_tensor_variable] made. Both are
+(** [differentiate output variables]: [output], which is one real number, and its gradient at each of [variables], which [Tensor.variable] made. Both are
     plain if recording is off, or if [output] depends on nothing else that requires a gradient. Otherwise they can be
     differentiated: always for a variable that is still to be differentiated for, and by other passes through the first 16
     gradients that were each computed from the one before. *)
 
 val gradcheck : ?step:float -> ?absolute:float -> ?relative:float -> callback -> tensor list -> unit
 (** [gradcheck ?(step = 1e-6) ?(absolute = 1e-5) ?(relative = 0.001) function_ inputs]: Compares the gradient of [function] with finite differences, at the inputs that require one, which must be f64 or
-    c128. A mismatch is [TN_ERR_NUMERIC] and says where. *)
+    c128. A mismatch is a numeric error and says where. *)
+
+(** {1 Files} *)
 
 val load : string -> tensor_map
 (** [load path]: Reads safetensors (or the index of their shards), .npy, .npz or a PyTorch checkpoint, whatever the file's name.
@@ -423,39 +502,76 @@ val load : string -> tensor_map
     Entries that Tenon cannot hold are skipped, and the map lists them. A file that has only such entries is refused. *)
 
 val load_mapped : string -> tensor_map
-(** [load_mapped path]: Like [tn_load], but the tensors of safetensors and .npy files are read-only views of the file. While they live,
+(** [load_mapped path]: Like [load], but the tensors of safetensors and .npy files are read-only views of the file. While they live,
     the file may be replaced or deleted; cutting it short would end the process. *)
 
 val file_is_model : string -> bool
-(** [file_is_model path]: Whether a file is for [tn_model_load]: ONNX or .pt2, and not only weights. It goes by the first bytes or an archive's
+(** [file_is_model path]: Whether a file is for [Model.load]: ONNX or .pt2, and not only weights. It goes by the first bytes or an archive's
     list, so such a file may yet turn out to be damaged. *)
 
 val save : path:string -> tensor_map -> unit
 (** [save ~path map]: Writes .safetensors, .npy, .npz or .gguf, as the extension says. A failure or a crash leaves the old file whole. *)
 
+val save_as : path:string -> format:string -> tensor_map -> unit
+(** [save_as ~path ~format map]: Like [save], whatever the file is called. [format] is 'safetensors', 'npy', 'npz' or 'gguf'. *)
+
 val save_buffer : format:string -> tensor_map -> tensor
-(** [save_buffer ~format map]: The bytes that [tn_save] would write, as a u8 vector. [format] is 'safetensors', 'npy', 'npz' or 'gguf'. *)
+(** [save_buffer ~format map]: The bytes that [save] would write, as a u8 vector. [format] is 'safetensors', 'npy', 'npz' or 'gguf'. *)
+
+(** {1 Custom gradients} *)
 
 val custom : save_inputs:bool -> save_outputs:bool -> callback -> callback -> tensor list -> tensor list
 (** [custom ~save_inputs ~save_outputs forward backward inputs]: Runs [forward] without recording, and makes [backward] its gradient. That gets the gradient of each output, then the
-    inputs and the outputs if they are saved. It gives a gradient for each input; that of an input which needs none is
-    ignored. To save anything else, make it one more output. *)
+    inputs and the outputs if they are saved. It gives a gradient or [no_gradient] for each input; that of an
+    input which needs none is ignored. To save anything else, make it one more output. *)
+
+val no_gradient : unit -> tensor
+(** [no_gradient ()]: What the backward function of [custom] gives for an input that has no gradient: an empty vector of bools. *)
 
 val checkpoint : callback -> tensor list -> tensor list
 (** [checkpoint function_ inputs]: Runs [function], but keeps only its inputs for the backward pass, which runs it again. It must do the same both
     times. The process-wide generator is put back for it, so dropout does. *)
 
+(** {1 Seeds} *)
+
 val manual_seed : int64 -> unit
 (** [manual_seed seed]: Seeds the process-wide generator. *)
+
+(** {1 Initial weights} *)
+
+val init_gain : ?slope:float -> string -> float
+(** [init_gain ?(slope = 0.01) activation]: The gain that suits 'linear', 'sigmoid', 'tanh', 'relu', 'selu', or 'leaky_relu' with its [slope]. *)
+
+val init_xavier_uniform : ?gain:float -> ?generator:generator -> tensor -> unit
+(** [init_xavier_uniform ?(gain = 1.0) ?generator weight]: Fills [weight] uniformly, with the deviation [gain * sqrt(2 / (fan_in + fan_out))]. *)
+
+val init_xavier_normal : ?gain:float -> ?generator:generator -> tensor -> unit
+(** [init_xavier_normal ?(gain = 1.0) ?generator weight]: Fills [weight] normally, with the deviation [gain * sqrt(2 / (fan_in + fan_out))]. *)
+
+val init_orthogonal : ?gain:float -> ?generator:generator -> tensor -> unit
+(** [init_orthogonal ?(gain = 1.0) ?generator weight]: Fills [weight] with [gain] times orthonormal rows, or columns if those are fewer. *)
+
+val init_kaiming_uniform : ?gain:float -> ?fan_out:bool -> ?generator:generator -> tensor -> unit
+(** [init_kaiming_uniform ?(gain = 1.4142135623730951) ?(fan_out = false) ?generator weight]: Fills [weight] uniformly, with the deviation [gain / sqrt(fan)]. The fan counts inputs, or with [fan_out] outputs. *)
+
+val init_kaiming_normal : ?gain:float -> ?fan_out:bool -> ?generator:generator -> tensor -> unit
+(** [init_kaiming_normal ?(gain = 1.4142135623730951) ?(fan_out = false) ?generator weight]: Fills [weight] normally, with the deviation [gain / sqrt(fan)]. The fan counts inputs, or with [fan_out] outputs. *)
+
+val init_truncated_normal : ?mean:float -> ?deviation:float -> ?low:float -> ?high:float -> ?generator:generator -> tensor -> unit
+(** [init_truncated_normal ?(mean = 0.0) ?(deviation = 1.0) ?(low = -2.0) ?(high = 2.0) ?generator weight]: Fills [weight] normally, but only with values from [low] to [high]. *)
+
+(** {1 Clipping gradients} *)
 
 val clip_grad_norm : limit:float -> tensor_map -> float
 (** [clip_grad_norm ~limit parameters]: Scales the gradients of [parameters] so that their joint 2-norm is at most [limit], and writes what it was. *)
 
 val clip_grad_norm_tensor : limit:float -> tensor_map -> tensor
-(** [clip_grad_norm_tensor ~limit parameters]: Like [tn_clip_grad_norm], and gives the norm as an f64 tensor. That reads nothing on the host, so it can be compiled. *)
+(** [clip_grad_norm_tensor ~limit parameters]: Like [clip_grad_norm], and gives the norm as an f64 tensor. That reads nothing on the host, so it can be compiled. *)
 
 val clip_grad_value : limit:float -> tensor_map -> unit
 (** [clip_grad_value ~limit parameters]: Clamps each element of the gradients of [parameters] to \[-limit, limit\]. *)
+
+(** {1 Plans} *)
 
 val compile : ?strict:bool -> callback -> callback
 (** [compile ?(strict = false) function_]: A function that does what [function] does. It runs that once for each new signature, and then replays the kernels,
@@ -475,6 +591,8 @@ val is_lazy : unit -> bool
 
 val realize : tensor list -> unit
 (** [realize tensors]: Runs the deferred kernels that [tensors] depend on. An error that depends on values comes now. *)
+
+(** {1 Threads, memory and devices} *)
 
 val set_num_threads : int -> unit
 (** [set_num_threads count]: Sets the most threads that one call uses, the caller's included. The default is [TENON_NUM_THREADS], or else the
@@ -496,17 +614,19 @@ val empty_cache : unit -> unit
 (** [empty_cache ()]: Returns the freed blocks that are kept for reuse, 256 MB at most of the host's and all of a GPU's. *)
 
 val set_memory_limit : int -> unit
-(** [set_memory_limit bytes]: Bounds the host's memory for tensors and workspace together: a call that needs more fails with [TN_ERR_MEMORY]. 0 lifts the
-    bound. Borrowed memory, tensors of up to 768 bytes and the graph's own nodes do not count. *)
+(** [set_memory_limit bytes]: Bounds the host's memory for tensors and workspace together: a call that needs more fails with a memory error.
+    0 lifts the bound. Borrowed memory, tensors of up to 768 bytes and the graph's own nodes do not count. *)
 
 val devices : unit -> device array
-(** [devices ()]: The devices that Tenon can use, which starts CUDA if it is there. Writes their [count], and up to [capacity] of them. *)
+(** [devices ()]: The devices that Tenon can use, which starts CUDA if it is there. *)
 
 val synchronize : device -> unit
 (** [synchronize device]: Waits until all that Tenon has started on [device] is done. Only timing needs this: whatever reads elements waits. *)
 
 val host_fallbacks : unit -> int
 (** [host_fallbacks ()]: How many kernels with operands on a GPU have run on the CPU instead, for want of a twin there. *)
+
+(** {1 Tracing} *)
 
 val trace_start : ?stop_at_nan:bool -> ?path:string -> string -> unit
 (** [trace_start ?(stop_at_nan = false) ?path report]: Starts a trace that writes a 'tree', a 'profile', 'chrome' JSON or 'nothing' to a new file, or to standard error if
@@ -523,6 +643,8 @@ val trace_push : string -> unit
 
 val trace_pop : unit -> unit
 (** [trace_pop ()]: Closes the innermost context. *)
+
+(** {1 Joining, padding and repeating} *)
 
 val cartesian_prod : tensor list -> tensor
 (** [cartesian_prod tensors]: A row for each way to take one element of each of the vectors, the last of which varies fastest. One vector is
@@ -707,6 +829,8 @@ val diagonal_scatter : ?offset:int -> ?dim1:int -> ?dim2:int -> tensor -> tensor
 
 val as_strided_scatter : ?storage_offset:int -> size:int array -> stride:int array -> tensor -> tensor -> tensor
 (** [as_strided_scatter ?storage_offset ~size ~stride input src]: A copy of [input] with [src] in place of the part that [as_strided] gives. *)
+
+(** {1 Convolution, pooling and resizing} *)
 
 val adaptive_avg_pool1d : output_size:int array -> tensor -> tensor
 (** [adaptive_avg_pool1d ~output_size input]: The mean of each of [output_size] parts of [input], [[N, C, L]] or [[C, L]].
@@ -913,6 +1037,8 @@ val conv_tbc : ?pad:int -> tensor -> tensor -> tensor -> tensor
 
 val conv_tbc_backward : pad:int -> tensor -> tensor -> tensor -> tensor -> tensor * tensor * tensor
 (** [conv_tbc_backward ~pad grad_output input weight bias]: The gradients of the arguments of a [conv_tbc] whose result has the gradient [grad_output]. *)
+
+(** {1 Making and converting tensors} *)
 
 val copied : ?memory_format:memory_format -> tensor -> tensor
 (** [copied ?memory_format input]: A copy of [input], by default with its dimensions in the same order in memory. *)
@@ -1153,6 +1279,8 @@ val kaiser_window_periodic : ?dtype:dtype -> ?device:device -> ?requires_grad:bo
 val kaiser_window_beta : ?dtype:dtype -> ?device:device -> ?requires_grad:bool -> window_length:int -> periodic:bool -> beta:float -> unit -> tensor
 (** [kaiser_window_beta ?dtype ?device ?requires_grad ~window_length ~periodic ~beta ()]: The window [i0(beta * sqrt(1 - x²)) / i0(beta)], for x from -1 to 1. *)
 
+(** {1 Fourier transforms} *)
+
 val fft_fftfreq : ?d:float -> ?dtype:dtype -> ?device:device -> ?requires_grad:bool -> int -> tensor
 (** [fft_fftfreq ?(d = 1.0) ?dtype ?device ?requires_grad n]: The frequency of each bin of [fft_fft], for [n] samples that are [d] apart: 0, the positive ones, the negative ones. *)
 
@@ -1317,6 +1445,8 @@ val stft : ?hop_length:int -> ?win_length:int -> ?window:tensor -> ?center:bool 
 val istft : ?hop_length:int -> ?win_length:int -> ?window:tensor -> ?center:bool -> ?normalized:bool -> ?onesided:bool -> ?length:int -> ?return_complex:bool -> n_fft:int -> tensor -> tensor
 (** [istft ?hop_length ?win_length ?window ?(center = true) ?(normalized = false) ?onesided ?length ?(return_complex = false) ~n_fft input]: The inverse of [stft] with the same parameters, from complex [[.., bins, frames]]. The signal is cut or padded with
     zeros to [length], if that is given. The overlapped windows must leave no sample out. *)
+
+(** {1 Indexing, sorting and searching} *)
 
 val index : tensor -> tensor option list -> tensor
 (** [index input indices]: [input[indices]] as in NumPy. Each entry is an integer index for one dimension, a mask for as many as it has, or
@@ -1686,6 +1816,8 @@ val unique_dim : ?sorted:bool -> ?return_inverse:bool -> ?return_counts:bool -> 
 val unique_consecutive : ?return_inverse:bool -> ?return_counts:bool -> ?dim:int -> tensor -> tensor * tensor * tensor
 (** [unique_consecutive ?(return_inverse = false) ?(return_counts = false) ?dim input]: The first of each run of equal elements, or of equal slices along [dim]; the run that each is in; and the length
     of each run. Without a [dim], the last two are empty unless they are asked for. *)
+
+(** {1 Linear algebra} *)
 
 val linalg_cholesky : ?upper:bool -> tensor -> tensor
 (** [linalg_cholesky ?(upper = false) input]: The lower triangular [L] with [L Lᴴ = input], or its adjoint if [upper]. Only that triangle of [input] is read.
@@ -2111,6 +2243,8 @@ val renorm_ : dim:int -> tensor -> scalar -> scalar -> unit
 val renorm_out : dim:int -> tensor -> tensor -> scalar -> scalar -> unit
 (** [renorm_out ~dim out input p maxnorm]: [input], with each slice along [dim] whose [p]-norm is over [maxnorm] scaled down to that. *)
 
+(** {1 Products} *)
+
 val addmm : ?beta:scalar -> ?alpha:scalar -> tensor -> tensor -> tensor -> tensor
 (** [addmm ?(beta = Int (1)) ?(alpha = Int (1)) input mat1 mat2]: [beta * input + alpha * mm(mat1, mat2)]. [input] is broadcast, and if [beta] is 0 even its NaNs are ignored. *)
 
@@ -2272,6 +2406,8 @@ val cross : ?dim:int -> tensor -> tensor -> tensor
 
 val cross_out : ?dim:int -> tensor -> tensor -> tensor -> unit
 (** [cross_out ?dim out input other]: [linalg_cross], by default along the first dimension of size 3. *)
+
+(** {1 Neural networks} *)
 
 val scaled_dot_product_attention : ?attn_mask:tensor -> ?dropout_p:float -> ?is_causal:bool -> ?scale:float -> ?enable_gqa:bool -> tensor -> tensor -> tensor -> tensor
 (** [scaled_dot_product_attention ?attn_mask ?(dropout_p = 0.0) ?(is_causal = false) ?scale ?(enable_gqa = false) query key value]: [softmax(query × keyᵀ * scale + attn_mask) × value] for [[.., heads, length, depth]]; [scale] is by default
@@ -2692,6 +2828,8 @@ val upsample_bicubic2d_aa_out : ?scales_h:float -> ?scales_w:float -> output_siz
 val upsample_bicubic2d_aa_scaled : ?output_size:int array -> ?scale_factors:float array -> align_corners:bool -> tensor -> tensor
 (** [upsample_bicubic2d_aa_scaled ?output_size ?scale_factors ~align_corners input]: [_upsample_bicubic2d_aa] to [output_size] or by [scale_factors], of which exactly one is given. *)
 
+(** {1 ONNX's forms} *)
+
 val onnx_conv : ?b:tensor -> ?auto_pad:auto_pad -> ?dilations:int array -> ?group:int -> ?kernel_shape:int array -> ?pads:int array -> ?strides:int array -> tensor -> tensor -> tensor
 (** [onnx_conv ?b ?(auto_pad = `Notset) ?dilations ?(group = 1) ?kernel_shape ?pads ?strides x w]: ONNX's [Conv] of [[N, C, ..]] with [[M, C / group, ..]], over one to three dimensions. [pads] holds the padding
     before each dimension, and then that after each. *)
@@ -2796,6 +2934,8 @@ val onnx_depth_to_space : ?mode:block_order -> blocksize:int -> tensor -> tensor
 
 val onnx_space_to_depth : blocksize:int -> tensor -> tensor
 (** [onnx_space_to_depth ~blocksize input]: ONNX's [SpaceToDepth]: the inverse of [onnx_depth_to_space] in its DCR mode. *)
+
+(** {1 Pointwise} *)
 
 val sigmoid : tensor -> tensor
 (** [sigmoid input]: [1 / (1 + exp(-input))]. *)
@@ -3960,6 +4100,12 @@ val scalar_special_chebyshev_polynomial_u : scalar -> tensor -> tensor
 val scalar_special_chebyshev_polynomial_u_out : tensor -> scalar -> tensor -> unit
 (** [scalar_special_chebyshev_polynomial_u_out out x n]: [special_chebyshev_polynomial_u] with a number for [x]. *)
 
+val special_shifted_chebyshev_polynomial_t : tensor -> tensor -> tensor
+(** [special_shifted_chebyshev_polynomial_t x n]: [special_chebyshev_polynomial_t] at [2 x - 1], which is orthogonal from 0 to 1. *)
+
+val special_shifted_chebyshev_polynomial_t_out : tensor -> tensor -> tensor -> unit
+(** [special_shifted_chebyshev_polynomial_t_out out x n]: [special_chebyshev_polynomial_t] at [2 x - 1], which is orthogonal from 0 to 1. *)
+
 val special_hermite_polynomial_h : tensor -> tensor -> tensor
 (** [special_hermite_polynomial_h x n]: The physicists' Hermite polynomial of the degree [n] at [x], or 0 if [n] is negative. It has no gradient. *)
 
@@ -4503,6 +4649,8 @@ val rad2deg_ : tensor -> unit
 val rad2deg_out : tensor -> tensor -> unit
 (** [rad2deg_out out input]: Each angle in radians, as degrees. *)
 
+(** {1 Random numbers} *)
+
 val bernoulli : ?generator:generator -> tensor -> tensor
 (** [bernoulli ?generator input]: Each element is 1 with the probability in [input], and otherwise 0. *)
 
@@ -4665,6 +4813,8 @@ val uniform_ : ?from:float -> ?to_:float -> ?generator:generator -> tensor -> un
 
 val exponential_ : ?lambd:float -> ?generator:generator -> tensor -> unit
 (** [exponential_ ?(lambd = 1.0) ?generator input]: Fills [input] with draws from the exponential distribution with the rate [lambd]. *)
+
+(** {1 Reductions} *)
 
 val diff : ?n:int -> ?dim:int -> ?prepend:tensor -> ?append:tensor -> tensor -> tensor
 (** [diff ?(n = 1) ?(dim = -1) ?prepend ?append input]: The differences of neighbours along [dim], taken [n] times, after [prepend] and [append] are joined on. For bools
@@ -5045,6 +5195,8 @@ val std_mean_corrected : ?dim:int array -> ?correction:scalar -> ?keepdim:bool -
 (** [std_mean_corrected ?dim ?correction ?(keepdim = false) input]: The standard deviations and the means along the dimensions [dim], or along all if there are none.
     The squares are divided by their number less [correction], which is 1 by default. *)
 
+(** {1 Forms that PyTorch names after a vendor} *)
+
 val cudnn_batch_norm : ?bias:tensor -> ?running_mean:tensor -> ?running_var:tensor -> training:bool -> exponential_average_factor:float -> epsilon:float -> tensor -> tensor -> tensor * tensor * tensor * tensor
 (** [cudnn_batch_norm ?bias ?running_mean ?running_var ~training ~exponential_average_factor ~epsilon input weight]: [native_batch_norm], with [exponential_average_factor] as the momentum. [reserve] is an empty tensor of u8. *)
 
@@ -5085,6 +5237,8 @@ val cudnn_grid_sampler : tensor -> tensor -> tensor
 
 val cudnn_grid_sampler_backward : tensor -> tensor -> tensor -> tensor * tensor
 (** [cudnn_grid_sampler_backward input grid grad_output]: The gradients of the arguments of a [cudnn_grid_sampler] whose result has the gradient [grad_output]. *)
+
+(** {1 Views} *)
 
 val expand : ?implicit:bool -> size:int array -> tensor -> tensor
 (** [expand ?(implicit = false) ~size input]: [input] with dimensions of size 1 stretched to [size], and new ones in front. A size of -1 is left as it is. *)

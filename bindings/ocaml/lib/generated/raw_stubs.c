@@ -237,6 +237,35 @@ value ml_tn_optimizer_set_learning_rate(value arguments) {
     CAMLreturn(Val_unit);
 }
 
+value ml_tn_optimizer_add_group(value arguments) {
+    BEGIN;
+    IN(a0, handle_in, Field(arguments, 0));
+    IN(a1, handle_in, Field(arguments, 1));
+    IN(a2, float_in, Field(arguments, 2));
+    IN(a3, float_in, Field(arguments, 3));
+    result r0;
+    RUN(false, tn_optimizer_add_group(a0, a1, a2, a3, (void *)&r0));
+    CAMLreturn(int_out(&c, r0));
+}
+
+value ml_tn_optimizer_group_rate(value arguments) {
+    BEGIN;
+    IN(a0, handle_in, Field(arguments, 0));
+    IN(a1, int_in, Field(arguments, 1));
+    result r0;
+    RUN(false, tn_optimizer_group_rate(a0, a1, (void *)&r0));
+    CAMLreturn(float_out(&c, r0));
+}
+
+value ml_tn_optimizer_set_group_rate(value arguments) {
+    BEGIN;
+    IN(a0, handle_in, Field(arguments, 0));
+    IN(a1, int_in, Field(arguments, 1));
+    IN(a2, float_in, Field(arguments, 2));
+    RUN(false, tn_optimizer_set_group_rate(a0, a1, a2));
+    CAMLreturn(Val_unit);
+}
+
 value ml_tn_optimizer_set_warm_up(value arguments) {
     BEGIN;
     IN(a0, handle_in, Field(arguments, 0));
@@ -278,6 +307,15 @@ value ml_tn_optimizer_load(value arguments) {
     IN(a1, handle_in, Field(arguments, 1));
     IN(a2, text_in, Field(arguments, 2));
     RUN(has_much_in_use(&c.work), tn_optimizer_load(a0, a1, a2));
+    CAMLreturn(Val_unit);
+}
+
+value ml_tn_optimizer_load_pytorch(value arguments) {
+    BEGIN;
+    IN(a0, handle_in, Field(arguments, 0));
+    IN(a1, handle_in, Field(arguments, 1));
+    IN(a2, text_in, Field(arguments, 2));
+    RUN(has_much_in_use(&c.work), tn_optimizer_load_pytorch(a0, a1, a2));
     CAMLreturn(Val_unit);
 }
 
@@ -351,6 +389,13 @@ value ml_tn_tensor_grad(value arguments) {
     result r0;
     RUN(false, tn_tensor_grad(a0, (void *)&r0));
     CAMLreturn(maybe_tensor_out(&c, r0));
+}
+
+value ml_tn_tensor_retain_grad(value arguments) {
+    BEGIN;
+    IN(a0, handle_in, arguments);
+    RUN(false, tn_tensor_retain_grad(a0));
+    CAMLreturn(Val_unit);
 }
 
 value ml_tn_tensor_set_grad(value arguments) {
@@ -500,6 +545,15 @@ value ml_tn_tensor_from_scalar(value arguments) {
     CAMLreturn(tensor_out(&c, r0));
 }
 
+value ml_tn_tensor_is_same(value arguments) {
+    BEGIN;
+    IN(a0, handle_in, Field(arguments, 0));
+    IN(a1, handle_in, Field(arguments, 1));
+    result r0;
+    RUN(false, tn_tensor_is_same(a0, a1, (void *)&r0));
+    CAMLreturn(bool_out(&c, r0));
+}
+
 value ml_tn_tensor_to_device(value arguments) {
     BEGIN;
     IN(a0, handle_in, Field(arguments, 0));
@@ -524,6 +578,72 @@ value ml_tn_tensor_set_names(value arguments) {
     IN(a1, texts_in, Field(arguments, 1));
     RUN(false, tn_tensor_set_names(a0, a1.items, a1.length));
     CAMLreturn(Val_unit);
+}
+
+value ml_tn_loader_new(value arguments) {
+    BEGIN;
+    IN(a0, handle_in, Field(arguments, 0));
+    IN(a1, int_in, Field(arguments, 1));
+    IN(a2, int_in, Field(arguments, 2));
+    IN(a3, bool_in, Field(arguments, 3));
+    IN(a4, natural_in, Field(arguments, 4));
+    IN(a5, bool_in, Field(arguments, 5));
+    result r0;
+    RUN(false, tn_loader_new(a0, a1, a2, a3, a4, a5, (void *)&r0));
+    CAMLreturn(object_out(&c, r0.handle, (releaser)tn_loader_release));
+}
+
+value ml_tn_loader_of_tensors(value arguments) {
+    BEGIN;
+    IN(a0, handles_in, Field(arguments, 0));
+    IN(a1, int_in, Field(arguments, 1));
+    IN(a2, bool_in, Field(arguments, 2));
+    IN(a3, natural_in, Field(arguments, 3));
+    IN(a4, bool_in, Field(arguments, 4));
+    result r0;
+    RUN(false, tn_loader_of_tensors(a0.items, a0.length, a1, a2, a3, a4, (void *)&r0));
+    CAMLreturn(object_out(&c, r0.handle, (releaser)tn_loader_release));
+}
+
+value ml_tn_loader_shard(value arguments) {
+    BEGIN;
+    IN(a0, handle_in, Field(arguments, 0));
+    IN(a1, int_in, Field(arguments, 1));
+    IN(a2, int_in, Field(arguments, 2));
+    RUN(false, tn_loader_shard(a0, a1, a2));
+    CAMLreturn(Val_unit);
+}
+
+value ml_tn_loader_prefetch(value arguments) {
+    BEGIN;
+    IN(a0, handle_in, Field(arguments, 0));
+    IN(a1, int_in, Field(arguments, 1));
+    RUN(false, tn_loader_prefetch(a0, a1));
+    CAMLreturn(Val_unit);
+}
+
+value ml_tn_loader_start(value arguments) {
+    BEGIN;
+    IN(a0, handle_in, Field(arguments, 0));
+    IN(a1, int_in, Field(arguments, 1));
+    RUN(false, tn_loader_start(a0, a1));
+    CAMLreturn(Val_unit);
+}
+
+value ml_tn_loader_size(value arguments) {
+    BEGIN;
+    IN(a0, handle_in, arguments);
+    result r0;
+    RUN(false, tn_loader_size(a0, (void *)&r0));
+    CAMLreturn(int_out(&c, r0));
+}
+
+value ml_tn_loader_next(value arguments) {
+    BEGIN;
+    IN(a0, handle_in, arguments);
+    result r0;
+    RUN(has_much_in_use(&c.work), tn_loader_next(a0, (void *)&r0));
+    CAMLreturn(tensors_out(&c, r0));
 }
 
 value ml_tn_layer_linear(value arguments) {
@@ -706,6 +826,20 @@ value ml_tn_layer_named(value arguments) {
     CAMLreturn(object_out(&c, r0.handle, (releaser)tn_layer_release));
 }
 
+value ml_tn_layer_custom(value arguments) {
+    BEGIN;
+    IN(a0, text_in, Field(arguments, 0));
+    IN(a1, handle_in, Field(arguments, 1));
+    OR_NULL(a2, handle_in, Field(arguments, 2));
+    IN(a3, texts_in, Field(arguments, 3));
+    IN(a4, handles_in, Field(arguments, 4));
+    OR_NULL(a5, handle_in, Field(arguments, 5));
+    OR_NULL(a6, handle_in, Field(arguments, 6));
+    result r0;
+    RUN(false, tn_layer_custom(a0, a1, a2, a3.items, a3.length, a4.items, a4.length, a5, a6, (void *)&r0));
+    CAMLreturn(object_out(&c, r0.handle, (releaser)tn_layer_release));
+}
+
 value ml_tn_layer_forward(value arguments) {
     BEGIN;
     IN(a0, handle_in, Field(arguments, 0));
@@ -772,6 +906,51 @@ value ml_tn_layer_load(value arguments) {
     IN(a2, text_in, Field(arguments, 2));
     RUN(has_much_in_use(&c.work), tn_layer_load(a0, a1, a2));
     CAMLreturn(Val_unit);
+}
+
+value ml_tn_layer_load_partly(value arguments) {
+    BEGIN;
+    IN(a0, handle_in, Field(arguments, 0));
+    IN(a1, handle_in, Field(arguments, 1));
+    IN(a2, text_in, Field(arguments, 2));
+    result r0, r1;
+    RUN(has_much_in_use(&c.work), tn_layer_load_partly(a0, a1, a2, (void *)&r0, (void *)&r1));
+    CAMLlocal1(results);
+    results = caml_alloc_tuple(2);
+    Store_field(results, 0, object_out(&c, r0.handle, (releaser)tn_tensor_map_release));
+    Store_field(results, 1, object_out(&c, r1.handle, (releaser)tn_tensor_map_release));
+    CAMLreturn(results);
+}
+
+value ml_tn_layer_move(value arguments) {
+    BEGIN;
+    IN(a0, handle_in, Field(arguments, 0));
+    IN(a1, device_in, Field(arguments, 1));
+    RUN(has_much_in_use(&c.work), tn_layer_move(a0, a1));
+    CAMLreturn(Val_unit);
+}
+
+value ml_tn_layer_cast(value arguments) {
+    BEGIN;
+    IN(a0, handle_in, Field(arguments, 0));
+    IN(a1, dtype_in, Field(arguments, 1));
+    RUN(has_much_in_use(&c.work), tn_layer_cast(a0, a1));
+    CAMLreturn(Val_unit);
+}
+
+value ml_tn_layer_child(value arguments) {
+    BEGIN;
+    IN(a0, handle_in, Field(arguments, 0));
+    IN(a1, text_in, Field(arguments, 1));
+    result r0;
+    RUN(false, tn_layer_child(a0, a1, (void *)&r0));
+    CAMLreturn(object_out(&c, r0.handle, (releaser)tn_layer_release));
+}
+
+value ml_tn_layer_to_string(value arguments) {
+    BEGIN;
+    IN(a0, handle_in, arguments);
+    RETURN_ARRAY(char, tn_layer_to_string(a0, items, capacity, &count), characters_out);
 }
 
 value ml_tn_model_load(value arguments) {
@@ -988,6 +1167,15 @@ value ml_tn_save(value arguments) {
     CAMLreturn(Val_unit);
 }
 
+value ml_tn_save_as(value arguments) {
+    BEGIN;
+    IN(a0, text_in, Field(arguments, 0));
+    IN(a1, handle_in, Field(arguments, 1));
+    IN(a2, text_in, Field(arguments, 2));
+    RUN(has_much_in_use(&c.work), tn_save_as(a0, a1, a2));
+    CAMLreturn(Val_unit);
+}
+
 value ml_tn_save_buffer(value arguments) {
     BEGIN;
     IN(a0, text_in, Field(arguments, 0));
@@ -1009,6 +1197,13 @@ value ml_tn_custom(value arguments) {
     CAMLreturn(tensors_out(&c, r0));
 }
 
+value ml_tn_no_gradient(value arguments) {
+    BEGIN;
+    result r0;
+    RUN(false, tn_no_gradient((void *)&r0));
+    CAMLreturn(tensor_out(&c, r0));
+}
+
 value ml_tn_checkpoint(value arguments) {
     BEGIN;
     IN(a0, handle_in, Field(arguments, 0));
@@ -1022,6 +1217,74 @@ value ml_tn_manual_seed(value arguments) {
     BEGIN;
     IN(a0, natural_in, arguments);
     RUN(false, tn_manual_seed(a0));
+    CAMLreturn(Val_unit);
+}
+
+value ml_tn_init_gain(value arguments) {
+    BEGIN;
+    IN(a0, text_in, Field(arguments, 0));
+    IN(a1, float_in, Field(arguments, 1));
+    result r0;
+    RUN(false, tn_init_gain(a0, a1, (void *)&r0));
+    CAMLreturn(float_out(&c, r0));
+}
+
+value ml_tn_init_xavier_uniform(value arguments) {
+    BEGIN;
+    IN(a0, handle_in, Field(arguments, 0));
+    IN(a1, float_in, Field(arguments, 1));
+    OR_NULL(a2, handle_in, Field(arguments, 2));
+    RUN(has_much_in_use(&c.work), tn_init_xavier_uniform(a0, a1, a2));
+    CAMLreturn(Val_unit);
+}
+
+value ml_tn_init_xavier_normal(value arguments) {
+    BEGIN;
+    IN(a0, handle_in, Field(arguments, 0));
+    IN(a1, float_in, Field(arguments, 1));
+    OR_NULL(a2, handle_in, Field(arguments, 2));
+    RUN(has_much_in_use(&c.work), tn_init_xavier_normal(a0, a1, a2));
+    CAMLreturn(Val_unit);
+}
+
+value ml_tn_init_orthogonal(value arguments) {
+    BEGIN;
+    IN(a0, handle_in, Field(arguments, 0));
+    IN(a1, float_in, Field(arguments, 1));
+    OR_NULL(a2, handle_in, Field(arguments, 2));
+    RUN(has_much_in_use(&c.work), tn_init_orthogonal(a0, a1, a2));
+    CAMLreturn(Val_unit);
+}
+
+value ml_tn_init_kaiming_uniform(value arguments) {
+    BEGIN;
+    IN(a0, handle_in, Field(arguments, 0));
+    IN(a1, float_in, Field(arguments, 1));
+    IN(a2, bool_in, Field(arguments, 2));
+    OR_NULL(a3, handle_in, Field(arguments, 3));
+    RUN(has_much_in_use(&c.work), tn_init_kaiming_uniform(a0, a1, a2, a3));
+    CAMLreturn(Val_unit);
+}
+
+value ml_tn_init_kaiming_normal(value arguments) {
+    BEGIN;
+    IN(a0, handle_in, Field(arguments, 0));
+    IN(a1, float_in, Field(arguments, 1));
+    IN(a2, bool_in, Field(arguments, 2));
+    OR_NULL(a3, handle_in, Field(arguments, 3));
+    RUN(has_much_in_use(&c.work), tn_init_kaiming_normal(a0, a1, a2, a3));
+    CAMLreturn(Val_unit);
+}
+
+value ml_tn_init_truncated_normal(value arguments) {
+    BEGIN;
+    IN(a0, handle_in, Field(arguments, 0));
+    IN(a1, float_in, Field(arguments, 1));
+    IN(a2, float_in, Field(arguments, 2));
+    IN(a3, float_in, Field(arguments, 3));
+    IN(a4, float_in, Field(arguments, 4));
+    OR_NULL(a5, handle_in, Field(arguments, 5));
+    RUN(has_much_in_use(&c.work), tn_init_truncated_normal(a0, a1, a2, a3, a4, a5));
     CAMLreturn(Val_unit);
 }
 
@@ -12378,6 +12641,24 @@ value ml_tn_special_chebyshev_polynomial_u_out_tst(value arguments) {
     IN(a1, scalar_in, Field(arguments, 1));
     IN(a2, handle_in, Field(arguments, 2));
     RUN(is_large(&c.work, LINEAR), tn_special_chebyshev_polynomial_u_out_tst(a0, a1, a2));
+    CAMLreturn(Val_unit);
+}
+
+value ml_tn_special_shifted_chebyshev_polynomial_t_tt(value arguments) {
+    BEGIN;
+    IN(a0, handle_in, Field(arguments, 0));
+    IN(a1, handle_in, Field(arguments, 1));
+    result r0;
+    RUN(is_large(&c.work, LINEAR), tn_special_shifted_chebyshev_polynomial_t_tt(a0, a1, (void *)&r0));
+    CAMLreturn(tensor_out(&c, r0));
+}
+
+value ml_tn_special_shifted_chebyshev_polynomial_t_out_ttt(value arguments) {
+    BEGIN;
+    IN(a0, handle_in, Field(arguments, 0));
+    IN(a1, handle_in, Field(arguments, 1));
+    IN(a2, handle_in, Field(arguments, 2));
+    RUN(is_large(&c.work, LINEAR), tn_special_shifted_chebyshev_polynomial_t_out_ttt(a0, a1, a2));
     CAMLreturn(Val_unit);
 }
 

@@ -18,5 +18,5 @@ void set_state(uint64_t seed, uint64_t position = 0) const;
 /// Puts the state of a generator, which may be absent, in `map` under `name`.
 void save(const TensorMap &map, Text name) const;
 
-/// Restores what `tn_generator_save` saved.
+/// Restores what `save` saved.
 void load(const TensorMap &map, Text name) const;

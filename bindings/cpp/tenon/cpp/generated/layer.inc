@@ -48,9 +48,13 @@ static Layer multihead_attention(int64_t width, int64_t heads, double dropout = 
 /// Runs `layers` one after another. They are called "0", "1" and so on.
 static Layer sequential(List<Layer> layers);
 
-/// Like `tn_layer_sequential`, with a name for each. It also serves to gather the layers of a model with a forward pass
-/// of its own, for training, saving and loading.
+/// Like `sequential`, with a name for each.
 static Layer named(List<Text> names, List<Layer> layers);
+
+/// A layer of the caller's own, which is printed as `title`, and is trained, saved and moved as any other is.
+/// `forward` gets the inputs, then the parameters and then the buffers, which are others once the layer has been moved.
+/// It may call the inner `layers`. In evaluation mode `evaluate` runs in its place, unless that is absent.
+static Layer custom(Text title, const Function &forward, Maybe<TensorMap> parameters = std::nullopt, List<Text> names = {}, List<Layer> layers = {}, Maybe<TensorMap> buffers = std::nullopt, Maybe<Function> evaluate = std::nullopt);
 
 /// The first output for one input.
 Tensor forward(const Tensor &input) const;
@@ -76,3 +80,20 @@ void save(const TensorMap &map, Text prefix = "") const;
 /// Takes the values of the tensors of `map` whose names begin with `prefix`. One that is missing, unexpected or
 /// misshapen is named, and then nothing is loaded. Only batch normalization's count of batches may be missing.
 void load(const TensorMap &map, Text prefix = "") const;
+
+/// Like `load`, but it loads what both have. It gives the layer's tensors that the map lacks, and the map's that
+/// the layer lacks. A misshapen tensor is still an error.
+std::tuple<TensorMap, TensorMap> load_partly(const TensorMap &map, Text prefix = "") const;
+
+/// Moves the parameters, their gradients and the buffers to `device`: all of them, or none. Those that move are new
+/// tensors, so an optimizer that was made before refuses to step.
+void move(Device device) const;
+
+/// Like `move`, to a float dtype. Tensors that are not floats stay as they are.
+void cast(DType dtype) const;
+
+/// The inner layer at a dotted path, such as "encoder.0".
+Layer child(Text path) const;
+
+/// The layer and those inside it, as a tree.
+std::string to_string() const;

@@ -18,11 +18,21 @@ void step() const;
 /// Clears the parameters' gradients, which frees them.
 void zero_grad() const;
 
-/// The rate of the next step.
+/// The rate of the next step, in group 0.
 double learning_rate() const;
 
-/// Sets the rate that the schedule starts from.
+/// Sets the rate that the schedule starts from, in group 0.
 void set_learning_rate(double rate) const;
+
+/// Adds parameters with a rate and a weight decay of their own, and gives the number of their group. The first parameters
+/// are group 0. All groups share the method and the schedule.
+int64_t add_group(const TensorMap &parameters, double rate, double weight_decay = 0.0) const;
+
+/// The rate of a group in the next step.
+double group_rate(int64_t group) const;
+
+/// Sets the rate that the schedule starts from, in a group.
+void set_group_rate(int64_t group, double rate) const;
 
 /// Makes the rate rise in a line over the first `steps` steps. A decay starts after them.
 void set_warm_up(int64_t steps) const;
@@ -33,8 +43,13 @@ void set_step_decay(int64_t period, double factor) const;
 /// Lowers the rate to `floor` along half a cosine over `steps` steps, and leaves it there.
 void set_cosine_decay(int64_t steps, double floor = 0.0) const;
 
-/// Adds copies of the step counts, the base rate and the moments to `map`, with `prefix` before their names.
+/// Adds copies of the step counts, the base rates and the moments to `map`, with `prefix` before their names.
 void save(const TensorMap &map, Text prefix = "") const;
 
-/// Restores what `tn_optimizer_save` saved, or else nothing. The method and the schedule are this optimizer's own.
+/// Restores what `save` saved, or else nothing. The method and the schedule are this optimizer's own.
 void load(const TensorMap &map, Text prefix = "") const;
+
+/// Takes the moments and step counts from the `state_dict` of a PyTorch optimizer of the same method, or else nothing.
+/// After `prefix` they are called "state.0.exp_avg" and so on, by the parameters' order. Rates and other settings are no
+/// tensors, and stay this optimizer's own.
+void load_pytorch(const TensorMap &map, Text prefix = "") const;

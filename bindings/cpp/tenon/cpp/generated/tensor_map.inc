@@ -6,7 +6,7 @@ explicit TensorMap();
 /// Adds a tensor, or puts it in the place of the one of that name.
 void set(Text name, const Tensor &tensor) const;
 
-/// A new handle to the tensor called `name`. A missing name is `TN_ERR_INDEX`.
+/// The tensor called `name`. A missing name is an index error.
 Tensor get(Text name) const;
 
 /// How many tensors the map holds.

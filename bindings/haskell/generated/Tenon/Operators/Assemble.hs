@@ -2,7 +2,7 @@
 {-# LANGUAGE FlexibleContexts, MonoLocalBinds, NoImplicitPrelude #-}
 {-# OPTIONS_GHC -O0 #-}
 
--- | The family @assemble@.
+-- | Joining, padding and repeating.
 module Tenon.Operators.Assemble (
   cartesianProd,
   combinations,
@@ -59,7 +59,7 @@ module Tenon.Operators.Assemble (
   diagonalScatter,
   diagonalScatterWith,
   asStridedScatter,
-  asStridedScatterWith
+  asStridedScatterWith,
 ) where
 
 import Tenon.Internal.Binding
@@ -76,16 +76,16 @@ combinations a0 = combinationsWith a0 (2) False
 
 -- | A row for each way to take @r@ elements of the vector @input@, in their order.
 --
--- Takes @input@, @r@, @with_replacement@.
+-- Takes @input@, @r@, @withReplacement@.
 combinationsWith :: Tensor -> Int -> Bool -> Tensor
 combinationsWith a0 a1 a2 = compute c_tn_combinations_tlb (tensorIn a0 <> intIn a1 <> boolIn a2) handleOut
 foreign import ccall "&hs_tn_combinations_tlb" c_tn_combinations_tlb :: Stub
 
--- | @tensors@ side by side along @dim@, in their common dtype. A tensor of the shape @[0]@ fits any other.
+-- | @tensors@ side by side along @dim@, in their common dtype. A tensor of the shape @\[0\]@ fits any other.
 cat :: [Tensor] -> Tensor
 cat a0 = catWith a0 (0)
 
--- | @tensors@ side by side along @dim@, in their common dtype. A tensor of the shape @[0]@ fits any other.
+-- | @tensors@ side by side along @dim@, in their common dtype. A tensor of the shape @\[0\]@ fits any other.
 --
 -- Takes @tensors@, @dim@.
 catWith :: [Tensor] -> Int -> Tensor
@@ -113,7 +113,7 @@ vstack :: [Tensor] -> Tensor
 vstack a0 = compute c_tn_vstack_l (tensorsIn a0) handleOut
 foreign import ccall "&hs_tn_vstack_l" c_tn_vstack_l :: Stub
 
--- | @tensors@ along dimension 2, each shaped as by @atleast_3d@.
+-- | @tensors@ along dimension 2, each shaped as by @atleast3d@.
 dstack :: [Tensor] -> Tensor
 dstack a0 = compute c_tn_dstack_l (tensorsIn a0) handleOut
 foreign import ccall "&hs_tn_dstack_l" c_tn_dstack_l :: Stub
@@ -219,7 +219,7 @@ padWith :: Tensor -> [Int] -> String -> Maybe Double -> Tensor
 padWith a0 a1 a2 a3 = compute c_tn_pad_tlsd (tensorIn a0 <> intsIn a1 <> textIn a2 <> pointerIn floatIn a3) handleOut
 foreign import ccall "&hs_tn_pad_tlsd" c_tn_pad_tlsd :: Stub
 
--- | @input@, @[N, C, W]@ with or without @N@, with margins that mirror it.
+-- | @input@, @\[N, C, W\]@ with or without @N@, with margins that mirror it.
 -- @padding@ is left and right.
 --
 -- Takes @input@, @padding@.
@@ -227,7 +227,7 @@ reflectionPad1d :: Tensor -> [Int] -> Tensor
 reflectionPad1d a0 a1 = compute c_tn_reflection_pad1d_tl (tensorIn a0 <> intsIn a1) handleOut
 foreign import ccall "&hs_tn_reflection_pad1d_tl" c_tn_reflection_pad1d_tl :: Stub
 
--- | @input@, @[N, C, H, W]@ with or without @N@, with margins that mirror it.
+-- | @input@, @\[N, C, H, W\]@ with or without @N@, with margins that mirror it.
 -- @padding@ is left, right, top and bottom.
 --
 -- Takes @input@, @padding@.
@@ -235,7 +235,7 @@ reflectionPad2d :: Tensor -> [Int] -> Tensor
 reflectionPad2d a0 a1 = compute c_tn_reflection_pad2d_tl (tensorIn a0 <> intsIn a1) handleOut
 foreign import ccall "&hs_tn_reflection_pad2d_tl" c_tn_reflection_pad2d_tl :: Stub
 
--- | @input@, @[N, C, D, H, W]@ with or without @N@, with margins that mirror it.
+-- | @input@, @\[N, C, D, H, W\]@ with or without @N@, with margins that mirror it.
 -- @padding@ is left, right, top, bottom, front and back.
 --
 -- Takes @input@, @padding@.
@@ -243,7 +243,7 @@ reflectionPad3d :: Tensor -> [Int] -> Tensor
 reflectionPad3d a0 a1 = compute c_tn_reflection_pad3d_tl (tensorIn a0 <> intsIn a1) handleOut
 foreign import ccall "&hs_tn_reflection_pad3d_tl" c_tn_reflection_pad3d_tl :: Stub
 
--- | @input@, @[N, C, W]@ with or without @N@, with margins that repeat its edges.
+-- | @input@, @\[N, C, W\]@ with or without @N@, with margins that repeat its edges.
 -- @padding@ is left and right.
 --
 -- Takes @input@, @padding@.
@@ -251,7 +251,7 @@ replicationPad1d :: Tensor -> [Int] -> Tensor
 replicationPad1d a0 a1 = compute c_tn_replication_pad1d_tl (tensorIn a0 <> intsIn a1) handleOut
 foreign import ccall "&hs_tn_replication_pad1d_tl" c_tn_replication_pad1d_tl :: Stub
 
--- | @input@, @[N, C, H, W]@ with or without @N@, with margins that repeat its edges.
+-- | @input@, @\[N, C, H, W\]@ with or without @N@, with margins that repeat its edges.
 -- @padding@ is left, right, top and bottom.
 --
 -- Takes @input@, @padding@.
@@ -259,7 +259,7 @@ replicationPad2d :: Tensor -> [Int] -> Tensor
 replicationPad2d a0 a1 = compute c_tn_replication_pad2d_tl (tensorIn a0 <> intsIn a1) handleOut
 foreign import ccall "&hs_tn_replication_pad2d_tl" c_tn_replication_pad2d_tl :: Stub
 
--- | @input@, @[N, C, D, H, W]@ with or without @N@, with margins that repeat its edges.
+-- | @input@, @\[N, C, D, H, W\]@ with or without @N@, with margins that repeat its edges.
 -- @padding@ is left, right, top, bottom, front and back.
 --
 -- Takes @input@, @padding@.
@@ -325,16 +325,16 @@ tile a0 a1 = compute c_tn_tile_tl (tensorIn a0 <> intsIn a1) handleOut
 foreign import ccall "&hs_tn_tile_tl" c_tn_tile_tl :: Stub
 
 -- | Each slice along @dim@, @repeats@ times in a row. Without @dim@, each element of the flattened input.
--- @output_size@, if given, must be the result\'s size along that dimension.
+-- @outputSize@, if given, must be the result\'s size along that dimension.
 --
 -- Takes @input@, @repeats@.
 repeatInterleave :: Tensor -> Int -> Tensor
 repeatInterleave a0 a1 = repeatInterleaveWith a0 a1 Nothing Nothing
 
 -- | Each slice along @dim@, @repeats@ times in a row. Without @dim@, each element of the flattened input.
--- @output_size@, if given, must be the result\'s size along that dimension.
+-- @outputSize@, if given, must be the result\'s size along that dimension.
 --
--- Takes @input@, @repeats@, @dim@, @output_size@.
+-- Takes @input@, @repeats@, @dim@, @outputSize@.
 repeatInterleaveWith :: Tensor -> Int -> Maybe Int -> Maybe Int -> Tensor
 repeatInterleaveWith a0 a1 a2 a3 = compute c_tn_repeat_interleave_tlll (tensorIn a0 <> intIn a1 <> pointerIn intIn a2 <> pointerIn intIn a3) handleOut
 foreign import ccall "&hs_tn_repeat_interleave_tlll" c_tn_repeat_interleave_tlll :: Stub
@@ -347,7 +347,7 @@ repeatInterleaveTensor a0 a1 = repeatInterleaveTensorWith a0 a1 Nothing Nothing
 
 -- | Each slice along @dim@, as many times in a row as its entry in @repeats@ says. One entry may stand for all.
 --
--- Takes @input@, @repeats@, @dim@, @output_size@.
+-- Takes @input@, @repeats@, @dim@, @outputSize@.
 repeatInterleaveTensorWith :: Tensor -> Tensor -> Maybe Int -> Maybe Int -> Tensor
 repeatInterleaveTensorWith a0 a1 a2 a3 = compute c_tn_repeat_interleave_ttll (tensorIn a0 <> tensorIn a1 <> pointerIn intIn a2 <> pointerIn intIn a3) handleOut
 foreign import ccall "&hs_tn_repeat_interleave_ttll" c_tn_repeat_interleave_ttll :: Stub
@@ -358,7 +358,7 @@ repeatInterleaveIndices a0 = repeatInterleaveIndicesWith a0 Nothing
 
 -- | Each index of the i32 or i64 vector @repeats@, as many times in a row as its entry says.
 --
--- Takes @repeats@, @output_size@.
+-- Takes @repeats@, @outputSize@.
 repeatInterleaveIndicesWith :: Tensor -> Maybe Int -> Tensor
 repeatInterleaveIndicesWith a0 a1 = compute c_tn_repeat_interleave_tl (tensorIn a0 <> pointerIn intIn a1) handleOut
 foreign import ccall "&hs_tn_repeat_interleave_tl" c_tn_repeat_interleave_tl :: Stub
@@ -409,15 +409,15 @@ diagonalScatterWith :: Tensor -> Tensor -> Int -> Int -> Int -> Tensor
 diagonalScatterWith a0 a1 a2 a3 a4 = compute c_tn_diagonal_scatter_ttlll (tensorIn a0 <> tensorIn a1 <> intIn a2 <> intIn a3 <> intIn a4) handleOut
 foreign import ccall "&hs_tn_diagonal_scatter_ttlll" c_tn_diagonal_scatter_ttlll :: Stub
 
--- | A copy of @input@ with @src@ in place of the part that @as_strided@ gives.
+-- | A copy of @input@ with @src@ in place of the part that @asStrided@ gives.
 --
 -- Takes @input@, @src@, @size@, @stride@.
 asStridedScatter :: Tensor -> Tensor -> [Int] -> [Int] -> Tensor
 asStridedScatter a0 a1 a2 a3 = asStridedScatterWith a0 a1 a2 a3 Nothing
 
--- | A copy of @input@ with @src@ in place of the part that @as_strided@ gives.
+-- | A copy of @input@ with @src@ in place of the part that @asStrided@ gives.
 --
--- Takes @input@, @src@, @size@, @stride@, @storage_offset@.
+-- Takes @input@, @src@, @size@, @stride@, @storageOffset@.
 asStridedScatterWith :: Tensor -> Tensor -> [Int] -> [Int] -> Maybe Int -> Tensor
 asStridedScatterWith a0 a1 a2 a3 a4 = compute c_tn_as_strided_scatter_ttlll (tensorIn a0 <> tensorIn a1 <> intsIn a2 <> intsIn a3 <> pointerIn intIn a4) handleOut
 foreign import ccall "&hs_tn_as_strided_scatter_ttlll" c_tn_as_strided_scatter_ttlll :: Stub

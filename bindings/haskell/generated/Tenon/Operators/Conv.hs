@@ -2,7 +2,7 @@
 {-# LANGUAGE FlexibleContexts, MonoLocalBinds, NoImplicitPrelude #-}
 {-# OPTIONS_GHC -O0 #-}
 
--- | The family @conv@.
+-- | Convolution, pooling and resizing.
 module Tenon.Operators.Conv (
   adaptiveAvgPool1d,
   adaptiveMaxPool1d,
@@ -67,177 +67,177 @@ module Tenon.Operators.Conv (
   col2im,
   convTbc,
   convTbcWith,
-  convTbcBackward
+  convTbcBackward,
 ) where
 
 import Tenon.Internal.Binding
 
--- | The mean of each of @output_size@ parts of @input@, @[N, C, L]@ or @[C, L]@.
+-- | The mean of each of @outputSize@ parts of @input@, @\[N, C, L\]@ or @\[C, L\]@.
 -- Of @n@ parts of a length @l@, part @i@ runs from @floor(i l \/ n)@ up to @ceil((i + 1) l \/ n)@.
 --
--- Takes @input@, @output_size@.
+-- Takes @input@, @outputSize@.
 adaptiveAvgPool1d :: Tensor -> [Int] -> Tensor
 adaptiveAvgPool1d a0 a1 = compute c_tn_adaptive_avg_pool1d_tl (tensorIn a0 <> intsIn a1) handleOut
 foreign import ccall "&hs_tn_adaptive_avg_pool1d_tl" c_tn_adaptive_avg_pool1d_tl :: Stub
 
--- | The largest element of each part that @adaptive_avg_pool1d@ averages, and its row-major index within its channel.
+-- | The largest element of each part that @adaptiveAvgPool1d@ averages, and its row-major index within its channel.
 --
--- Takes @input@, @output_size@.
+-- Takes @input@, @outputSize@.
 adaptiveMaxPool1d :: Tensor -> [Int] -> (Tensor, Tensor)
 adaptiveMaxPool1d a0 a1 = compute c_tn_adaptive_max_pool1d_tl (tensorIn a0 <> intsIn a1) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_adaptive_max_pool1d_tl" c_tn_adaptive_max_pool1d_tl :: Stub
 
--- | The mean of each of @output_size@ parts of @input@, @[N, C, H, W]@ or @[C, H, W]@.
+-- | The mean of each of @outputSize@ parts of @input@, @\[N, C, H, W\]@ or @\[C, H, W\]@.
 -- Of @n@ parts of a length @l@, part @i@ runs from @floor(i l \/ n)@ up to @ceil((i + 1) l \/ n)@.
 --
--- Takes @input@, @output_size@.
+-- Takes @input@, @outputSize@.
 adaptiveAvgPool2d :: Tensor -> [Int] -> Tensor
 adaptiveAvgPool2d a0 a1 = compute c_tn_adaptive_avg_pool2d_tl (tensorIn a0 <> intsIn a1) handleOut
 foreign import ccall "&hs_tn_adaptive_avg_pool2d_tl" c_tn_adaptive_avg_pool2d_tl :: Stub
 
--- | The largest element of each part that @adaptive_avg_pool2d@ averages, and its row-major index within its channel.
+-- | The largest element of each part that @adaptiveAvgPool2d@ averages, and its row-major index within its channel.
 --
--- Takes @input@, @output_size@.
+-- Takes @input@, @outputSize@.
 adaptiveMaxPool2d :: Tensor -> [Int] -> (Tensor, Tensor)
 adaptiveMaxPool2d a0 a1 = compute c_tn_adaptive_max_pool2d_tl (tensorIn a0 <> intsIn a1) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_adaptive_max_pool2d_tl" c_tn_adaptive_max_pool2d_tl :: Stub
 
--- | The mean of each of @output_size@ parts of @input@, @[N, C, D, H, W]@ or @[C, D, H, W]@.
+-- | The mean of each of @outputSize@ parts of @input@, @\[N, C, D, H, W\]@ or @\[C, D, H, W\]@.
 -- Of @n@ parts of a length @l@, part @i@ runs from @floor(i l \/ n)@ up to @ceil((i + 1) l \/ n)@.
 --
--- Takes @input@, @output_size@.
+-- Takes @input@, @outputSize@.
 adaptiveAvgPool3d :: Tensor -> [Int] -> Tensor
 adaptiveAvgPool3d a0 a1 = compute c_tn_adaptive_avg_pool3d_tl (tensorIn a0 <> intsIn a1) handleOut
 foreign import ccall "&hs_tn_adaptive_avg_pool3d_tl" c_tn_adaptive_avg_pool3d_tl :: Stub
 
--- | The largest element of each part that @adaptive_avg_pool3d@ averages, and its row-major index within its channel.
+-- | The largest element of each part that @adaptiveAvgPool3d@ averages, and its row-major index within its channel.
 --
--- Takes @input@, @output_size@.
+-- Takes @input@, @outputSize@.
 adaptiveMaxPool3d :: Tensor -> [Int] -> (Tensor, Tensor)
 adaptiveMaxPool3d a0 a1 = compute c_tn_adaptive_max_pool3d_tl (tensorIn a0 <> intsIn a1) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_adaptive_max_pool3d_tl" c_tn_adaptive_max_pool3d_tl :: Stub
 
--- | The same as @adaptive_avg_pool2d@.
+-- | The same as @adaptiveAvgPool2d@.
 --
--- Takes @input@, @output_size@.
+-- Takes @input@, @outputSize@.
 _adaptiveAvgPool2d :: Tensor -> [Int] -> Tensor
 _adaptiveAvgPool2d a0 a1 = compute c_tn__adaptive_avg_pool2d_tl (tensorIn a0 <> intsIn a1) handleOut
 foreign import ccall "&hs_tn__adaptive_avg_pool2d_tl" c_tn__adaptive_avg_pool2d_tl :: Stub
 
--- | The same as @adaptive_avg_pool3d@.
+-- | The same as @adaptiveAvgPool3d@.
 --
--- Takes @input@, @output_size@.
+-- Takes @input@, @outputSize@.
 _adaptiveAvgPool3d :: Tensor -> [Int] -> Tensor
 _adaptiveAvgPool3d a0 a1 = compute c_tn__adaptive_avg_pool3d_tl (tensorIn a0 <> intsIn a1) handleOut
 foreign import ccall "&hs_tn__adaptive_avg_pool3d_tl" c_tn__adaptive_avg_pool3d_tl :: Stub
 
--- | The gradient of the input of @adaptive_avg_pool2d@, from that of its result.
+-- | The gradient of the input of @adaptiveAvgPool2d@, from that of its result.
 --
--- Takes @grad_output@, @input@.
+-- Takes @gradOutput@, @input@.
 _adaptiveAvgPool2dBackward :: Tensor -> Tensor -> Tensor
 _adaptiveAvgPool2dBackward a0 a1 = compute c_tn__adaptive_avg_pool2d_backward_tt (tensorIn a0 <> tensorIn a1) handleOut
 foreign import ccall "&hs_tn__adaptive_avg_pool2d_backward_tt" c_tn__adaptive_avg_pool2d_backward_tt :: Stub
 
--- | The mean of each window over @input@, @[N, C, L]@ or @[C, L]@, placed as in @max_pool1d@.
--- Padding counts as zeros if @count_include_pad@ is set.
+-- | The mean of each window over @input@, @\[N, C, L\]@ or @\[C, L\]@, placed as in @maxPool1d@.
+-- Padding counts as zeros if @countIncludePad@ is set.
 --
--- Takes @input@, @kernel_size@.
+-- Takes @input@, @kernelSize@.
 avgPool1d :: Tensor -> [Int] -> Tensor
 avgPool1d a0 a1 = avgPool1dWith a0 a1 [] [0] False True
 
--- | The mean of each window over @input@, @[N, C, L]@ or @[C, L]@, placed as in @max_pool1d@.
--- Padding counts as zeros if @count_include_pad@ is set.
+-- | The mean of each window over @input@, @\[N, C, L\]@ or @\[C, L\]@, placed as in @maxPool1d@.
+-- Padding counts as zeros if @countIncludePad@ is set.
 --
--- Takes @input@, @kernel_size@, @stride@, @padding@, @ceil_mode@, @count_include_pad@.
+-- Takes @input@, @kernelSize@, @stride@, @padding@, @ceilMode@, @countIncludePad@.
 avgPool1dWith :: Tensor -> [Int] -> [Int] -> [Int] -> Bool -> Bool -> Tensor
 avgPool1dWith a0 a1 a2 a3 a4 a5 = compute c_tn_avg_pool1d_tlllbb (tensorIn a0 <> intsIn a1 <> intsIn a2 <> intsIn a3 <> boolIn a4 <> boolIn a5) handleOut
 foreign import ccall "&hs_tn_avg_pool1d_tlllbb" c_tn_avg_pool1d_tlllbb :: Stub
 
--- | The mean of each window over @input@, @[N, C, H, W]@ or @[C, H, W]@, placed as in @max_pool2d@.
--- Padding counts as zeros if @count_include_pad@ is set. @divisor_override@ replaces the count.
+-- | The mean of each window over @input@, @\[N, C, H, W\]@ or @\[C, H, W\]@, placed as in @maxPool2d@.
+-- Padding counts as zeros if @countIncludePad@ is set. @divisorOverride@ replaces the count.
 --
--- Takes @input@, @kernel_size@.
+-- Takes @input@, @kernelSize@.
 avgPool2d :: Tensor -> [Int] -> Tensor
 avgPool2d a0 a1 = avgPool2dWith a0 a1 [] [0] False True Nothing
 
--- | The mean of each window over @input@, @[N, C, H, W]@ or @[C, H, W]@, placed as in @max_pool2d@.
--- Padding counts as zeros if @count_include_pad@ is set. @divisor_override@ replaces the count.
+-- | The mean of each window over @input@, @\[N, C, H, W\]@ or @\[C, H, W\]@, placed as in @maxPool2d@.
+-- Padding counts as zeros if @countIncludePad@ is set. @divisorOverride@ replaces the count.
 --
--- Takes @input@, @kernel_size@, @stride@, @padding@, @ceil_mode@, @count_include_pad@, @divisor_override@.
+-- Takes @input@, @kernelSize@, @stride@, @padding@, @ceilMode@, @countIncludePad@, @divisorOverride@.
 avgPool2dWith :: Tensor -> [Int] -> [Int] -> [Int] -> Bool -> Bool -> Maybe Int -> Tensor
 avgPool2dWith a0 a1 a2 a3 a4 a5 a6 = compute c_tn_avg_pool2d_tlllbbl (tensorIn a0 <> intsIn a1 <> intsIn a2 <> intsIn a3 <> boolIn a4 <> boolIn a5 <> pointerIn intIn a6) handleOut
 foreign import ccall "&hs_tn_avg_pool2d_tlllbbl" c_tn_avg_pool2d_tlllbbl :: Stub
 
--- | The mean of each window over @input@, @[N, C, D, H, W]@ or @[C, D, H, W]@, placed as in @max_pool3d@.
--- Padding counts as zeros if @count_include_pad@ is set. @divisor_override@ replaces the count.
+-- | The mean of each window over @input@, @\[N, C, D, H, W\]@ or @\[C, D, H, W\]@, placed as in @maxPool3d@.
+-- Padding counts as zeros if @countIncludePad@ is set. @divisorOverride@ replaces the count.
 --
--- Takes @input@, @kernel_size@.
+-- Takes @input@, @kernelSize@.
 avgPool3d :: Tensor -> [Int] -> Tensor
 avgPool3d a0 a1 = avgPool3dWith a0 a1 [] [0] False True Nothing
 
--- | The mean of each window over @input@, @[N, C, D, H, W]@ or @[C, D, H, W]@, placed as in @max_pool3d@.
--- Padding counts as zeros if @count_include_pad@ is set. @divisor_override@ replaces the count.
+-- | The mean of each window over @input@, @\[N, C, D, H, W\]@ or @\[C, D, H, W\]@, placed as in @maxPool3d@.
+-- Padding counts as zeros if @countIncludePad@ is set. @divisorOverride@ replaces the count.
 --
--- Takes @input@, @kernel_size@, @stride@, @padding@, @ceil_mode@, @count_include_pad@, @divisor_override@.
+-- Takes @input@, @kernelSize@, @stride@, @padding@, @ceilMode@, @countIncludePad@, @divisorOverride@.
 avgPool3dWith :: Tensor -> [Int] -> [Int] -> [Int] -> Bool -> Bool -> Maybe Int -> Tensor
 avgPool3dWith a0 a1 a2 a3 a4 a5 a6 = compute c_tn_avg_pool3d_tlllbbl (tensorIn a0 <> intsIn a1 <> intsIn a2 <> intsIn a3 <> boolIn a4 <> boolIn a5 <> pointerIn intIn a6) handleOut
 foreign import ccall "&hs_tn_avg_pool3d_tlllbbl" c_tn_avg_pool3d_tlllbbl :: Stub
 
--- | The gradient of the input of @avg_pool2d@, from that of its result.
+-- | The gradient of the input of @avgPool2d@, from that of its result.
 --
--- Takes @grad_output@, @input@, @kernel_size@, @stride@, @padding@, @ceil_mode@, @count_include_pad@, @divisor_override@.
+-- Takes @gradOutput@, @input@, @kernelSize@, @stride@, @padding@, @ceilMode@, @countIncludePad@, @divisorOverride@.
 avgPool2dBackward :: Tensor -> Tensor -> [Int] -> [Int] -> [Int] -> Bool -> Bool -> Maybe Int -> Tensor
 avgPool2dBackward a0 a1 a2 a3 a4 a5 a6 a7 = compute c_tn_avg_pool2d_backward_ttlllbbl (tensorIn a0 <> tensorIn a1 <> intsIn a2 <> intsIn a3 <> intsIn a4 <> boolIn a5 <> boolIn a6 <> pointerIn intIn a7) handleOut
 foreign import ccall "&hs_tn_avg_pool2d_backward_ttlllbbl" c_tn_avg_pool2d_backward_ttlllbbl :: Stub
 
--- | The gradients of the input, weight and bias of a @convolution@ whose result has the gradient @grad_output@.
--- Those that @output_mask@ does not ask for are absent. @bias_sizes@ is ignored.
+-- | The gradients of the input, weight and bias of a @convolution@ whose result has the gradient @gradOutput@.
+-- Those that @outputMask@ does not ask for are absent. @biasSizes@ is ignored.
 --
--- Takes @grad_output@, @input@, @weight@, @bias_sizes@, @stride@, @padding@, @dilation@, @transposed@, @output_padding@, @groups@, @output_mask@.
+-- Takes @gradOutput@, @input@, @weight@, @biasSizes@, @stride@, @padding@, @dilation@, @transposed@, @outputPadding@, @groups@, @outputMask@.
 convolutionBackward :: Tensor -> Tensor -> Tensor -> Maybe [Int] -> [Int] -> [Int] -> [Int] -> Bool -> [Int] -> Int -> [Bool] -> (Maybe Tensor, Maybe Tensor, Maybe Tensor)
 convolutionBackward a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 = compute c_tn_convolution_backward_tttllllblla (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> orNoList intsIn a3 <> intsIn a4 <> intsIn a5 <> intsIn a6 <> boolIn a7 <> intsIn a8 <> intIn a9 <> boolsIn a10) (tuple3 maybeTensorOut maybeTensorOut maybeTensorOut)
 foreign import ccall "&hs_tn_convolution_backward_tttllllblla" c_tn_convolution_backward_tttllllblla :: Stub
 
--- | @convolution_backward@ without @bias_sizes@.
+-- | @convolutionBackward@ without @biasSizes@.
 --
--- Takes @grad_output@, @input@, @weight@, @stride@, @padding@, @dilation@, @transposed@, @output_padding@, @groups@, @output_mask@.
+-- Takes @gradOutput@, @input@, @weight@, @stride@, @padding@, @dilation@, @transposed@, @outputPadding@, @groups@, @outputMask@.
 convolutionBackwardOverrideable :: Tensor -> Tensor -> Tensor -> [Int] -> [Int] -> [Int] -> Bool -> [Int] -> Int -> [Bool] -> (Maybe Tensor, Maybe Tensor, Maybe Tensor)
 convolutionBackwardOverrideable a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 = compute c_tn_convolution_backward_overrideable_tttlllblla (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> intsIn a3 <> intsIn a4 <> intsIn a5 <> boolIn a6 <> intsIn a7 <> intIn a8 <> boolsIn a9) (tuple3 maybeTensorOut maybeTensorOut maybeTensorOut)
 foreign import ccall "&hs_tn_convolution_backward_overrideable_tttlllblla" c_tn_convolution_backward_overrideable_tttlllblla :: Stub
 
--- | The gradients of the @grad_output@, @input@ and @weight@ of @convolution_backward@, from those of its results.
--- Each is absent if none of the given gradients reaches it. As in PyTorch, @output_mask@ has no effect.
+-- | The gradients of the @gradOutput@, @input@ and @weight@ of @convolutionBackward@, from those of its results.
+-- Each is absent if none of the given gradients reaches it. As in PyTorch, @outputMask@ has no effect.
 --
--- Takes @grad_grad_input@, @grad_grad_weight@, @grad_grad_bias@, @grad_output@, @weight@, @input@, @stride@, @padding@, @dilation@, @transposed@, @output_padding@, @groups@, @output_mask@.
+-- Takes @gradGradInput@, @gradGradWeight@, @gradGradBias@, @gradOutput@, @weight@, @input@, @stride@, @padding@, @dilation@, @transposed@, @outputPadding@, @groups@, @outputMask@.
 _convolutionDoubleBackward :: Maybe Tensor -> Maybe Tensor -> Maybe Tensor -> Tensor -> Tensor -> Tensor -> [Int] -> [Int] -> [Int] -> Bool -> [Int] -> Int -> [Bool] -> (Maybe Tensor, Maybe Tensor, Maybe Tensor)
 _convolutionDoubleBackward a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 a11 a12 = compute c_tn__convolution_double_backward_ttttttlllblla (orNull tensorIn a0 <> orNull tensorIn a1 <> orNull tensorIn a2 <> tensorIn a3 <> tensorIn a4 <> tensorIn a5 <> intsIn a6 <> intsIn a7 <> intsIn a8 <> boolIn a9 <> intsIn a10 <> intIn a11 <> boolsIn a12) (tuple3 maybeTensorOut maybeTensorOut maybeTensorOut)
 foreign import ccall "&hs_tn__convolution_double_backward_ttttttlllblla" c_tn__convolution_double_backward_ttttttlllblla :: Stub
 
--- | The convolution of @input@, @[N, C, ..]@, over 1 to 3 dimensions. @weight@ is @[M, C \/ groups, ..]@, or
--- @[C, M \/ groups, ..]@ if @transposed@. As in every neural network, the kernel is not flipped.
+-- | The convolution of @input@, @\[N, C, ..\]@, over 1 to 3 dimensions. @weight@ is @\[M, C \/ groups, ..\]@, or
+-- @\[C, M \/ groups, ..\]@ if @transposed@. As in every neural network, the kernel is not flipped.
 --
--- Takes @input@, @weight@, @bias@, @stride@, @padding@, @dilation@, @transposed@, @output_padding@, @groups@.
+-- Takes @input@, @weight@, @bias@, @stride@, @padding@, @dilation@, @transposed@, @outputPadding@, @groups@.
 convolution :: Tensor -> Tensor -> Maybe Tensor -> [Int] -> [Int] -> [Int] -> Bool -> [Int] -> Int -> Tensor
 convolution a0 a1 a2 a3 a4 a5 a6 a7 a8 = compute c_tn_convolution_tttlllbll (tensorIn a0 <> tensorIn a1 <> orNull tensorIn a2 <> intsIn a3 <> intsIn a4 <> intsIn a5 <> boolIn a6 <> intsIn a7 <> intIn a8) handleOut
 foreign import ccall "&hs_tn_convolution_tttlllbll" c_tn_convolution_tttlllbll :: Stub
 
 -- | The same as @convolution@.
 --
--- Takes @input@, @weight@, @bias@, @stride@, @padding@, @dilation@, @transposed@, @output_padding@, @groups@.
+-- Takes @input@, @weight@, @bias@, @stride@, @padding@, @dilation@, @transposed@, @outputPadding@, @groups@.
 convolutionOverrideable :: Tensor -> Tensor -> Maybe Tensor -> [Int] -> [Int] -> [Int] -> Bool -> [Int] -> Int -> Tensor
 convolutionOverrideable a0 a1 a2 a3 a4 a5 a6 a7 a8 = compute c_tn_convolution_overrideable_tttlllbll (tensorIn a0 <> tensorIn a1 <> orNull tensorIn a2 <> intsIn a3 <> intsIn a4 <> intsIn a5 <> boolIn a6 <> intsIn a7 <> intIn a8) handleOut
 foreign import ccall "&hs_tn_convolution_overrideable_tttlllbll" c_tn_convolution_overrideable_tttlllbll :: Stub
 
 -- | @convolution@, with four tuning flags that are ignored.
 --
--- Takes @input@, @weight@, @bias@, @stride@, @padding@, @dilation@, @transposed@, @output_padding@, @groups@, @benchmark@, @deterministic@, @cudnn_enabled@, @allow_tf32@.
+-- Takes @input@, @weight@, @bias@, @stride@, @padding@, @dilation@, @transposed@, @outputPadding@, @groups@, @benchmark@, @deterministic@, @cudnnEnabled@, @allowTf32@.
 _convolution :: Tensor -> Tensor -> Maybe Tensor -> [Int] -> [Int] -> [Int] -> Bool -> [Int] -> Int -> Bool -> Bool -> Bool -> Bool -> Tensor
 _convolution a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 a11 a12 = compute c_tn__convolution_tttlllbllbbbb (tensorIn a0 <> tensorIn a1 <> orNull tensorIn a2 <> intsIn a3 <> intsIn a4 <> intsIn a5 <> boolIn a6 <> intsIn a7 <> intIn a8 <> boolIn a9 <> boolIn a10 <> boolIn a11 <> boolIn a12) handleOut
 foreign import ccall "&hs_tn__convolution_tttlllbllbbbb" c_tn__convolution_tttlllbllbbbb :: Stub
 
 -- | @convolution@, with three tuning flags that are ignored.
 --
--- Takes @input@, @weight@, @bias@, @stride@, @padding@, @dilation@, @transposed@, @output_padding@, @groups@, @benchmark@, @deterministic@, @cudnn_enabled@.
+-- Takes @input@, @weight@, @bias@, @stride@, @padding@, @dilation@, @transposed@, @outputPadding@, @groups@, @benchmark@, @deterministic@, @cudnnEnabled@.
 _convolutionDeprecated :: Tensor -> Tensor -> Maybe Tensor -> [Int] -> [Int] -> [Int] -> Bool -> [Int] -> Int -> Bool -> Bool -> Bool -> Tensor
 _convolutionDeprecated a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 a11 = compute c_tn__convolution_tttlllbllbbb (tensorIn a0 <> tensorIn a1 <> orNull tensorIn a2 <> intsIn a3 <> intsIn a4 <> intsIn a5 <> boolIn a6 <> intsIn a7 <> intIn a8 <> boolIn a9 <> boolIn a10 <> boolIn a11) handleOut
 foreign import ccall "&hs_tn__convolution_tttlllbllbbb" c_tn__convolution_tttlllbllbbb :: Stub
@@ -250,15 +250,15 @@ _convolutionMode :: Tensor -> Tensor -> Maybe Tensor -> [Int] -> String -> [Int]
 _convolutionMode a0 a1 a2 a3 a4 a5 a6 = compute c_tn__convolution_mode_tttlsll (tensorIn a0 <> tensorIn a1 <> orNull tensorIn a2 <> intsIn a3 <> textIn a4 <> intsIn a5 <> intIn a6) handleOut
 foreign import ccall "&hs_tn__convolution_mode_tttlsll" c_tn__convolution_mode_tttlsll :: Stub
 
--- | The convolution of @input@, @[N, C, L]@ or @[C, L]@, with @weight@, @[M, C \/ groups, kL]@,
--- plus @bias@, @[M]@. @padding@ zeros are added on both sides.
+-- | The convolution of @input@, @\[N, C, L\]@ or @\[C, L\]@, with @weight@, @\[M, C \/ groups, kL\]@,
+-- plus @bias@, @\[M\]@. @padding@ zeros are added on both sides.
 --
 -- Takes @input@, @weight@.
 conv1d :: Tensor -> Tensor -> Tensor
 conv1d a0 a1 = conv1dWith a0 a1 Nothing [1] [0] [1] (1)
 
--- | The convolution of @input@, @[N, C, L]@ or @[C, L]@, with @weight@, @[M, C \/ groups, kL]@,
--- plus @bias@, @[M]@. @padding@ zeros are added on both sides.
+-- | The convolution of @input@, @\[N, C, L\]@ or @\[C, L\]@, with @weight@, @\[M, C \/ groups, kL\]@,
+-- plus @bias@, @\[M\]@. @padding@ zeros are added on both sides.
 --
 -- Takes @input@, @weight@, @bias@, @stride@, @padding@, @dilation@, @groups@.
 conv1dWith :: Tensor -> Tensor -> Maybe Tensor -> [Int] -> [Int] -> [Int] -> Int -> Tensor
@@ -280,30 +280,30 @@ conv1dPaddingWith :: Tensor -> Tensor -> Maybe Tensor -> [Int] -> String -> [Int
 conv1dPaddingWith a0 a1 a2 a3 a4 a5 a6 = compute c_tn_conv1d_tttlsll (tensorIn a0 <> tensorIn a1 <> orNull tensorIn a2 <> intsIn a3 <> textIn a4 <> intsIn a5 <> intIn a6) handleOut
 foreign import ccall "&hs_tn_conv1d_tttlsll" c_tn_conv1d_tttlsll :: Stub
 
--- | The adjoint of @conv1d@, with a @weight@ of @[C, M \/ groups, kL]@. @padding@ is cut from both sides of the
--- result, and @output_padding@ is added to its end.
+-- | The adjoint of @conv1d@, with a @weight@ of @\[C, M \/ groups, kL\]@. @padding@ is cut from both sides of the
+-- result, and @outputPadding@ is added to its end.
 --
 -- Takes @input@, @weight@.
 convTranspose1d :: Tensor -> Tensor -> Tensor
 convTranspose1d a0 a1 = convTranspose1dWith a0 a1 Nothing [1] [0] [0] (1) [1]
 
--- | The adjoint of @conv1d@, with a @weight@ of @[C, M \/ groups, kL]@. @padding@ is cut from both sides of the
--- result, and @output_padding@ is added to its end.
+-- | The adjoint of @conv1d@, with a @weight@ of @\[C, M \/ groups, kL\]@. @padding@ is cut from both sides of the
+-- result, and @outputPadding@ is added to its end.
 --
--- Takes @input@, @weight@, @bias@, @stride@, @padding@, @output_padding@, @groups@, @dilation@.
+-- Takes @input@, @weight@, @bias@, @stride@, @padding@, @outputPadding@, @groups@, @dilation@.
 convTranspose1dWith :: Tensor -> Tensor -> Maybe Tensor -> [Int] -> [Int] -> [Int] -> Int -> [Int] -> Tensor
 convTranspose1dWith a0 a1 a2 a3 a4 a5 a6 a7 = compute c_tn_conv_transpose1d_tttlllll (tensorIn a0 <> tensorIn a1 <> orNull tensorIn a2 <> intsIn a3 <> intsIn a4 <> intsIn a5 <> intIn a6 <> intsIn a7) handleOut
 foreign import ccall "&hs_tn_conv_transpose1d_tttlllll" c_tn_conv_transpose1d_tttlllll :: Stub
 
--- | The convolution of @input@, @[N, C, H, W]@ or @[C, H, W]@, with @weight@, @[M, C \/ groups, kH, kW]@,
--- plus @bias@, @[M]@. @padding@ zeros are added on both sides.
+-- | The convolution of @input@, @\[N, C, H, W\]@ or @\[C, H, W\]@, with @weight@, @\[M, C \/ groups, kH, kW\]@,
+-- plus @bias@, @\[M\]@. @padding@ zeros are added on both sides.
 --
 -- Takes @input@, @weight@.
 conv2d :: Tensor -> Tensor -> Tensor
 conv2d a0 a1 = conv2dWith a0 a1 Nothing [1] [0] [1] (1)
 
--- | The convolution of @input@, @[N, C, H, W]@ or @[C, H, W]@, with @weight@, @[M, C \/ groups, kH, kW]@,
--- plus @bias@, @[M]@. @padding@ zeros are added on both sides.
+-- | The convolution of @input@, @\[N, C, H, W\]@ or @\[C, H, W\]@, with @weight@, @\[M, C \/ groups, kH, kW\]@,
+-- plus @bias@, @\[M\]@. @padding@ zeros are added on both sides.
 --
 -- Takes @input@, @weight@, @bias@, @stride@, @padding@, @dilation@, @groups@.
 conv2dWith :: Tensor -> Tensor -> Maybe Tensor -> [Int] -> [Int] -> [Int] -> Int -> Tensor
@@ -325,30 +325,30 @@ conv2dPaddingWith :: Tensor -> Tensor -> Maybe Tensor -> [Int] -> String -> [Int
 conv2dPaddingWith a0 a1 a2 a3 a4 a5 a6 = compute c_tn_conv2d_tttlsll (tensorIn a0 <> tensorIn a1 <> orNull tensorIn a2 <> intsIn a3 <> textIn a4 <> intsIn a5 <> intIn a6) handleOut
 foreign import ccall "&hs_tn_conv2d_tttlsll" c_tn_conv2d_tttlsll :: Stub
 
--- | The adjoint of @conv2d@, with a @weight@ of @[C, M \/ groups, kH, kW]@. @padding@ is cut from both sides of the
--- result, and @output_padding@ is added to its end.
+-- | The adjoint of @conv2d@, with a @weight@ of @\[C, M \/ groups, kH, kW\]@. @padding@ is cut from both sides of the
+-- result, and @outputPadding@ is added to its end.
 --
 -- Takes @input@, @weight@.
 convTranspose2d :: Tensor -> Tensor -> Tensor
 convTranspose2d a0 a1 = convTranspose2dWith a0 a1 Nothing [1] [0] [0] (1) [1]
 
--- | The adjoint of @conv2d@, with a @weight@ of @[C, M \/ groups, kH, kW]@. @padding@ is cut from both sides of the
--- result, and @output_padding@ is added to its end.
+-- | The adjoint of @conv2d@, with a @weight@ of @\[C, M \/ groups, kH, kW\]@. @padding@ is cut from both sides of the
+-- result, and @outputPadding@ is added to its end.
 --
--- Takes @input@, @weight@, @bias@, @stride@, @padding@, @output_padding@, @groups@, @dilation@.
+-- Takes @input@, @weight@, @bias@, @stride@, @padding@, @outputPadding@, @groups@, @dilation@.
 convTranspose2dWith :: Tensor -> Tensor -> Maybe Tensor -> [Int] -> [Int] -> [Int] -> Int -> [Int] -> Tensor
 convTranspose2dWith a0 a1 a2 a3 a4 a5 a6 a7 = compute c_tn_conv_transpose2d_tttlllll (tensorIn a0 <> tensorIn a1 <> orNull tensorIn a2 <> intsIn a3 <> intsIn a4 <> intsIn a5 <> intIn a6 <> intsIn a7) handleOut
 foreign import ccall "&hs_tn_conv_transpose2d_tttlllll" c_tn_conv_transpose2d_tttlllll :: Stub
 
--- | The convolution of @input@, @[N, C, D, H, W]@ or @[C, D, H, W]@, with @weight@, @[M, C \/ groups, kD, kH, kW]@,
--- plus @bias@, @[M]@. @padding@ zeros are added on both sides.
+-- | The convolution of @input@, @\[N, C, D, H, W\]@ or @\[C, D, H, W\]@, with @weight@, @\[M, C \/ groups, kD, kH, kW\]@,
+-- plus @bias@, @\[M\]@. @padding@ zeros are added on both sides.
 --
 -- Takes @input@, @weight@.
 conv3d :: Tensor -> Tensor -> Tensor
 conv3d a0 a1 = conv3dWith a0 a1 Nothing [1] [0] [1] (1)
 
--- | The convolution of @input@, @[N, C, D, H, W]@ or @[C, D, H, W]@, with @weight@, @[M, C \/ groups, kD, kH, kW]@,
--- plus @bias@, @[M]@. @padding@ zeros are added on both sides.
+-- | The convolution of @input@, @\[N, C, D, H, W\]@ or @\[C, D, H, W\]@, with @weight@, @\[M, C \/ groups, kD, kH, kW\]@,
+-- plus @bias@, @\[M\]@. @padding@ zeros are added on both sides.
 --
 -- Takes @input@, @weight@, @bias@, @stride@, @padding@, @dilation@, @groups@.
 conv3dWith :: Tensor -> Tensor -> Maybe Tensor -> [Int] -> [Int] -> [Int] -> Int -> Tensor
@@ -370,165 +370,165 @@ conv3dPaddingWith :: Tensor -> Tensor -> Maybe Tensor -> [Int] -> String -> [Int
 conv3dPaddingWith a0 a1 a2 a3 a4 a5 a6 = compute c_tn_conv3d_tttlsll (tensorIn a0 <> tensorIn a1 <> orNull tensorIn a2 <> intsIn a3 <> textIn a4 <> intsIn a5 <> intIn a6) handleOut
 foreign import ccall "&hs_tn_conv3d_tttlsll" c_tn_conv3d_tttlsll :: Stub
 
--- | The adjoint of @conv3d@, with a @weight@ of @[C, M \/ groups, kD, kH, kW]@. @padding@ is cut from both sides of the
--- result, and @output_padding@ is added to its end.
+-- | The adjoint of @conv3d@, with a @weight@ of @\[C, M \/ groups, kD, kH, kW\]@. @padding@ is cut from both sides of the
+-- result, and @outputPadding@ is added to its end.
 --
 -- Takes @input@, @weight@.
 convTranspose3d :: Tensor -> Tensor -> Tensor
 convTranspose3d a0 a1 = convTranspose3dWith a0 a1 Nothing [1] [0] [0] (1) [1]
 
--- | The adjoint of @conv3d@, with a @weight@ of @[C, M \/ groups, kD, kH, kW]@. @padding@ is cut from both sides of the
--- result, and @output_padding@ is added to its end.
+-- | The adjoint of @conv3d@, with a @weight@ of @\[C, M \/ groups, kD, kH, kW\]@. @padding@ is cut from both sides of the
+-- result, and @outputPadding@ is added to its end.
 --
--- Takes @input@, @weight@, @bias@, @stride@, @padding@, @output_padding@, @groups@, @dilation@.
+-- Takes @input@, @weight@, @bias@, @stride@, @padding@, @outputPadding@, @groups@, @dilation@.
 convTranspose3dWith :: Tensor -> Tensor -> Maybe Tensor -> [Int] -> [Int] -> [Int] -> Int -> [Int] -> Tensor
 convTranspose3dWith a0 a1 a2 a3 a4 a5 a6 a7 = compute c_tn_conv_transpose3d_tttlllll (tensorIn a0 <> tensorIn a1 <> orNull tensorIn a2 <> intsIn a3 <> intsIn a4 <> intsIn a5 <> intIn a6 <> intsIn a7) handleOut
 foreign import ccall "&hs_tn_conv_transpose3d_tttlllll" c_tn_conv_transpose3d_tttlllll :: Stub
 
--- | The largest elements of @output_size@ windows over @[N, C, H, W]@ or @[C, H, W]@, and their indices within their
--- channels. @random_samples@ is @[N, C, 2]@, from 0 to 1, and shifts the windows along W and along H.
+-- | The largest elements of @outputSize@ windows over @\[N, C, H, W\]@ or @\[C, H, W\]@, and their indices within their
+-- channels. @randomSamples@ is @\[N, C, 2\]@, from 0 to 1, and shifts the windows along W and along H.
 --
--- Takes @input@, @kernel_size@, @output_size@, @random_samples@.
+-- Takes @input@, @kernelSize@, @outputSize@, @randomSamples@.
 fractionalMaxPool2d :: Tensor -> [Int] -> [Int] -> Tensor -> (Tensor, Tensor)
 fractionalMaxPool2d a0 a1 a2 a3 = compute c_tn_fractional_max_pool2d_tllt (tensorIn a0 <> intsIn a1 <> intsIn a2 <> tensorIn a3) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_fractional_max_pool2d_tllt" c_tn_fractional_max_pool2d_tllt :: Stub
 
--- | @fractional_max_pool2d@ over @[N, C, D, H, W]@ or @[C, D, H, W]@. The three samples go with D, H and W.
+-- | @fractionalMaxPool2d@ over @\[N, C, D, H, W\]@ or @\[C, D, H, W\]@. The three samples go with D, H and W.
 --
--- Takes @input@, @kernel_size@, @output_size@, @random_samples@.
+-- Takes @input@, @kernelSize@, @outputSize@, @randomSamples@.
 fractionalMaxPool3d :: Tensor -> [Int] -> [Int] -> Tensor -> (Tensor, Tensor)
 fractionalMaxPool3d a0 a1 a2 a3 = compute c_tn_fractional_max_pool3d_tllt (tensorIn a0 <> intsIn a1 <> intsIn a2 <> tensorIn a3) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_fractional_max_pool3d_tllt" c_tn_fractional_max_pool3d_tllt :: Stub
 
--- | The largest element in each window over @input@, @[N, C, L]@ or @[C, L]@. An empty @stride@ means
--- @kernel_size@. With @ceil_mode@ a last window may overhang the padding, if it begins before the input ends.
+-- | The largest element in each window over @input@, @\[N, C, L\]@ or @\[C, L\]@. An empty @stride@ means
+-- @kernelSize@. With @ceilMode@ a last window may overhang the padding, if it begins before the input ends.
 --
--- Takes @input@, @kernel_size@.
+-- Takes @input@, @kernelSize@.
 maxPool1d :: Tensor -> [Int] -> Tensor
 maxPool1d a0 a1 = maxPool1dWith a0 a1 [] [0] [1] False
 
--- | The largest element in each window over @input@, @[N, C, L]@ or @[C, L]@. An empty @stride@ means
--- @kernel_size@. With @ceil_mode@ a last window may overhang the padding, if it begins before the input ends.
+-- | The largest element in each window over @input@, @\[N, C, L\]@ or @\[C, L\]@. An empty @stride@ means
+-- @kernelSize@. With @ceilMode@ a last window may overhang the padding, if it begins before the input ends.
 --
--- Takes @input@, @kernel_size@, @stride@, @padding@, @dilation@, @ceil_mode@.
+-- Takes @input@, @kernelSize@, @stride@, @padding@, @dilation@, @ceilMode@.
 maxPool1dWith :: Tensor -> [Int] -> [Int] -> [Int] -> [Int] -> Bool -> Tensor
 maxPool1dWith a0 a1 a2 a3 a4 a5 = compute c_tn_max_pool1d_tllllb (tensorIn a0 <> intsIn a1 <> intsIn a2 <> intsIn a3 <> intsIn a4 <> boolIn a5) handleOut
 foreign import ccall "&hs_tn_max_pool1d_tllllb" c_tn_max_pool1d_tllllb :: Stub
 
--- | @max_pool1d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
+-- | @maxPool1d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
 --
--- Takes @input@, @kernel_size@.
+-- Takes @input@, @kernelSize@.
 maxPool1dWithIndices :: Tensor -> [Int] -> (Tensor, Tensor)
 maxPool1dWithIndices a0 a1 = maxPool1dWithIndicesWith a0 a1 [] [0] [1] False
 
--- | @max_pool1d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
+-- | @maxPool1d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
 --
--- Takes @input@, @kernel_size@, @stride@, @padding@, @dilation@, @ceil_mode@.
+-- Takes @input@, @kernelSize@, @stride@, @padding@, @dilation@, @ceilMode@.
 maxPool1dWithIndicesWith :: Tensor -> [Int] -> [Int] -> [Int] -> [Int] -> Bool -> (Tensor, Tensor)
 maxPool1dWithIndicesWith a0 a1 a2 a3 a4 a5 = compute c_tn_max_pool1d_with_indices_tllllb (tensorIn a0 <> intsIn a1 <> intsIn a2 <> intsIn a3 <> intsIn a4 <> boolIn a5) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_max_pool1d_with_indices_tllllb" c_tn_max_pool1d_with_indices_tllllb :: Stub
 
--- | The largest element in each window over @input@, @[N, C, H, W]@ or @[C, H, W]@. An empty @stride@ means
--- @kernel_size@. With @ceil_mode@ a last window may overhang the padding, if it begins before the input ends.
+-- | The largest element in each window over @input@, @\[N, C, H, W\]@ or @\[C, H, W\]@. An empty @stride@ means
+-- @kernelSize@. With @ceilMode@ a last window may overhang the padding, if it begins before the input ends.
 --
--- Takes @input@, @kernel_size@.
+-- Takes @input@, @kernelSize@.
 maxPool2d :: Tensor -> [Int] -> Tensor
 maxPool2d a0 a1 = maxPool2dWith a0 a1 [] [0] [1] False
 
--- | The largest element in each window over @input@, @[N, C, H, W]@ or @[C, H, W]@. An empty @stride@ means
--- @kernel_size@. With @ceil_mode@ a last window may overhang the padding, if it begins before the input ends.
+-- | The largest element in each window over @input@, @\[N, C, H, W\]@ or @\[C, H, W\]@. An empty @stride@ means
+-- @kernelSize@. With @ceilMode@ a last window may overhang the padding, if it begins before the input ends.
 --
--- Takes @input@, @kernel_size@, @stride@, @padding@, @dilation@, @ceil_mode@.
+-- Takes @input@, @kernelSize@, @stride@, @padding@, @dilation@, @ceilMode@.
 maxPool2dWith :: Tensor -> [Int] -> [Int] -> [Int] -> [Int] -> Bool -> Tensor
 maxPool2dWith a0 a1 a2 a3 a4 a5 = compute c_tn_max_pool2d_tllllb (tensorIn a0 <> intsIn a1 <> intsIn a2 <> intsIn a3 <> intsIn a4 <> boolIn a5) handleOut
 foreign import ccall "&hs_tn_max_pool2d_tllllb" c_tn_max_pool2d_tllllb :: Stub
 
--- | @max_pool2d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
+-- | @maxPool2d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
 --
--- Takes @input@, @kernel_size@.
+-- Takes @input@, @kernelSize@.
 maxPool2dWithIndices :: Tensor -> [Int] -> (Tensor, Tensor)
 maxPool2dWithIndices a0 a1 = maxPool2dWithIndicesWith a0 a1 [] [0] [1] False
 
--- | @max_pool2d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
+-- | @maxPool2d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
 --
--- Takes @input@, @kernel_size@, @stride@, @padding@, @dilation@, @ceil_mode@.
+-- Takes @input@, @kernelSize@, @stride@, @padding@, @dilation@, @ceilMode@.
 maxPool2dWithIndicesWith :: Tensor -> [Int] -> [Int] -> [Int] -> [Int] -> Bool -> (Tensor, Tensor)
 maxPool2dWithIndicesWith a0 a1 a2 a3 a4 a5 = compute c_tn_max_pool2d_with_indices_tllllb (tensorIn a0 <> intsIn a1 <> intsIn a2 <> intsIn a3 <> intsIn a4 <> boolIn a5) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_max_pool2d_with_indices_tllllb" c_tn_max_pool2d_with_indices_tllllb :: Stub
 
--- | The largest element in each window over @input@, @[N, C, D, H, W]@ or @[C, D, H, W]@. An empty @stride@ means
--- @kernel_size@. With @ceil_mode@ a last window may overhang the padding, if it begins before the input ends.
+-- | The largest element in each window over @input@, @\[N, C, D, H, W\]@ or @\[C, D, H, W\]@. An empty @stride@ means
+-- @kernelSize@. With @ceilMode@ a last window may overhang the padding, if it begins before the input ends.
 --
--- Takes @input@, @kernel_size@.
+-- Takes @input@, @kernelSize@.
 maxPool3d :: Tensor -> [Int] -> Tensor
 maxPool3d a0 a1 = maxPool3dWith a0 a1 [] [0] [1] False
 
--- | The largest element in each window over @input@, @[N, C, D, H, W]@ or @[C, D, H, W]@. An empty @stride@ means
--- @kernel_size@. With @ceil_mode@ a last window may overhang the padding, if it begins before the input ends.
+-- | The largest element in each window over @input@, @\[N, C, D, H, W\]@ or @\[C, D, H, W\]@. An empty @stride@ means
+-- @kernelSize@. With @ceilMode@ a last window may overhang the padding, if it begins before the input ends.
 --
--- Takes @input@, @kernel_size@, @stride@, @padding@, @dilation@, @ceil_mode@.
+-- Takes @input@, @kernelSize@, @stride@, @padding@, @dilation@, @ceilMode@.
 maxPool3dWith :: Tensor -> [Int] -> [Int] -> [Int] -> [Int] -> Bool -> Tensor
 maxPool3dWith a0 a1 a2 a3 a4 a5 = compute c_tn_max_pool3d_tllllb (tensorIn a0 <> intsIn a1 <> intsIn a2 <> intsIn a3 <> intsIn a4 <> boolIn a5) handleOut
 foreign import ccall "&hs_tn_max_pool3d_tllllb" c_tn_max_pool3d_tllllb :: Stub
 
--- | @max_pool3d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
+-- | @maxPool3d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
 --
--- Takes @input@, @kernel_size@.
+-- Takes @input@, @kernelSize@.
 maxPool3dWithIndices :: Tensor -> [Int] -> (Tensor, Tensor)
 maxPool3dWithIndices a0 a1 = maxPool3dWithIndicesWith a0 a1 [] [0] [1] False
 
--- | @max_pool3d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
+-- | @maxPool3d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
 --
--- Takes @input@, @kernel_size@, @stride@, @padding@, @dilation@, @ceil_mode@.
+-- Takes @input@, @kernelSize@, @stride@, @padding@, @dilation@, @ceilMode@.
 maxPool3dWithIndicesWith :: Tensor -> [Int] -> [Int] -> [Int] -> [Int] -> Bool -> (Tensor, Tensor)
 maxPool3dWithIndicesWith a0 a1 a2 a3 a4 a5 = compute c_tn_max_pool3d_with_indices_tllllb (tensorIn a0 <> intsIn a1 <> intsIn a2 <> intsIn a3 <> intsIn a4 <> boolIn a5) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_max_pool3d_with_indices_tllllb" c_tn_max_pool3d_with_indices_tllllb :: Stub
 
--- | The gradient of the input of @max_pool2d_with_indices@, from its @indices@ and the gradient of its values.
+-- | The gradient of the input of @maxPool2dWithIndices@, from its @indices@ and the gradient of its values.
 --
--- Takes @grad_output@, @input@, @kernel_size@, @stride@, @padding@, @dilation@, @ceil_mode@, @indices@.
+-- Takes @gradOutput@, @input@, @kernelSize@, @stride@, @padding@, @dilation@, @ceilMode@, @indices@.
 maxPool2dWithIndicesBackward :: Tensor -> Tensor -> [Int] -> [Int] -> [Int] -> [Int] -> Bool -> Tensor -> Tensor
 maxPool2dWithIndicesBackward a0 a1 a2 a3 a4 a5 a6 a7 = compute c_tn_max_pool2d_with_indices_backward_ttllllbt (tensorIn a0 <> tensorIn a1 <> intsIn a2 <> intsIn a3 <> intsIn a4 <> intsIn a5 <> boolIn a6 <> tensorIn a7) handleOut
 foreign import ccall "&hs_tn_max_pool2d_with_indices_backward_ttllllbt" c_tn_max_pool2d_with_indices_backward_ttllllbt :: Stub
 
--- | Puts each element of @input@ back where @max_pool2d_with_indices@ found it, in channels of @output_size@ that are
+-- | Puts each element of @input@ back where @maxPool2dWithIndices@ found it, in channels of @outputSize@ that are
 -- otherwise zero.
 --
--- Takes @input@, @indices@, @output_size@.
+-- Takes @input@, @indices@, @outputSize@.
 maxUnpool2d :: Tensor -> Tensor -> [Int] -> Tensor
 maxUnpool2d a0 a1 a2 = compute c_tn_max_unpool2d_ttl (tensorIn a0 <> tensorIn a1 <> intsIn a2) handleOut
 foreign import ccall "&hs_tn_max_unpool2d_ttl" c_tn_max_unpool2d_ttl :: Stub
 
--- | Puts each element of @input@ back where @max_pool3d_with_indices@ found it, in channels of @output_size@ that are
+-- | Puts each element of @input@ back where @maxPool3dWithIndices@ found it, in channels of @outputSize@ that are
 -- otherwise zero. @stride@ and @padding@ are only checked.
 --
--- Takes @input@, @indices@, @output_size@, @stride@, @padding@.
+-- Takes @input@, @indices@, @outputSize@, @stride@, @padding@.
 maxUnpool3d :: Tensor -> Tensor -> [Int] -> [Int] -> [Int] -> Tensor
 maxUnpool3d a0 a1 a2 a3 a4 = compute c_tn_max_unpool3d_ttlll (tensorIn a0 <> tensorIn a1 <> intsIn a2 <> intsIn a3 <> intsIn a4) handleOut
 foreign import ccall "&hs_tn_max_unpool3d_ttlll" c_tn_max_unpool3d_ttlll :: Stub
 
--- | Each window over @input@, @[N, C, H, W]@, as a column of @[N, C × kH × kW, windows]@. @N@ may be left out.
+-- | Each window over @input@, @\[N, C, H, W\]@, as a column of @\[N, C × kH × kW, windows\]@. @N@ may be left out.
 --
--- Takes @input@, @kernel_size@, @dilation@, @padding@, @stride@.
+-- Takes @input@, @kernelSize@, @dilation@, @padding@, @stride@.
 im2col :: Tensor -> [Int] -> [Int] -> [Int] -> [Int] -> Tensor
 im2col a0 a1 a2 a3 a4 = compute c_tn_im2col_tllll (tensorIn a0 <> intsIn a1 <> intsIn a2 <> intsIn a3 <> intsIn a4) handleOut
 foreign import ccall "&hs_tn_im2col_tllll" c_tn_im2col_tllll :: Stub
 
--- | The adjoint of @im2col@: adds each column of @input@ into its window of an image of @output_size@.
+-- | The adjoint of @im2col@: adds each column of @input@ into its window of an image of @outputSize@.
 --
--- Takes @input@, @output_size@, @kernel_size@, @dilation@, @padding@, @stride@.
+-- Takes @input@, @outputSize@, @kernelSize@, @dilation@, @padding@, @stride@.
 col2im :: Tensor -> [Int] -> [Int] -> [Int] -> [Int] -> [Int] -> Tensor
 col2im a0 a1 a2 a3 a4 a5 = compute c_tn_col2im_tlllll (tensorIn a0 <> intsIn a1 <> intsIn a2 <> intsIn a3 <> intsIn a4 <> intsIn a5) handleOut
 foreign import ccall "&hs_tn_col2im_tlllll" c_tn_col2im_tlllll :: Stub
 
--- | The convolution over time of @input@, @[T, N, C]@, with @weight@, @[k, C, M]@, plus @bias@, @[M]@.
+-- | The convolution over time of @input@, @\[T, N, C\]@, with @weight@, @\[k, C, M\]@, plus @bias@, @\[M\]@.
 -- @pad@ zeros are added at both ends.
 --
 -- Takes @input@, @weight@, @bias@.
 convTbc :: Tensor -> Tensor -> Tensor -> Tensor
 convTbc a0 a1 a2 = convTbcWith a0 a1 a2 (0)
 
--- | The convolution over time of @input@, @[T, N, C]@, with @weight@, @[k, C, M]@, plus @bias@, @[M]@.
+-- | The convolution over time of @input@, @\[T, N, C\]@, with @weight@, @\[k, C, M\]@, plus @bias@, @\[M\]@.
 -- @pad@ zeros are added at both ends.
 --
 -- Takes @input@, @weight@, @bias@, @pad@.
@@ -536,9 +536,9 @@ convTbcWith :: Tensor -> Tensor -> Tensor -> Int -> Tensor
 convTbcWith a0 a1 a2 a3 = compute c_tn_conv_tbc_tttl (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> intIn a3) handleOut
 foreign import ccall "&hs_tn_conv_tbc_tttl" c_tn_conv_tbc_tttl :: Stub
 
--- | The gradients of the arguments of a @conv_tbc@ whose result has the gradient @grad_output@.
+-- | The gradients of the arguments of a @convTbc@ whose result has the gradient @gradOutput@.
 --
--- Takes @grad_output@, @input@, @weight@, @bias@, @pad@.
+-- Takes @gradOutput@, @input@, @weight@, @bias@, @pad@.
 convTbcBackward :: Tensor -> Tensor -> Tensor -> Tensor -> Int -> (Tensor, Tensor, Tensor)
 convTbcBackward a0 a1 a2 a3 a4 = compute c_tn_conv_tbc_backward_ttttl (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> tensorIn a3 <> intIn a4) (tuple3 handleOut handleOut handleOut)
 foreign import ccall "&hs_tn_conv_tbc_backward_ttttl" c_tn_conv_tbc_backward_ttttl :: Stub

@@ -2,7 +2,7 @@
 {-# LANGUAGE FlexibleContexts, MonoLocalBinds, NoImplicitPrelude #-}
 {-# OPTIONS_GHC -O0 #-}
 
--- | The family @create@.
+-- | Making and converting tensors.
 module Tenon.Operators.Create (
   copied,
   copiedWith,
@@ -114,7 +114,7 @@ module Tenon.Operators.Create (
   kaiserWindowPeriodic,
   kaiserWindowPeriodicWith,
   kaiserWindowBeta,
-  kaiserWindowBetaWith
+  kaiserWindowBetaWith,
 ) where
 
 import Tenon.Internal.Binding
@@ -125,18 +125,18 @@ copied a0 = copiedWith a0 Nothing
 
 -- | A copy of @input@, by default with its dimensions in the same order in memory.
 --
--- Takes @input@, @memory_format@.
+-- Takes @input@, @memoryFormat@.
 copiedWith :: Tensor -> Maybe MemoryFormat -> Tensor
 copiedWith a0 a1 = compute c_tn_clone_tM (tensorIn a0 <> orAbsent memoryFormatIn a1) handleOut
 foreign import ccall "&hs_tn_clone_tM" c_tn_clone_tM :: Stub
 
--- | @input@ itself if it is laid out in @memory_format@, and otherwise a copy that is.
+-- | @input@ itself if it is laid out in @memoryFormat@, and otherwise a copy that is.
 contiguous :: Tensor -> Tensor
 contiguous a0 = contiguousWith a0 Contiguous
 
--- | @input@ itself if it is laid out in @memory_format@, and otherwise a copy that is.
+-- | @input@ itself if it is laid out in @memoryFormat@, and otherwise a copy that is.
 --
--- Takes @input@, @memory_format@.
+-- Takes @input@, @memoryFormat@.
 contiguousWith :: Tensor -> MemoryFormat -> Tensor
 contiguousWith a0 a1 = compute c_tn_contiguous_tM (tensorIn a0 <> memoryFormatIn a1) handleOut
 foreign import ccall "&hs_tn_contiguous_tM" c_tn_contiguous_tM :: Stub
@@ -151,7 +151,7 @@ toDtype a0 a1 = toDtypeWith a0 a1 False False Nothing
 -- | @input@ as @dtype@: itself if nothing changes, unless @copy@ is set. Integers wrap, floats truncate toward zero
 -- and imaginary parts are dropped.
 --
--- Takes @input@, @dtype@, @non_blocking@, @copy@, @memory_format@.
+-- Takes @input@, @dtype@, @nonBlocking@, @copy@, @memoryFormat@.
 toDtypeWith :: Tensor -> DType -> Bool -> Bool -> Maybe MemoryFormat -> Tensor
 toDtypeWith a0 a1 a2 a3 a4 = compute c_tn_to_tsbbM (tensorIn a0 <> dtypeIn a1 <> boolIn a2 <> boolIn a3 <> orAbsent memoryFormatIn a4) handleOut
 foreign import ccall "&hs_tn_to_tsbbM" c_tn_to_tsbbM :: Stub
@@ -164,7 +164,7 @@ copy_ a0 a1 = copyWith_ a0 a1 False
 
 -- | Overwrites @input@ with @src@, which is broadcast and converted.
 --
--- Takes @input@, @src@, @non_blocking@.
+-- Takes @input@, @src@, @nonBlocking@.
 copyWith_ :: Tensor -> Tensor -> Bool -> IO ()
 copyWith_ a0 a1 a2 = call c_tn_copy__ttb (tensorIn a0 <> tensorIn a1 <> boolIn a2) unitOut
 foreign import ccall "&hs_tn_copy__ttb" c_tn_copy__ttb :: Stub
@@ -184,7 +184,7 @@ resize_ a0 a1 = resizeWith_ a0 a1 Nothing
 -- | Gives @input@ another shape over the same memory, whatever its strides were. New elements are unspecified.
 -- If it must grow it gets new memory, which its old views do not share.
 --
--- Takes @input@, @size@, @memory_format@.
+-- Takes @input@, @size@, @memoryFormat@.
 resizeWith_ :: Tensor -> [Int] -> Maybe MemoryFormat -> IO ()
 resizeWith_ a0 a1 a2 = call c_tn_resize__tlM (tensorIn a0 <> intsIn a1 <> orAbsent memoryFormatIn a2) unitOut
 foreign import ccall "&hs_tn_resize__tlM" c_tn_resize__tlM :: Stub
@@ -207,7 +207,7 @@ toCopy a0 = toCopyWith a0 defaultOptions False Nothing
 
 -- | A copy of @input@ with the dtype of @options@, by default its own. It is on the input\'s device unless they name a GPU.
 --
--- Takes @input@, @options@, @non_blocking@, @memory_format@.
+-- Takes @input@, @options@, @nonBlocking@, @memoryFormat@.
 toCopyWith :: Tensor -> Options -> Bool -> Maybe MemoryFormat -> Tensor
 toCopyWith a0 a1 a2 a3 = compute c_tn__to_copy_tobM (tensorIn a0 <> optionsIn a1 <> boolIn a2 <> orAbsent memoryFormatIn a3) handleOut
 foreign import ccall "&hs_tn__to_copy_tobM" c_tn__to_copy_tobM :: Stub
@@ -220,7 +220,7 @@ copy a0 a1 = copyWith a0 a1 False
 
 -- | A new tensor like @input@ that holds @src@, broadcast and converted.
 --
--- Takes @input@, @src@, @non_blocking@.
+-- Takes @input@, @src@, @nonBlocking@.
 copyWith :: Tensor -> Tensor -> Bool -> Tensor
 copyWith a0 a1 a2 = compute c_tn_copy_ttb (tensorIn a0 <> tensorIn a1 <> boolIn a2) handleOut
 foreign import ccall "&hs_tn_copy_ttb" c_tn_copy_ttb :: Stub
@@ -233,7 +233,7 @@ copyInto a0 a1 = copyIntoWith a0 a1 False
 
 -- | Overwrites @dst@ with @input@, which is broadcast and converted, and returns @dst@.
 --
--- Takes @input@, @dst@, @non_blocking@.
+-- Takes @input@, @dst@, @nonBlocking@.
 copyIntoWith :: Tensor -> Tensor -> Bool -> IO Tensor
 copyIntoWith a0 a1 a2 = call c_tn__copy_from_ttb (tensorIn a0 <> tensorIn a1 <> boolIn a2) handleOut
 foreign import ccall "&hs_tn__copy_from_ttb" c_tn__copy_from_ttb :: Stub
@@ -251,7 +251,7 @@ empty a0 = emptyWith a0 defaultOptions Nothing
 
 -- | A tensor whose elements are unspecified.
 --
--- Takes @size@, @options@, @memory_format@.
+-- Takes @size@, @options@, @memoryFormat@.
 emptyWith :: [Int] -> Options -> Maybe MemoryFormat -> IO Tensor
 emptyWith a0 a1 a2 = call c_tn_empty_loM (intsIn a0 <> optionsIn a1 <> orAbsent memoryFormatIn a2) handleOut
 foreign import ccall "&hs_tn_empty_loM" c_tn_empty_loM :: Stub
@@ -262,33 +262,33 @@ emptyLike a0 = emptyLikeWith a0 defaultOptions Nothing
 
 -- | A tensor like @input@ whose elements are unspecified.
 --
--- Takes @input@, @options@, @memory_format@.
+-- Takes @input@, @options@, @memoryFormat@.
 emptyLikeWith :: Tensor -> Options -> Maybe MemoryFormat -> IO Tensor
 emptyLikeWith a0 a1 a2 = call c_tn_empty_like_toM (exemplarIn a0 <> optionsIn a1 <> orAbsent memoryFormatIn a2) handleOut
 foreign import ccall "&hs_tn_empty_like_toM" c_tn_empty_like_toM :: Stub
 
--- | A tensor filled with @fill_value@. Its dtype is by default bool, i64, f32 or c64, as the value suggests.
+-- | A tensor filled with @fillValue@. Its dtype is by default bool, i64, f32 or c64, as the value suggests.
 --
--- Takes @size@, @fill_value@.
+-- Takes @size@, @fillValue@.
 full :: [Int] -> Scalar -> Tensor
 full a0 a1 = fullWith a0 a1 defaultOptions
 
--- | A tensor filled with @fill_value@. Its dtype is by default bool, i64, f32 or c64, as the value suggests.
+-- | A tensor filled with @fillValue@. Its dtype is by default bool, i64, f32 or c64, as the value suggests.
 --
--- Takes @size@, @fill_value@, @options@.
+-- Takes @size@, @fillValue@, @options@.
 fullWith :: [Int] -> Scalar -> Options -> Tensor
 fullWith a0 a1 a2 = compute c_tn_full_lso (intsIn a0 <> scalarIn a1 <> optionsIn a2) handleOut
 foreign import ccall "&hs_tn_full_lso" c_tn_full_lso :: Stub
 
--- | A tensor like @input@, filled with @fill_value@.
+-- | A tensor like @input@, filled with @fillValue@.
 --
--- Takes @input@, @fill_value@.
+-- Takes @input@, @fillValue@.
 fullLike :: Tensor -> Scalar -> Tensor
 fullLike a0 a1 = fullLikeWith a0 a1 defaultOptions Nothing
 
--- | A tensor like @input@, filled with @fill_value@.
+-- | A tensor like @input@, filled with @fillValue@.
 --
--- Takes @input@, @fill_value@, @options@, @memory_format@.
+-- Takes @input@, @fillValue@, @options@, @memoryFormat@.
 fullLikeWith :: Tensor -> Scalar -> Options -> Maybe MemoryFormat -> Tensor
 fullLikeWith a0 a1 a2 a3 = compute c_tn_full_like_tsoM (exemplarIn a0 <> scalarIn a1 <> optionsIn a2 <> orAbsent memoryFormatIn a3) handleOut
 foreign import ccall "&hs_tn_full_like_tsoM" c_tn_full_like_tsoM :: Stub
@@ -310,7 +310,7 @@ zerosLike a0 = zerosLikeWith a0 defaultOptions Nothing
 
 -- | Zeros in a tensor like @input@.
 --
--- Takes @input@, @options@, @memory_format@.
+-- Takes @input@, @options@, @memoryFormat@.
 zerosLikeWith :: Tensor -> Options -> Maybe MemoryFormat -> Tensor
 zerosLikeWith a0 a1 a2 = compute c_tn_zeros_like_toM (exemplarIn a0 <> optionsIn a1 <> orAbsent memoryFormatIn a2) handleOut
 foreign import ccall "&hs_tn_zeros_like_toM" c_tn_zeros_like_toM :: Stub
@@ -332,7 +332,7 @@ onesLike a0 = onesLikeWith a0 defaultOptions Nothing
 
 -- | Ones in a tensor like @input@.
 --
--- Takes @input@, @options@, @memory_format@.
+-- Takes @input@, @options@, @memoryFormat@.
 onesLikeWith :: Tensor -> Options -> Maybe MemoryFormat -> Tensor
 onesLikeWith a0 a1 a2 = compute c_tn_ones_like_toM (exemplarIn a0 <> optionsIn a1 <> orAbsent memoryFormatIn a2) handleOut
 foreign import ccall "&hs_tn_ones_like_toM" c_tn_ones_like_toM :: Stub
@@ -352,13 +352,13 @@ foreign import ccall "&hs_tn_new_empty_tlo" c_tn_new_empty_tlo :: Stub
 
 -- | @full@, by default in the dtype of @input@.
 --
--- Takes @input@, @size@, @fill_value@.
+-- Takes @input@, @size@, @fillValue@.
 newFull :: Tensor -> [Int] -> Scalar -> Tensor
 newFull a0 a1 a2 = newFullWith a0 a1 a2 defaultOptions
 
 -- | @full@, by default in the dtype of @input@.
 --
--- Takes @input@, @size@, @fill_value@, @options@.
+-- Takes @input@, @size@, @fillValue@, @options@.
 newFullWith :: Tensor -> [Int] -> Scalar -> Options -> Tensor
 newFullWith a0 a1 a2 a3 = compute c_tn_new_full_tlso (tensorIn a0 <> intsIn a1 <> scalarIn a2 <> optionsIn a3) handleOut
 foreign import ccall "&hs_tn_new_full_tlso" c_tn_new_full_tlso :: Stub
@@ -436,14 +436,14 @@ foreign import ccall "&hs_tn_fill_tt" c_tn_fill_tt :: Stub
 -- | Sets the elements whose indices are all equal. Above rank 2 all sizes must be equal. With @wrap@, the diagonal of
 -- a tall matrix begins again after each gap of one row.
 --
--- Takes @input@, @fill_value@.
+-- Takes @input@, @fillValue@.
 fillDiagonal_ :: Tensor -> Scalar -> IO ()
 fillDiagonal_ a0 a1 = fillDiagonalWith_ a0 a1 False
 
 -- | Sets the elements whose indices are all equal. Above rank 2 all sizes must be equal. With @wrap@, the diagonal of
 -- a tall matrix begins again after each gap of one row.
 --
--- Takes @input@, @fill_value@, @wrap@.
+-- Takes @input@, @fillValue@, @wrap@.
 fillDiagonalWith_ :: Tensor -> Scalar -> Bool -> IO ()
 fillDiagonalWith_ a0 a1 a2 = call c_tn_fill_diagonal__tsb (tensorIn a0 <> scalarIn a1 <> boolIn a2) unitOut
 foreign import ccall "&hs_tn_fill_diagonal__tsb" c_tn_fill_diagonal__tsb :: Stub
@@ -660,20 +660,20 @@ bartlettWindow a0 = bartlettWindowWith a0 defaultOptions
 
 -- | The periodic Bartlett window: a triangle.
 --
--- Takes @window_length@, @options@.
+-- Takes @windowLength@, @options@.
 bartlettWindowWith :: Int -> Options -> Tensor
 bartlettWindowWith a0 a1 = compute c_tn_bartlett_window_lo (intIn a0 <> optionsIn a1) handleOut
 foreign import ccall "&hs_tn_bartlett_window_lo" c_tn_bartlett_window_lo :: Stub
 
 -- | The Bartlett window: symmetric, or if @periodic@ a symmetric one without its last point.
 --
--- Takes @window_length@, @periodic@.
+-- Takes @windowLength@, @periodic@.
 bartlettWindowPeriodic :: Int -> Bool -> Tensor
 bartlettWindowPeriodic a0 a1 = bartlettWindowPeriodicWith a0 a1 defaultOptions
 
 -- | The Bartlett window: symmetric, or if @periodic@ a symmetric one without its last point.
 --
--- Takes @window_length@, @periodic@, @options@.
+-- Takes @windowLength@, @periodic@, @options@.
 bartlettWindowPeriodicWith :: Int -> Bool -> Options -> Tensor
 bartlettWindowPeriodicWith a0 a1 a2 = compute c_tn_bartlett_window_lbo (intIn a0 <> boolIn a1 <> optionsIn a2) handleOut
 foreign import ccall "&hs_tn_bartlett_window_lbo" c_tn_bartlett_window_lbo :: Stub
@@ -684,20 +684,20 @@ blackmanWindow a0 = blackmanWindowWith a0 defaultOptions
 
 -- | The periodic Blackman window: @0.42 - 0.5 cos x + 0.08 cos 2x@ over one turn.
 --
--- Takes @window_length@, @options@.
+-- Takes @windowLength@, @options@.
 blackmanWindowWith :: Int -> Options -> Tensor
 blackmanWindowWith a0 a1 = compute c_tn_blackman_window_lo (intIn a0 <> optionsIn a1) handleOut
 foreign import ccall "&hs_tn_blackman_window_lo" c_tn_blackman_window_lo :: Stub
 
 -- | The Blackman window: symmetric, or if @periodic@ a symmetric one without its last point.
 --
--- Takes @window_length@, @periodic@.
+-- Takes @windowLength@, @periodic@.
 blackmanWindowPeriodic :: Int -> Bool -> Tensor
 blackmanWindowPeriodic a0 a1 = blackmanWindowPeriodicWith a0 a1 defaultOptions
 
 -- | The Blackman window: symmetric, or if @periodic@ a symmetric one without its last point.
 --
--- Takes @window_length@, @periodic@, @options@.
+-- Takes @windowLength@, @periodic@, @options@.
 blackmanWindowPeriodicWith :: Int -> Bool -> Options -> Tensor
 blackmanWindowPeriodicWith a0 a1 a2 = compute c_tn_blackman_window_lbo (intIn a0 <> boolIn a1 <> optionsIn a2) handleOut
 foreign import ccall "&hs_tn_blackman_window_lbo" c_tn_blackman_window_lbo :: Stub
@@ -708,20 +708,20 @@ hannWindow a0 = hannWindowWith a0 defaultOptions
 
 -- | The periodic Hann window: @0.5 - 0.5 cos x@ over one turn.
 --
--- Takes @window_length@, @options@.
+-- Takes @windowLength@, @options@.
 hannWindowWith :: Int -> Options -> Tensor
 hannWindowWith a0 a1 = compute c_tn_hann_window_lo (intIn a0 <> optionsIn a1) handleOut
 foreign import ccall "&hs_tn_hann_window_lo" c_tn_hann_window_lo :: Stub
 
 -- | The Hann window: symmetric, or if @periodic@ a symmetric one without its last point.
 --
--- Takes @window_length@, @periodic@.
+-- Takes @windowLength@, @periodic@.
 hannWindowPeriodic :: Int -> Bool -> Tensor
 hannWindowPeriodic a0 a1 = hannWindowPeriodicWith a0 a1 defaultOptions
 
 -- | The Hann window: symmetric, or if @periodic@ a symmetric one without its last point.
 --
--- Takes @window_length@, @periodic@, @options@.
+-- Takes @windowLength@, @periodic@, @options@.
 hannWindowPeriodicWith :: Int -> Bool -> Options -> Tensor
 hannWindowPeriodicWith a0 a1 a2 = compute c_tn_hann_window_lbo (intIn a0 <> boolIn a1 <> optionsIn a2) handleOut
 foreign import ccall "&hs_tn_hann_window_lbo" c_tn_hann_window_lbo :: Stub
@@ -732,46 +732,46 @@ hammingWindow a0 = hammingWindowWith a0 defaultOptions
 
 -- | The periodic Hamming window: @0.54 - 0.46 cos x@ over one turn.
 --
--- Takes @window_length@, @options@.
+-- Takes @windowLength@, @options@.
 hammingWindowWith :: Int -> Options -> Tensor
 hammingWindowWith a0 a1 = compute c_tn_hamming_window_lo (intIn a0 <> optionsIn a1) handleOut
 foreign import ccall "&hs_tn_hamming_window_lo" c_tn_hamming_window_lo :: Stub
 
 -- | The Hamming window: symmetric, or if @periodic@ a symmetric one without its last point.
 --
--- Takes @window_length@, @periodic@.
+-- Takes @windowLength@, @periodic@.
 hammingWindowPeriodic :: Int -> Bool -> Tensor
 hammingWindowPeriodic a0 a1 = hammingWindowPeriodicWith a0 a1 defaultOptions
 
 -- | The Hamming window: symmetric, or if @periodic@ a symmetric one without its last point.
 --
--- Takes @window_length@, @periodic@, @options@.
+-- Takes @windowLength@, @periodic@, @options@.
 hammingWindowPeriodicWith :: Int -> Bool -> Options -> Tensor
 hammingWindowPeriodicWith a0 a1 a2 = compute c_tn_hamming_window_lbo (intIn a0 <> boolIn a1 <> optionsIn a2) handleOut
 foreign import ccall "&hs_tn_hamming_window_lbo" c_tn_hamming_window_lbo :: Stub
 
 -- | The window @alpha - 0.46 cos x@ over one turn.
 --
--- Takes @window_length@, @periodic@, @alpha@.
+-- Takes @windowLength@, @periodic@, @alpha@.
 hammingWindowAlpha :: Int -> Bool -> Double -> Tensor
 hammingWindowAlpha a0 a1 a2 = hammingWindowAlphaWith a0 a1 a2 defaultOptions
 
 -- | The window @alpha - 0.46 cos x@ over one turn.
 --
--- Takes @window_length@, @periodic@, @alpha@, @options@.
+-- Takes @windowLength@, @periodic@, @alpha@, @options@.
 hammingWindowAlphaWith :: Int -> Bool -> Double -> Options -> Tensor
 hammingWindowAlphaWith a0 a1 a2 a3 = compute c_tn_hamming_window_lbdo (intIn a0 <> boolIn a1 <> floatIn a2 <> optionsIn a3) handleOut
 foreign import ccall "&hs_tn_hamming_window_lbdo" c_tn_hamming_window_lbdo :: Stub
 
 -- | The window @alpha - beta cos x@ over one turn.
 --
--- Takes @window_length@, @periodic@, @alpha@, @beta@.
+-- Takes @windowLength@, @periodic@, @alpha@, @beta@.
 hammingWindowAlphaBeta :: Int -> Bool -> Double -> Double -> Tensor
 hammingWindowAlphaBeta a0 a1 a2 a3 = hammingWindowAlphaBetaWith a0 a1 a2 a3 defaultOptions
 
 -- | The window @alpha - beta cos x@ over one turn.
 --
--- Takes @window_length@, @periodic@, @alpha@, @beta@, @options@.
+-- Takes @windowLength@, @periodic@, @alpha@, @beta@, @options@.
 hammingWindowAlphaBetaWith :: Int -> Bool -> Double -> Double -> Options -> Tensor
 hammingWindowAlphaBetaWith a0 a1 a2 a3 a4 = compute c_tn_hamming_window_lbddo (intIn a0 <> boolIn a1 <> floatIn a2 <> floatIn a3 <> optionsIn a4) handleOut
 foreign import ccall "&hs_tn_hamming_window_lbddo" c_tn_hamming_window_lbddo :: Stub
@@ -782,33 +782,33 @@ kaiserWindow a0 = kaiserWindowWith a0 defaultOptions
 
 -- | The periodic Kaiser window with a @beta@ of 12.
 --
--- Takes @window_length@, @options@.
+-- Takes @windowLength@, @options@.
 kaiserWindowWith :: Int -> Options -> Tensor
 kaiserWindowWith a0 a1 = compute c_tn_kaiser_window_lo (intIn a0 <> optionsIn a1) handleOut
 foreign import ccall "&hs_tn_kaiser_window_lo" c_tn_kaiser_window_lo :: Stub
 
 -- | The Kaiser window with a @beta@ of 12: symmetric, or if @periodic@ a symmetric one without its last point.
 --
--- Takes @window_length@, @periodic@.
+-- Takes @windowLength@, @periodic@.
 kaiserWindowPeriodic :: Int -> Bool -> Tensor
 kaiserWindowPeriodic a0 a1 = kaiserWindowPeriodicWith a0 a1 defaultOptions
 
 -- | The Kaiser window with a @beta@ of 12: symmetric, or if @periodic@ a symmetric one without its last point.
 --
--- Takes @window_length@, @periodic@, @options@.
+-- Takes @windowLength@, @periodic@, @options@.
 kaiserWindowPeriodicWith :: Int -> Bool -> Options -> Tensor
 kaiserWindowPeriodicWith a0 a1 a2 = compute c_tn_kaiser_window_lbo (intIn a0 <> boolIn a1 <> optionsIn a2) handleOut
 foreign import ccall "&hs_tn_kaiser_window_lbo" c_tn_kaiser_window_lbo :: Stub
 
 -- | The window @i0(beta * sqrt(1 - x²)) \/ i0(beta)@, for x from -1 to 1.
 --
--- Takes @window_length@, @periodic@, @beta@.
+-- Takes @windowLength@, @periodic@, @beta@.
 kaiserWindowBeta :: Int -> Bool -> Double -> Tensor
 kaiserWindowBeta a0 a1 a2 = kaiserWindowBetaWith a0 a1 a2 defaultOptions
 
 -- | The window @i0(beta * sqrt(1 - x²)) \/ i0(beta)@, for x from -1 to 1.
 --
--- Takes @window_length@, @periodic@, @beta@, @options@.
+-- Takes @windowLength@, @periodic@, @beta@, @options@.
 kaiserWindowBetaWith :: Int -> Bool -> Double -> Options -> Tensor
 kaiserWindowBetaWith a0 a1 a2 a3 = compute c_tn_kaiser_window_lbdo (intIn a0 <> boolIn a1 <> floatIn a2 <> optionsIn a3) handleOut
 foreign import ccall "&hs_tn_kaiser_window_lbdo" c_tn_kaiser_window_lbdo :: Stub

@@ -2,7 +2,7 @@
 {-# LANGUAGE FlexibleContexts, MonoLocalBinds, NoImplicitPrelude #-}
 {-# OPTIONS_GHC -O0 #-}
 
--- | The family @fft@.
+-- | Fourier transforms.
 module Tenon.Operators.Fft (
   fftFftfreq,
   fftFftfreqWith,
@@ -54,27 +54,27 @@ module Tenon.Operators.Fft (
   stft,
   stftWith,
   istft,
-  istftWith
+  istftWith,
 ) where
 
 import Tenon.Internal.Binding
 
--- | The frequency of each bin of @fft_fft@, for @n@ samples that are @d@ apart: 0, the positive ones, the negative ones.
+-- | The frequency of each bin of @fftFft@, for @n@ samples that are @d@ apart: 0, the positive ones, the negative ones.
 fftFftfreq :: Int -> Tensor
 fftFftfreq a0 = fftFftfreqWith a0 (1.0) defaultOptions
 
--- | The frequency of each bin of @fft_fft@, for @n@ samples that are @d@ apart: 0, the positive ones, the negative ones.
+-- | The frequency of each bin of @fftFft@, for @n@ samples that are @d@ apart: 0, the positive ones, the negative ones.
 --
 -- Takes @n@, @d@, @options@.
 fftFftfreqWith :: Int -> Double -> Options -> Tensor
 fftFftfreqWith a0 a1 a2 = compute c_tn_fft_fftfreq_ldo (intIn a0 <> floatIn a1 <> optionsIn a2) handleOut
 foreign import ccall "&hs_tn_fft_fftfreq_ldo" c_tn_fft_fftfreq_ldo :: Stub
 
--- | The frequencies of the @n \/ 2 + 1@ bins of @fft_rfft@, for @n@ samples that are @d@ apart.
+-- | The frequencies of the @n \/ 2 + 1@ bins of @fftRfft@, for @n@ samples that are @d@ apart.
 fftRfftfreq :: Int -> Tensor
 fftRfftfreq a0 = fftRfftfreqWith a0 (1.0) defaultOptions
 
--- | The frequencies of the @n \/ 2 + 1@ bins of @fft_rfft@, for @n@ samples that are @d@ apart.
+-- | The frequencies of the @n \/ 2 + 1@ bins of @fftRfft@, for @n@ samples that are @d@ apart.
 --
 -- Takes @n@, @d@, @options@.
 fftRfftfreqWith :: Int -> Double -> Options -> Tensor
@@ -92,24 +92,24 @@ fftFftshiftWith :: Tensor -> Maybe [Int] -> Tensor
 fftFftshiftWith a0 a1 = compute c_tn_fft_fftshift_tl (tensorIn a0 <> orNoList intsIn a1) handleOut
 foreign import ccall "&hs_tn_fft_fftshift_tl" c_tn_fft_fftshift_tl :: Stub
 
--- | The inverse of @fft_fftshift@.
+-- | The inverse of @fftFftshift@.
 fftIfftshift :: Tensor -> Tensor
 fftIfftshift a0 = fftIfftshiftWith a0 Nothing
 
--- | The inverse of @fft_fftshift@.
+-- | The inverse of @fftFftshift@.
 --
 -- Takes @input@, @dim@.
 fftIfftshiftWith :: Tensor -> Maybe [Int] -> Tensor
 fftIfftshiftWith a0 a1 = compute c_tn_fft_ifftshift_tl (tensorIn a0 <> orNoList intsIn a1) handleOut
 foreign import ccall "&hs_tn_fft_ifftshift_tl" c_tn_fft_ifftshift_tl :: Stub
 
--- | @fft_fft@ along each of @dim@, with the numbers of points @s@, where -1 leaves a size as it is. Without @dim@, the
+-- | @fftFft@ along each of @dim@, with the numbers of points @s@, where -1 leaves a size as it is. Without @dim@, the
 -- last dimensions that @s@ covers are transformed, or else all.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 fftFftn :: Tensor -> Tensor
 fftFftn a0 = fftFftnWith a0 Nothing Nothing Nothing
 
--- | @fft_fft@ along each of @dim@, with the numbers of points @s@, where -1 leaves a size as it is. Without @dim@, the
+-- | @fftFft@ along each of @dim@, with the numbers of points @s@, where -1 leaves a size as it is. Without @dim@, the
 -- last dimensions that @s@ covers are transformed, or else all.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
@@ -118,12 +118,12 @@ fftFftnWith :: Tensor -> Maybe [Int] -> Maybe [Int] -> Maybe String -> Tensor
 fftFftnWith a0 a1 a2 a3 = compute c_tn_fft_fftn_tlls (tensorIn a0 <> orNoList intsIn a1 <> orNoList intsIn a2 <> orNull textIn a3) handleOut
 foreign import ccall "&hs_tn_fft_fftn_tlls" c_tn_fft_fftn_tlls :: Stub
 
--- | The inverse of @fft_fftn@, with the same parameters.
+-- | The inverse of @fftFftn@, with the same parameters.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 fftIfftn :: Tensor -> Tensor
 fftIfftn a0 = fftIfftnWith a0 Nothing Nothing Nothing
 
--- | The inverse of @fft_fftn@, with the same parameters.
+-- | The inverse of @fftFftn@, with the same parameters.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
 -- Takes @input@, @s@, @dim@, @norm@.
@@ -131,12 +131,12 @@ fftIfftnWith :: Tensor -> Maybe [Int] -> Maybe [Int] -> Maybe String -> Tensor
 fftIfftnWith a0 a1 a2 a3 = compute c_tn_fft_ifftn_tlls (tensorIn a0 <> orNoList intsIn a1 <> orNoList intsIn a2 <> orNull textIn a3) handleOut
 foreign import ccall "&hs_tn_fft_ifftn_tlls" c_tn_fft_ifftn_tlls :: Stub
 
--- | @fft_fftn@ of a real signal. The last of @dim@ keeps only the @n \/ 2 + 1@ bins from frequency 0 up.
+-- | @fftFftn@ of a real signal. The last of @dim@ keeps only the @n \/ 2 + 1@ bins from frequency 0 up.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 fftRfftn :: Tensor -> Tensor
 fftRfftn a0 = fftRfftnWith a0 Nothing Nothing Nothing
 
--- | @fft_fftn@ of a real signal. The last of @dim@ keeps only the @n \/ 2 + 1@ bins from frequency 0 up.
+-- | @fftFftn@ of a real signal. The last of @dim@ keeps only the @n \/ 2 + 1@ bins from frequency 0 up.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
 -- Takes @input@, @s@, @dim@, @norm@.
@@ -144,12 +144,12 @@ fftRfftnWith :: Tensor -> Maybe [Int] -> Maybe [Int] -> Maybe String -> Tensor
 fftRfftnWith a0 a1 a2 a3 = compute c_tn_fft_rfftn_tlls (tensorIn a0 <> orNoList intsIn a1 <> orNoList intsIn a2 <> orNull textIn a3) handleOut
 foreign import ccall "&hs_tn_fft_rfftn_tlls" c_tn_fft_rfftn_tlls :: Stub
 
--- | The inverse of @fft_rfftn@: a real signal of the sizes @s@, the last of which is by default @2 * (bins - 1)@.
+-- | The inverse of @fftRfftn@: a real signal of the sizes @s@, the last of which is by default @2 * (bins - 1)@.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 fftIrfftn :: Tensor -> Tensor
 fftIrfftn a0 = fftIrfftnWith a0 Nothing Nothing Nothing
 
--- | The inverse of @fft_rfftn@: a real signal of the sizes @s@, the last of which is by default @2 * (bins - 1)@.
+-- | The inverse of @fftRfftn@: a real signal of the sizes @s@, the last of which is by default @2 * (bins - 1)@.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
 -- Takes @input@, @s@, @dim@, @norm@.
@@ -157,12 +157,12 @@ fftIrfftnWith :: Tensor -> Maybe [Int] -> Maybe [Int] -> Maybe String -> Tensor
 fftIrfftnWith a0 a1 a2 a3 = compute c_tn_fft_irfftn_tlls (tensorIn a0 <> orNoList intsIn a1 <> orNoList intsIn a2 <> orNull textIn a3) handleOut
 foreign import ccall "&hs_tn_fft_irfftn_tlls" c_tn_fft_irfftn_tlls :: Stub
 
--- | @fft_fftn@, by default along the last two dimensions.
+-- | @fftFftn@, by default along the last two dimensions.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 fftFft2 :: Tensor -> Tensor
 fftFft2 a0 = fftFft2With a0 Nothing [-2, -1] Nothing
 
--- | @fft_fftn@, by default along the last two dimensions.
+-- | @fftFftn@, by default along the last two dimensions.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
 -- Takes @input@, @s@, @dim@, @norm@.
@@ -170,12 +170,12 @@ fftFft2With :: Tensor -> Maybe [Int] -> [Int] -> Maybe String -> Tensor
 fftFft2With a0 a1 a2 a3 = compute c_tn_fft_fft2_tlls (tensorIn a0 <> orNoList intsIn a1 <> intsIn a2 <> orNull textIn a3) handleOut
 foreign import ccall "&hs_tn_fft_fft2_tlls" c_tn_fft_fft2_tlls :: Stub
 
--- | @fft_ifftn@, by default along the last two dimensions.
+-- | @fftIfftn@, by default along the last two dimensions.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 fftIfft2 :: Tensor -> Tensor
 fftIfft2 a0 = fftIfft2With a0 Nothing [-2, -1] Nothing
 
--- | @fft_ifftn@, by default along the last two dimensions.
+-- | @fftIfftn@, by default along the last two dimensions.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
 -- Takes @input@, @s@, @dim@, @norm@.
@@ -183,12 +183,12 @@ fftIfft2With :: Tensor -> Maybe [Int] -> [Int] -> Maybe String -> Tensor
 fftIfft2With a0 a1 a2 a3 = compute c_tn_fft_ifft2_tlls (tensorIn a0 <> orNoList intsIn a1 <> intsIn a2 <> orNull textIn a3) handleOut
 foreign import ccall "&hs_tn_fft_ifft2_tlls" c_tn_fft_ifft2_tlls :: Stub
 
--- | @fft_rfftn@, by default along the last two dimensions.
+-- | @fftRfftn@, by default along the last two dimensions.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 fftRfft2 :: Tensor -> Tensor
 fftRfft2 a0 = fftRfft2With a0 Nothing [-2, -1] Nothing
 
--- | @fft_rfftn@, by default along the last two dimensions.
+-- | @fftRfftn@, by default along the last two dimensions.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
 -- Takes @input@, @s@, @dim@, @norm@.
@@ -196,12 +196,12 @@ fftRfft2With :: Tensor -> Maybe [Int] -> [Int] -> Maybe String -> Tensor
 fftRfft2With a0 a1 a2 a3 = compute c_tn_fft_rfft2_tlls (tensorIn a0 <> orNoList intsIn a1 <> intsIn a2 <> orNull textIn a3) handleOut
 foreign import ccall "&hs_tn_fft_rfft2_tlls" c_tn_fft_rfft2_tlls :: Stub
 
--- | @fft_irfftn@, by default along the last two dimensions.
+-- | @fftIrfftn@, by default along the last two dimensions.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 fftIrfft2 :: Tensor -> Tensor
 fftIrfft2 a0 = fftIrfft2With a0 Nothing [-2, -1] Nothing
 
--- | @fft_irfftn@, by default along the last two dimensions.
+-- | @fftIrfftn@, by default along the last two dimensions.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
 -- Takes @input@, @s@, @dim@, @norm@.
@@ -209,12 +209,12 @@ fftIrfft2With :: Tensor -> Maybe [Int] -> [Int] -> Maybe String -> Tensor
 fftIrfft2With a0 a1 a2 a3 = compute c_tn_fft_irfft2_tlls (tensorIn a0 <> orNoList intsIn a1 <> intsIn a2 <> orNull textIn a3) handleOut
 foreign import ccall "&hs_tn_fft_irfft2_tlls" c_tn_fft_irfft2_tlls :: Stub
 
--- | @fft_hfft@ along the last of @dim@, after @fft_fft@ along the others: the real spectrum of a Hermitian signal.
+-- | @fftHfft@ along the last of @dim@, after @fftFft@ along the others: the real spectrum of a Hermitian signal.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 fftHfftn :: Tensor -> Tensor
 fftHfftn a0 = fftHfftnWith a0 Nothing Nothing Nothing
 
--- | @fft_hfft@ along the last of @dim@, after @fft_fft@ along the others: the real spectrum of a Hermitian signal.
+-- | @fftHfft@ along the last of @dim@, after @fftFft@ along the others: the real spectrum of a Hermitian signal.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
 -- Takes @input@, @s@, @dim@, @norm@.
@@ -222,12 +222,12 @@ fftHfftnWith :: Tensor -> Maybe [Int] -> Maybe [Int] -> Maybe String -> Tensor
 fftHfftnWith a0 a1 a2 a3 = compute c_tn_fft_hfftn_tlls (tensorIn a0 <> orNoList intsIn a1 <> orNoList intsIn a2 <> orNull textIn a3) handleOut
 foreign import ccall "&hs_tn_fft_hfftn_tlls" c_tn_fft_hfftn_tlls :: Stub
 
--- | The inverse of @fft_hfftn@.
+-- | The inverse of @fftHfftn@.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 fftIhfftn :: Tensor -> Tensor
 fftIhfftn a0 = fftIhfftnWith a0 Nothing Nothing Nothing
 
--- | The inverse of @fft_hfftn@.
+-- | The inverse of @fftHfftn@.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
 -- Takes @input@, @s@, @dim@, @norm@.
@@ -235,12 +235,12 @@ fftIhfftnWith :: Tensor -> Maybe [Int] -> Maybe [Int] -> Maybe String -> Tensor
 fftIhfftnWith a0 a1 a2 a3 = compute c_tn_fft_ihfftn_tlls (tensorIn a0 <> orNoList intsIn a1 <> orNoList intsIn a2 <> orNull textIn a3) handleOut
 foreign import ccall "&hs_tn_fft_ihfftn_tlls" c_tn_fft_ihfftn_tlls :: Stub
 
--- | @fft_hfftn@, by default along the last two dimensions.
+-- | @fftHfftn@, by default along the last two dimensions.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 fftHfft2 :: Tensor -> Tensor
 fftHfft2 a0 = fftHfft2With a0 Nothing [-2, -1] Nothing
 
--- | @fft_hfftn@, by default along the last two dimensions.
+-- | @fftHfftn@, by default along the last two dimensions.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
 -- Takes @input@, @s@, @dim@, @norm@.
@@ -248,12 +248,12 @@ fftHfft2With :: Tensor -> Maybe [Int] -> [Int] -> Maybe String -> Tensor
 fftHfft2With a0 a1 a2 a3 = compute c_tn_fft_hfft2_tlls (tensorIn a0 <> orNoList intsIn a1 <> intsIn a2 <> orNull textIn a3) handleOut
 foreign import ccall "&hs_tn_fft_hfft2_tlls" c_tn_fft_hfft2_tlls :: Stub
 
--- | @fft_ihfftn@, by default along the last two dimensions.
+-- | @fftIhfftn@, by default along the last two dimensions.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 fftIhfft2 :: Tensor -> Tensor
 fftIhfft2 a0 = fftIhfft2With a0 Nothing [-2, -1] Nothing
 
--- | @fft_ihfftn@, by default along the last two dimensions.
+-- | @fftIhfftn@, by default along the last two dimensions.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
 -- Takes @input@, @s@, @dim@, @norm@.
@@ -276,12 +276,12 @@ fftFftWith :: Tensor -> Maybe Int -> Int -> Maybe String -> Tensor
 fftFftWith a0 a1 a2 a3 = compute c_tn_fft_fft_tlls (tensorIn a0 <> pointerIn intIn a1 <> intIn a2 <> orNull textIn a3) handleOut
 foreign import ccall "&hs_tn_fft_fft_tlls" c_tn_fft_fft_tlls :: Stub
 
--- | The inverse of @fft_fft@, with the same parameters.
+-- | The inverse of @fftFft@, with the same parameters.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 fftIfft :: Tensor -> Tensor
 fftIfft a0 = fftIfftWith a0 Nothing (-1) Nothing
 
--- | The inverse of @fft_fft@, with the same parameters.
+-- | The inverse of @fftFft@, with the same parameters.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
 -- Takes @input@, @n@, @dim@, @norm@.
@@ -289,12 +289,12 @@ fftIfftWith :: Tensor -> Maybe Int -> Int -> Maybe String -> Tensor
 fftIfftWith a0 a1 a2 a3 = compute c_tn_fft_ifft_tlls (tensorIn a0 <> pointerIn intIn a1 <> intIn a2 <> orNull textIn a3) handleOut
 foreign import ccall "&hs_tn_fft_ifft_tlls" c_tn_fft_ifft_tlls :: Stub
 
--- | @fft_fft@ of a real signal, of which only the @n \/ 2 + 1@ bins from frequency 0 up are kept.
+-- | @fftFft@ of a real signal, of which only the @n \/ 2 + 1@ bins from frequency 0 up are kept.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 fftRfft :: Tensor -> Tensor
 fftRfft a0 = fftRfftWith a0 Nothing (-1) Nothing
 
--- | @fft_fft@ of a real signal, of which only the @n \/ 2 + 1@ bins from frequency 0 up are kept.
+-- | @fftFft@ of a real signal, of which only the @n \/ 2 + 1@ bins from frequency 0 up are kept.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
 -- Takes @input@, @n@, @dim@, @norm@.
@@ -302,13 +302,13 @@ fftRfftWith :: Tensor -> Maybe Int -> Int -> Maybe String -> Tensor
 fftRfftWith a0 a1 a2 a3 = compute c_tn_fft_rfft_tlls (tensorIn a0 <> pointerIn intIn a1 <> intIn a2 <> orNull textIn a3) handleOut
 foreign import ccall "&hs_tn_fft_rfft_tlls" c_tn_fft_rfft_tlls :: Stub
 
--- | The inverse of @fft_rfft@: a real signal of @n@ points, by default @2 * (bins - 1)@. The imaginary parts at
+-- | The inverse of @fftRfft@: a real signal of @n@ points, by default @2 * (bins - 1)@. The imaginary parts at
 -- frequency 0 and at the Nyquist frequency are ignored.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 fftIrfft :: Tensor -> Tensor
 fftIrfft a0 = fftIrfftWith a0 Nothing (-1) Nothing
 
--- | The inverse of @fft_rfft@: a real signal of @n@ points, by default @2 * (bins - 1)@. The imaginary parts at
+-- | The inverse of @fftRfft@: a real signal of @n@ points, by default @2 * (bins - 1)@. The imaginary parts at
 -- frequency 0 and at the Nyquist frequency are ignored.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
@@ -330,12 +330,12 @@ fftHfftWith :: Tensor -> Maybe Int -> Int -> Maybe String -> Tensor
 fftHfftWith a0 a1 a2 a3 = compute c_tn_fft_hfft_tlls (tensorIn a0 <> pointerIn intIn a1 <> intIn a2 <> orNull textIn a3) handleOut
 foreign import ccall "&hs_tn_fft_hfft_tlls" c_tn_fft_hfft_tlls :: Stub
 
--- | The inverse of @fft_hfft@: the first @n \/ 2 + 1@ points of the signal that has a real spectrum.
+-- | The inverse of @fftHfft@: the first @n \/ 2 + 1@ points of the signal that has a real spectrum.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 fftIhfft :: Tensor -> Tensor
 fftIhfft a0 = fftIhfftWith a0 Nothing (-1) Nothing
 
--- | The inverse of @fft_hfft@: the first @n \/ 2 + 1@ points of the signal that has a real spectrum.
+-- | The inverse of @fftHfft@: the first @n \/ 2 + 1@ points of the signal that has a real spectrum.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
 -- Takes @input@, @n@, @dim@, @norm@.
@@ -362,44 +362,44 @@ fftR2c a0 a1 a2 a3 = compute c_tn__fft_r2c_tllb (tensorIn a0 <> intsIn a1 <> int
 foreign import ccall "&hs_tn__fft_r2c_tllb" c_tn__fft_r2c_tllb :: Stub
 
 -- | The real inverse transform of half a spectrum along the dimensions @dim@, the last of which gets the size
--- @last_dim_size@. @normalization@ is as for @_fft_c2c@.
+-- @lastDimSize@. @normalization@ is as for @_fft_c2c@.
 -- @normalization@ is one of 0 (unscaled), 1 (by_root_n), 2 (by_n).
 --
--- Takes @input@, @dim@, @normalization@, @last_dim_size@.
+-- Takes @input@, @dim@, @normalization@, @lastDimSize@.
 fftC2r :: Tensor -> [Int] -> Int -> Int -> Tensor
 fftC2r a0 a1 a2 a3 = compute c_tn__fft_c2r_tlll (tensorIn a0 <> intsIn a1 <> intIn a2 <> intIn a3) handleOut
 foreign import ccall "&hs_tn__fft_c2r_tlll" c_tn__fft_c2r_tlll :: Stub
 
--- | The spectra of windowed frames of @n_fft@ samples, @hop_length@ apart (by default a quarter of that), as
--- @[.., bins, frames]@ for a signal of rank 1 or 2. @center@ pads half a frame on each side. A real signal needs
--- @return_complex@, and by default keeps @n_fft \/ 2 + 1@ bins.
--- @pad_mode@ is one of \"constant\", \"reflect\", \"replicate\", \"circular\".
+-- | The spectra of windowed frames of @nFft@ samples, @hopLength@ apart (by default a quarter of that), as
+-- @\[.., bins, frames\]@ for a signal of rank 1 or 2. @center@ pads half a frame on each side. A real signal needs
+-- @returnComplex@, and by default keeps @n_fft \/ 2 + 1@ bins.
+-- @padMode@ is one of \"constant\", \"reflect\", \"replicate\", \"circular\".
 --
--- Takes @input@, @n_fft@.
+-- Takes @input@, @nFft@.
 stft :: Tensor -> Int -> Tensor
 stft a0 a1 = stftWith a0 a1 Nothing Nothing Nothing True "reflect" False Nothing Nothing Nothing
 
--- | The spectra of windowed frames of @n_fft@ samples, @hop_length@ apart (by default a quarter of that), as
--- @[.., bins, frames]@ for a signal of rank 1 or 2. @center@ pads half a frame on each side. A real signal needs
--- @return_complex@, and by default keeps @n_fft \/ 2 + 1@ bins.
--- @pad_mode@ is one of \"constant\", \"reflect\", \"replicate\", \"circular\".
+-- | The spectra of windowed frames of @nFft@ samples, @hopLength@ apart (by default a quarter of that), as
+-- @\[.., bins, frames\]@ for a signal of rank 1 or 2. @center@ pads half a frame on each side. A real signal needs
+-- @returnComplex@, and by default keeps @n_fft \/ 2 + 1@ bins.
+-- @padMode@ is one of \"constant\", \"reflect\", \"replicate\", \"circular\".
 --
--- Takes @input@, @n_fft@, @hop_length@, @win_length@, @window@, @center@, @pad_mode@, @normalized@, @onesided@, @return_complex@, @align_to_window@.
+-- Takes @input@, @nFft@, @hopLength@, @winLength@, @window@, @center@, @padMode@, @normalized@, @onesided@, @returnComplex@, @alignToWindow@.
 stftWith :: Tensor -> Int -> Maybe Int -> Maybe Int -> Maybe Tensor -> Bool -> String -> Bool -> Maybe Bool -> Maybe Bool -> Maybe Bool -> Tensor
 stftWith a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 = compute c_tn_stft_tllltbsbbbb (tensorIn a0 <> intIn a1 <> pointerIn intIn a2 <> pointerIn intIn a3 <> orNull tensorIn a4 <> boolIn a5 <> textIn a6 <> boolIn a7 <> pointerIn boolIn a8 <> pointerIn boolIn a9 <> pointerIn boolIn a10) handleOut
 foreign import ccall "&hs_tn_stft_tllltbsbbbb" c_tn_stft_tllltbsbbbb :: Stub
 
--- | The inverse of @stft@ with the same parameters, from complex @[.., bins, frames]@. The signal is cut or padded with
+-- | The inverse of @stft@ with the same parameters, from complex @\[.., bins, frames\]@. The signal is cut or padded with
 -- zeros to @length@, if that is given. The overlapped windows must leave no sample out.
 --
--- Takes @input@, @n_fft@.
+-- Takes @input@, @nFft@.
 istft :: Tensor -> Int -> Tensor
 istft a0 a1 = istftWith a0 a1 Nothing Nothing Nothing True False Nothing Nothing False
 
--- | The inverse of @stft@ with the same parameters, from complex @[.., bins, frames]@. The signal is cut or padded with
+-- | The inverse of @stft@ with the same parameters, from complex @\[.., bins, frames\]@. The signal is cut or padded with
 -- zeros to @length@, if that is given. The overlapped windows must leave no sample out.
 --
--- Takes @input@, @n_fft@, @hop_length@, @win_length@, @window@, @center@, @normalized@, @onesided@, @length@, @return_complex@.
+-- Takes @input@, @nFft@, @hopLength@, @winLength@, @window@, @center@, @normalized@, @onesided@, @length@, @returnComplex@.
 istftWith :: Tensor -> Int -> Maybe Int -> Maybe Int -> Maybe Tensor -> Bool -> Bool -> Maybe Bool -> Maybe Int -> Bool -> Tensor
 istftWith a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 = compute c_tn_istft_tllltbbblb (tensorIn a0 <> intIn a1 <> pointerIn intIn a2 <> pointerIn intIn a3 <> orNull tensorIn a4 <> boolIn a5 <> boolIn a6 <> pointerIn boolIn a7 <> pointerIn intIn a8 <> boolIn a9) handleOut
 foreign import ccall "&hs_tn_istft_tllltbbblb" c_tn_istft_tllltbbblb :: Stub

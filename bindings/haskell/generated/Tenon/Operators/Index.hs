@@ -2,7 +2,7 @@
 {-# LANGUAGE FlexibleContexts, MonoLocalBinds, NoImplicitPrelude #-}
 {-# OPTIONS_GHC -O0 #-}
 
--- | The family @index@.
+-- | Indexing, sorting and searching.
 module Tenon.Operators.Index (
   index,
   indexPut,
@@ -99,12 +99,12 @@ module Tenon.Operators.Index (
   uniqueDim,
   uniqueDimWith,
   uniqueConsecutive,
-  uniqueConsecutiveWith
+  uniqueConsecutiveWith,
 ) where
 
 import Tenon.Internal.Binding
 
--- | @input[indices]@ as in NumPy. Each entry is an integer index for one dimension, a mask for as many as it has, or
+-- | @input\[indices\]@ as in NumPy. Each entry is an integer index for one dimension, a mask for as many as it has, or
 -- absent to keep a dimension whole. A negative index counts from the end.
 --
 -- Takes @input@, @indices@.
@@ -112,14 +112,14 @@ index :: Tensor -> [Maybe Tensor] -> Tensor
 index a0 a1 = compute c_tn_index_tl (tensorIn a0 <> maybeTensorsIn a1) handleOut
 foreign import ccall "&hs_tn_index_tl" c_tn_index_tl :: Stub
 
--- | @input@, with @values@ broadcast and written to @input[indices]@, or added to it if @accumulate@. Of several
+-- | @input@, with @values@ broadcast and written to @input\[indices\]@, or added to it if @accumulate@. Of several
 -- values that are written to one place, the last stays.
 --
 -- Takes @input@, @indices@, @values@.
 indexPut :: Tensor -> [Maybe Tensor] -> Tensor -> Tensor
 indexPut a0 a1 a2 = indexPutWith a0 a1 a2 False
 
--- | @input@, with @values@ broadcast and written to @input[indices]@, or added to it if @accumulate@. Of several
+-- | @input@, with @values@ broadcast and written to @input\[indices\]@, or added to it if @accumulate@. Of several
 -- values that are written to one place, the last stays.
 --
 -- Takes @input@, @indices@, @values@, @accumulate@.
@@ -153,14 +153,14 @@ histogramWith :: Tensor -> Int -> Maybe [Double] -> Maybe Tensor -> Bool -> (Ten
 histogramWith a0 a1 a2 a3 a4 = compute c_tn_histogram_tlatb (tensorIn a0 <> intIn a1 <> orNoList floatsIn a2 <> orNull tensorIn a3 <> boolIn a4) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_histogram_tlatb" c_tn_histogram_tlatb :: Stub
 
--- | The histogram of the points @[.., dimensions]@ over the edges in @bins@, a vector for each dimension; and copies of
+-- | The histogram of the points @\[.., dimensions\]@ over the edges in @bins@, a vector for each dimension; and copies of
 -- those. @range@ is ignored.
 --
 -- Takes @input@, @bins@.
 histogramddEdges :: Tensor -> [Tensor] -> (Tensor, [Tensor])
 histogramddEdges a0 a1 = histogramddEdgesWith a0 a1 Nothing Nothing False
 
--- | The histogram of the points @[.., dimensions]@ over the edges in @bins@, a vector for each dimension; and copies of
+-- | The histogram of the points @\[.., dimensions\]@ over the edges in @bins@, a vector for each dimension; and copies of
 -- those. @range@ is ignored.
 --
 -- Takes @input@, @bins@, @range@, @weight@, @density@.
@@ -168,14 +168,14 @@ histogramddEdgesWith :: Tensor -> [Tensor] -> Maybe [Double] -> Maybe Tensor -> 
 histogramddEdgesWith a0 a1 a2 a3 a4 = compute c_tn_histogramdd_TensorList_bins_tlatb (tensorIn a0 <> tensorsIn a1 <> orNoList floatsIn a2 <> orNull tensorIn a3 <> boolIn a4) (tuple2 handleOut tensorsOut)
 foreign import ccall "&hs_tn_histogramdd_TensorList_bins_tlatb" c_tn_histogramdd_TensorList_bins_tlatb :: Stub
 
--- | The histogram of the points @[.., dimensions]@ with @bins@ equal parts along each dimension, and its edges. @range@
+-- | The histogram of the points @\[.., dimensions\]@ with @bins@ equal parts along each dimension, and its edges. @range@
 -- has the two ends of each dimension in turn.
 --
 -- Takes @input@, @bins@.
 histogramdd :: Tensor -> [Int] -> (Tensor, [Tensor])
 histogramdd a0 a1 = histogramddWith a0 a1 Nothing Nothing False
 
--- | The histogram of the points @[.., dimensions]@ with @bins@ equal parts along each dimension, and its edges. @range@
+-- | The histogram of the points @\[.., dimensions\]@ with @bins@ equal parts along each dimension, and its edges. @range@
 -- has the two ends of each dimension in turn.
 --
 -- Takes @input@, @bins@, @range@, @weight@, @density@.
@@ -196,15 +196,15 @@ histogramddAlikeWith :: Tensor -> Int -> Maybe [Double] -> Maybe Tensor -> Bool 
 histogramddAlikeWith a0 a1 a2 a3 a4 = compute c_tn_histogramdd_int_bins_tlatb (tensorIn a0 <> intIn a1 <> orNoList floatsIn a2 <> orNull tensorIn a3 <> boolIn a4) (tuple2 handleOut tensorsOut)
 foreign import ccall "&hs_tn_histogramdd_int_bins_tlatb" c_tn_histogramdd_int_bins_tlatb :: Stub
 
--- | The elements that @index@ picks along @dim@, in its shape: for @dim@ 1, @result[i][j] = input[i][index[i][j]]@.
+-- | The elements that @index@ picks along @dim@, in its shape: for @dim@ 1, @result\[i\]\[j\] = input\[i\]\[index\[i\]\[j\]\]@.
 --
 -- Takes @input@, @dim@, @index@.
 gather :: Tensor -> Int -> Tensor -> Tensor
 gather a0 a1 a2 = gatherWith a0 a1 a2 False
 
--- | The elements that @index@ picks along @dim@, in its shape: for @dim@ 1, @result[i][j] = input[i][index[i][j]]@.
+-- | The elements that @index@ picks along @dim@, in its shape: for @dim@ 1, @result\[i\]\[j\] = input\[i\]\[index\[i\]\[j\]\]@.
 --
--- Takes @input@, @dim@, @index@, @sparse_grad@.
+-- Takes @input@, @dim@, @index@, @sparseGrad@.
 gatherWith :: Tensor -> Int -> Tensor -> Bool -> Tensor
 gatherWith a0 a1 a2 a3 = compute c_tn_gather_tltb (tensorIn a0 <> intIn a1 <> tensorIn a2 <> boolIn a3) handleOut
 foreign import ccall "&hs_tn_gather_tltb" c_tn_gather_tltb :: Stub
@@ -245,7 +245,7 @@ takeAlongDimWith a0 a1 a2 = compute c_tn_take_along_dim_ttl (tensorIn a0 <> tens
 foreign import ccall "&hs_tn_take_along_dim_ttl" c_tn_take_along_dim_ttl :: Stub
 
 -- | @input@, with the elements of @src@ written where @index@ says along @dim@: for @dim@ 1,
--- @result[i][index[i][j]] = src[i][j]@. Of several that go to one place, the last stays.
+-- @result\[i\]\[index\[i\]\[j\]\] = src\[i\]\[j\]@. Of several that go to one place, the last stays.
 --
 -- Takes @input@, @dim@, @index@, @src@.
 scatter :: Tensor -> Int -> Tensor -> Tensor -> Tensor
@@ -282,13 +282,13 @@ scatterCombinedScalar :: Tensor -> Int -> Tensor -> Scalar -> String -> Tensor
 scatterCombinedScalar a0 a1 a2 a3 a4 = compute c_tn_scatter_tltss (tensorIn a0 <> intIn a1 <> tensorIn a2 <> scalarIn a3 <> textIn a4) handleOut
 foreign import ccall "&hs_tn_scatter_tltss" c_tn_scatter_tltss :: Stub
 
--- | For each i64 class number, @num_classes@ zeros with a one at that place. -1 means one more than the largest.
+-- | For each i64 class number, @numClasses@ zeros with a one at that place. -1 means one more than the largest.
 oneHot :: Tensor -> Tensor
 oneHot a0 = oneHotWith a0 (-1)
 
--- | For each i64 class number, @num_classes@ zeros with a one at that place. -1 means one more than the largest.
+-- | For each i64 class number, @numClasses@ zeros with a one at that place. -1 means one more than the largest.
 --
--- Takes @input@, @num_classes@.
+-- Takes @input@, @numClasses@.
 oneHotWith :: Tensor -> Int -> Tensor
 oneHotWith a0 a1 = compute c_tn_one_hot_tl (tensorIn a0 <> intIn a1) handleOut
 foreign import ccall "&hs_tn_one_hot_tl" c_tn_one_hot_tl :: Stub
@@ -343,17 +343,17 @@ argwhere :: Tensor -> Tensor
 argwhere a0 = compute c_tn_argwhere_t (tensorIn a0) handleOut
 foreign import ccall "&hs_tn_argwhere_t" c_tn_argwhere_t :: Stub
 
--- | The first @size@ rows of @nonzero@, and rows of @fill_value@ where it has fewer. Since the shape does not depend on
+-- | The first @size@ rows of @nonzero@, and rows of @fillValue@ where it has fewer. Since the shape does not depend on
 -- the values, it can be compiled.
 --
 -- Takes @input@, @size@.
 nonzeroStatic :: Tensor -> Int -> Tensor
 nonzeroStatic a0 a1 = nonzeroStaticWith a0 a1 (-1)
 
--- | The first @size@ rows of @nonzero@, and rows of @fill_value@ where it has fewer. Since the shape does not depend on
+-- | The first @size@ rows of @nonzero@, and rows of @fillValue@ where it has fewer. Since the shape does not depend on
 -- the values, it can be compiled.
 --
--- Takes @input@, @size@, @fill_value@.
+-- Takes @input@, @size@, @fillValue@.
 nonzeroStaticWith :: Tensor -> Int -> Int -> Tensor
 nonzeroStaticWith a0 a1 a2 = compute c_tn_nonzero_static_tll (tensorIn a0 <> intIn a1 <> intIn a2) handleOut
 foreign import ccall "&hs_tn_nonzero_static_tll" c_tn_nonzero_static_tll :: Stub
@@ -421,7 +421,7 @@ nanquantileScalarWith a0 a1 a2 a3 a4 = compute c_tn_nanquantile_tdlbs (tensorIn 
 foreign import ccall "&hs_tn_nanquantile_tdlbs" c_tn_nanquantile_tdlbs :: Stub
 
 -- | @input@, with each place that @index@ names along @dim@ replaced by the @reduce@ of the elements of @src@ that go
--- there, and of its own element if @include_self@.
+-- there, and of its own element if @includeSelf@.
 -- @reduce@ is one of \"sum\", \"prod\", \"mean\", \"amax\", \"amin\".
 --
 -- Takes @input@, @dim@, @index@, @src@, @reduce@.
@@ -429,16 +429,16 @@ scatterReduce :: Tensor -> Int -> Tensor -> Tensor -> String -> Tensor
 scatterReduce a0 a1 a2 a3 a4 = scatterReduceWith a0 a1 a2 a3 a4 True
 
 -- | @input@, with each place that @index@ names along @dim@ replaced by the @reduce@ of the elements of @src@ that go
--- there, and of its own element if @include_self@.
+-- there, and of its own element if @includeSelf@.
 -- @reduce@ is one of \"sum\", \"prod\", \"mean\", \"amax\", \"amin\".
 --
--- Takes @input@, @dim@, @index@, @src@, @reduce@, @include_self@.
+-- Takes @input@, @dim@, @index@, @src@, @reduce@, @includeSelf@.
 scatterReduceWith :: Tensor -> Int -> Tensor -> Tensor -> String -> Bool -> Tensor
 scatterReduceWith a0 a1 a2 a3 a4 a5 = compute c_tn_scatter_reduce_tlttsb (tensorIn a0 <> intIn a1 <> tensorIn a2 <> tensorIn a3 <> textIn a4 <> boolIn a5) handleOut
 foreign import ccall "&hs_tn_scatter_reduce_tlttsb" c_tn_scatter_reduce_tlttsb :: Stub
 
 -- | @input@, with each slice along @dim@ that @index@ names replaced by the @reduce@ of the slices of @source@ that go
--- there, and of itself if @include_self@. For a sum there is @index_add@.
+-- there, and of itself if @includeSelf@. For a sum there is @indexAdd@.
 -- @reduce@ is one of \"sum\", \"prod\", \"mean\", \"amax\", \"amin\".
 --
 -- Takes @input@, @dim@, @index@, @source@, @reduce@.
@@ -446,29 +446,29 @@ indexReduce :: Tensor -> Int -> Tensor -> Tensor -> String -> Tensor
 indexReduce a0 a1 a2 a3 a4 = indexReduceWith a0 a1 a2 a3 a4 True
 
 -- | @input@, with each slice along @dim@ that @index@ names replaced by the @reduce@ of the slices of @source@ that go
--- there, and of itself if @include_self@. For a sum there is @index_add@.
+-- there, and of itself if @includeSelf@. For a sum there is @indexAdd@.
 -- @reduce@ is one of \"sum\", \"prod\", \"mean\", \"amax\", \"amin\".
 --
--- Takes @input@, @dim@, @index@, @source@, @reduce@, @include_self@.
+-- Takes @input@, @dim@, @index@, @source@, @reduce@, @includeSelf@.
 indexReduceWith :: Tensor -> Int -> Tensor -> Tensor -> String -> Bool -> Tensor
 indexReduceWith a0 a1 a2 a3 a4 a5 = compute c_tn_index_reduce_tlttsb (tensorIn a0 <> intIn a1 <> tensorIn a2 <> tensorIn a3 <> textIn a4 <> boolIn a5) handleOut
 foreign import ccall "&hs_tn_index_reduce_tlttsb" c_tn_index_reduce_tlttsb :: Stub
 
--- | For each element of @input@, the index along the last dimension of @sorted_sequence@ at which it would keep the
+-- | For each element of @input@, the index along the last dimension of @sortedSequence@ at which it would keep the
 -- order: before its equals, or after them if @right@ or @side@ says so. The sequence is a vector, or has the leading
 -- dimensions of @input@. If it is not in order, @sorter@ holds the indices that sort it. NaN is above every number.
 -- @side@ is one of \"left\", \"right\".
 --
--- Takes @sorted_sequence@, @input@.
+-- Takes @sortedSequence@, @input@.
 searchsorted :: Tensor -> Tensor -> Tensor
 searchsorted a0 a1 = searchsortedWith a0 a1 False False Nothing Nothing
 
--- | For each element of @input@, the index along the last dimension of @sorted_sequence@ at which it would keep the
+-- | For each element of @input@, the index along the last dimension of @sortedSequence@ at which it would keep the
 -- order: before its equals, or after them if @right@ or @side@ says so. The sequence is a vector, or has the leading
 -- dimensions of @input@. If it is not in order, @sorter@ holds the indices that sort it. NaN is above every number.
 -- @side@ is one of \"left\", \"right\".
 --
--- Takes @sorted_sequence@, @input@, @out_int32@, @right@, @side@, @sorter@.
+-- Takes @sortedSequence@, @input@, @outInt32@, @right@, @side@, @sorter@.
 searchsortedWith :: Tensor -> Tensor -> Bool -> Bool -> Maybe String -> Maybe Tensor -> Tensor
 searchsortedWith a0 a1 a2 a3 a4 a5 = compute c_tn_searchsorted_ttbbst (tensorIn a0 <> tensorIn a1 <> boolIn a2 <> boolIn a3 <> orNull textIn a4 <> orNull tensorIn a5) handleOut
 foreign import ccall "&hs_tn_searchsorted_ttbbst" c_tn_searchsorted_ttbbst :: Stub
@@ -476,14 +476,14 @@ foreign import ccall "&hs_tn_searchsorted_ttbbst" c_tn_searchsorted_ttbbst :: St
 -- | @searchsorted@ for one number.
 -- @side@ is one of \"left\", \"right\".
 --
--- Takes @sorted_sequence@, @input@.
+-- Takes @sortedSequence@, @input@.
 searchsortedScalar :: Tensor -> Scalar -> Tensor
 searchsortedScalar a0 a1 = searchsortedScalarWith a0 a1 False False Nothing Nothing
 
 -- | @searchsorted@ for one number.
 -- @side@ is one of \"left\", \"right\".
 --
--- Takes @sorted_sequence@, @input@, @out_int32@, @right@, @side@, @sorter@.
+-- Takes @sortedSequence@, @input@, @outInt32@, @right@, @side@, @sorter@.
 searchsortedScalarWith :: Tensor -> Scalar -> Bool -> Bool -> Maybe String -> Maybe Tensor -> Tensor
 searchsortedScalarWith a0 a1 a2 a3 a4 a5 = compute c_tn_searchsorted_tsbbst (tensorIn a0 <> scalarIn a1 <> boolIn a2 <> boolIn a3 <> orNull textIn a4 <> orNull tensorIn a5) handleOut
 foreign import ccall "&hs_tn_searchsorted_tsbbst" c_tn_searchsorted_tsbbst :: Stub
@@ -496,7 +496,7 @@ bucketize a0 a1 = bucketizeWith a0 a1 False False
 
 -- | For each element, how many of the ascending @boundaries@ are below it or, if @right@, not above it.
 --
--- Takes @input@, @boundaries@, @out_int32@, @right@.
+-- Takes @input@, @boundaries@, @outInt32@, @right@.
 bucketizeWith :: Tensor -> Tensor -> Bool -> Bool -> Tensor
 bucketizeWith a0 a1 a2 a3 = compute c_tn_bucketize_ttbb (tensorIn a0 <> tensorIn a1 <> boolIn a2 <> boolIn a3) handleOut
 foreign import ccall "&hs_tn_bucketize_ttbb" c_tn_bucketize_ttbb :: Stub
@@ -509,46 +509,46 @@ bucketizeScalar a0 a1 = bucketizeScalarWith a0 a1 False False
 
 -- | @bucketize@ for one number.
 --
--- Takes @input@, @boundaries@, @out_int32@, @right@.
+-- Takes @input@, @boundaries@, @outInt32@, @right@.
 bucketizeScalarWith :: Scalar -> Tensor -> Bool -> Bool -> Tensor
 bucketizeScalarWith a0 a1 a2 a3 = compute c_tn_bucketize_stbb (scalarIn a0 <> tensorIn a1 <> boolIn a2 <> boolIn a3) handleOut
 foreign import ccall "&hs_tn_bucketize_stbb" c_tn_bucketize_stbb :: Stub
 
--- | Whether each of @elements@ equals one of @test_elements@ or, if @invert@, none. @assume_unique@ is ignored.
+-- | Whether each of @elements@ equals one of @testElements@ or, if @invert@, none. @assumeUnique@ is ignored.
 --
--- Takes @elements@, @test_elements@.
+-- Takes @elements@, @testElements@.
 isin :: Tensor -> Tensor -> Tensor
 isin a0 a1 = isinWith a0 a1 False False
 
--- | Whether each of @elements@ equals one of @test_elements@ or, if @invert@, none. @assume_unique@ is ignored.
+-- | Whether each of @elements@ equals one of @testElements@ or, if @invert@, none. @assumeUnique@ is ignored.
 --
--- Takes @elements@, @test_elements@, @assume_unique@, @invert@.
+-- Takes @elements@, @testElements@, @assumeUnique@, @invert@.
 isinWith :: Tensor -> Tensor -> Bool -> Bool -> Tensor
 isinWith a0 a1 a2 a3 = compute c_tn_isin_ttbb (tensorIn a0 <> tensorIn a1 <> boolIn a2 <> boolIn a3) handleOut
 foreign import ccall "&hs_tn_isin_ttbb" c_tn_isin_ttbb :: Stub
 
--- | Whether each of @elements@ equals @test_element@ or, if @invert@, does not.
+-- | Whether each of @elements@ equals @testElement@ or, if @invert@, does not.
 --
--- Takes @elements@, @test_element@.
+-- Takes @elements@, @testElement@.
 isinScalar :: Tensor -> Scalar -> Tensor
 isinScalar a0 a1 = isinScalarWith a0 a1 False False
 
--- | Whether each of @elements@ equals @test_element@ or, if @invert@, does not.
+-- | Whether each of @elements@ equals @testElement@ or, if @invert@, does not.
 --
--- Takes @elements@, @test_element@, @assume_unique@, @invert@.
+-- Takes @elements@, @testElement@, @assumeUnique@, @invert@.
 isinScalarWith :: Tensor -> Scalar -> Bool -> Bool -> Tensor
 isinScalarWith a0 a1 a2 a3 = compute c_tn_isin_tsbb (tensorIn a0 <> scalarIn a1 <> boolIn a2 <> boolIn a3) handleOut
 foreign import ccall "&hs_tn_isin_tsbb" c_tn_isin_tsbb :: Stub
 
--- | Whether @element@ equals one of @test_elements@ or, if @invert@, none.
+-- | Whether @element@ equals one of @testElements@ or, if @invert@, none.
 --
--- Takes @element@, @test_elements@.
+-- Takes @element@, @testElements@.
 scalarIsin :: Scalar -> Tensor -> Tensor
 scalarIsin a0 a1 = scalarIsinWith a0 a1 False False
 
--- | Whether @element@ equals one of @test_elements@ or, if @invert@, none.
+-- | Whether @element@ equals one of @testElements@ or, if @invert@, none.
 --
--- Takes @element@, @test_elements@, @assume_unique@, @invert@.
+-- Takes @element@, @testElements@, @assumeUnique@, @invert@.
 scalarIsinWith :: Scalar -> Tensor -> Bool -> Bool -> Tensor
 scalarIsinWith a0 a1 a2 a3 = compute c_tn_isin_stbb (scalarIn a0 <> tensorIn a1 <> boolIn a2 <> boolIn a3) handleOut
 foreign import ccall "&hs_tn_isin_stbb" c_tn_isin_stbb :: Stub
@@ -734,7 +734,7 @@ unique a0 = uniqueWith a0 True False False
 -- | The distinct elements in ascending order, whatever @sorted@ says; the place among them of each input element; and
 -- how often each appears. The last two are empty unless they are asked for.
 --
--- Takes @input@, @sorted@, @return_inverse@, @return_counts@.
+-- Takes @input@, @sorted@, @returnInverse@, @returnCounts@.
 uniqueWith :: Tensor -> Bool -> Bool -> Bool -> (Tensor, Tensor, Tensor)
 uniqueWith a0 a1 a2 a3 = compute c_tn__unique2_tbbb (tensorIn a0 <> boolIn a1 <> boolIn a2 <> boolIn a3) (tuple3 handleOut handleOut handleOut)
 foreign import ccall "&hs_tn__unique2_tbbb" c_tn__unique2_tbbb :: Stub
@@ -749,7 +749,7 @@ uniqueDim a0 a1 = uniqueDimWith a0 a1 True False False
 -- | The distinct slices along @dim@ in lexicographic order, the place among them of each input slice, and how often
 -- each appears. The flags change nothing.
 --
--- Takes @input@, @dim@, @sorted@, @return_inverse@, @return_counts@.
+-- Takes @input@, @dim@, @sorted@, @returnInverse@, @returnCounts@.
 uniqueDimWith :: Tensor -> Int -> Bool -> Bool -> Bool -> (Tensor, Tensor, Tensor)
 uniqueDimWith a0 a1 a2 a3 a4 = compute c_tn_unique_dim_tlbbb (tensorIn a0 <> intIn a1 <> boolIn a2 <> boolIn a3 <> boolIn a4) (tuple3 handleOut handleOut handleOut)
 foreign import ccall "&hs_tn_unique_dim_tlbbb" c_tn_unique_dim_tlbbb :: Stub
@@ -762,7 +762,7 @@ uniqueConsecutive a0 = uniqueConsecutiveWith a0 False False Nothing
 -- | The first of each run of equal elements, or of equal slices along @dim@; the run that each is in; and the length
 -- of each run. Without a @dim@, the last two are empty unless they are asked for.
 --
--- Takes @input@, @return_inverse@, @return_counts@, @dim@.
+-- Takes @input@, @returnInverse@, @returnCounts@, @dim@.
 uniqueConsecutiveWith :: Tensor -> Bool -> Bool -> Maybe Int -> (Tensor, Tensor, Tensor)
 uniqueConsecutiveWith a0 a1 a2 a3 = compute c_tn_unique_consecutive_tbbl (tensorIn a0 <> boolIn a1 <> boolIn a2 <> pointerIn intIn a3) (tuple3 handleOut handleOut handleOut)
 foreign import ccall "&hs_tn_unique_consecutive_tbbl" c_tn_unique_consecutive_tbbl :: Stub

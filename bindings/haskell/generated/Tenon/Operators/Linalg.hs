@@ -2,7 +2,7 @@
 {-# LANGUAGE FlexibleContexts, MonoLocalBinds, NoImplicitPrelude #-}
 {-# OPTIONS_GHC -O0 #-}
 
--- | The family @linalg@.
+-- | Linear algebra.
 module Tenon.Operators.Linalg (
   linalgCholesky,
   linalgCholeskyWith,
@@ -119,7 +119,7 @@ module Tenon.Operators.Linalg (
   linalgSvdvalsWith,
   linalgVectorNorm,
   linalgVectorNormWith,
-  renorm
+  renorm,
 ) where
 
 import Tenon.Internal.Binding
@@ -138,14 +138,14 @@ linalgCholeskyWith a0 a1 = compute c_tn_linalg_cholesky_tb (tensorIn a0 <> boolI
 foreign import ccall "&hs_tn_linalg_cholesky_tb" c_tn_linalg_cholesky_tb :: Stub
 
 -- | The Cholesky factor, and an i32 for each matrix: 0, or the order of its first leading minor that is not positive,
--- in which case its factor is unspecified. That is an error only with @check_errors@.
+-- in which case its factor is unspecified. That is an error only with @checkErrors@.
 linalgCholeskyEx :: Tensor -> (Tensor, Tensor)
 linalgCholeskyEx a0 = linalgCholeskyExWith a0 False False
 
 -- | The Cholesky factor, and an i32 for each matrix: 0, or the order of its first leading minor that is not positive,
--- in which case its factor is unspecified. That is an error only with @check_errors@.
+-- in which case its factor is unspecified. That is an error only with @checkErrors@.
 --
--- Takes @input@, @upper@, @check_errors@.
+-- Takes @input@, @upper@, @checkErrors@.
 linalgCholeskyExWith :: Tensor -> Bool -> Bool -> (Tensor, Tensor)
 linalgCholeskyExWith a0 a1 a2 = compute c_tn_linalg_cholesky_ex_tbb (tensorIn a0 <> boolIn a1 <> boolIn a2) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_linalg_cholesky_ex_tbb" c_tn_linalg_cholesky_ex_tbb :: Stub
@@ -185,27 +185,27 @@ linalgSlogdet :: Tensor -> (Tensor, Tensor)
 linalgSlogdet a0 = compute c_tn_linalg_slogdet_t (tensorIn a0) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_linalg_slogdet_t" c_tn_linalg_slogdet_t :: Stub
 
--- | The @p@-norm distance from each row of @[.., m, d]@ to each row of @[.., n, d]@, as @[.., m, n]@. For @p@ of 2 a
--- matrix product is faster, unless most points are close: @compute_mode@ 0 uses it past 25 rows, 1 always, 2 never.
--- @compute_mode@ is one of 0 (automatic), 1 (product), 2 (direct).
+-- | The @p@-norm distance from each row of @\[.., m, d\]@ to each row of @\[.., n, d\]@, as @\[.., m, n\]@. For @p@ of 2 a
+-- matrix product is faster, unless most points are close: @computeMode@ 0 uses it past 25 rows, 1 always, 2 never.
+-- @computeMode@ is one of 0 (automatic), 1 (product), 2 (direct).
 --
 -- Takes @x1@, @x2@.
 cdist :: Tensor -> Tensor -> Tensor
 cdist a0 a1 = cdistWith a0 a1 (2.0) Nothing
 
--- | The @p@-norm distance from each row of @[.., m, d]@ to each row of @[.., n, d]@, as @[.., m, n]@. For @p@ of 2 a
--- matrix product is faster, unless most points are close: @compute_mode@ 0 uses it past 25 rows, 1 always, 2 never.
--- @compute_mode@ is one of 0 (automatic), 1 (product), 2 (direct).
+-- | The @p@-norm distance from each row of @\[.., m, d\]@ to each row of @\[.., n, d\]@, as @\[.., m, n\]@. For @p@ of 2 a
+-- matrix product is faster, unless most points are close: @computeMode@ 0 uses it past 25 rows, 1 always, 2 never.
+-- @computeMode@ is one of 0 (automatic), 1 (product), 2 (direct).
 --
--- Takes @x1@, @x2@, @p@, @compute_mode@.
+-- Takes @x1@, @x2@, @p@, @computeMode@.
 cdistWith :: Tensor -> Tensor -> Double -> Maybe Int -> Tensor
 cdistWith a0 a1 a2 a3 = compute c_tn_cdist_ttdl (tensorIn a0 <> tensorIn a1 <> floatIn a2 <> pointerIn intIn a3) handleOut
 foreign import ccall "&hs_tn_cdist_ttdl" c_tn_cdist_ttdl :: Stub
 
 -- | @cdist@, by the name of its kernel.
--- @compute_mode@ is one of 0 (automatic), 1 (product), 2 (direct).
+-- @computeMode@ is one of 0 (automatic), 1 (product), 2 (direct).
 --
--- Takes @x1@, @x2@, @p@, @compute_mode@.
+-- Takes @x1@, @x2@, @p@, @computeMode@.
 cdistForward :: Tensor -> Tensor -> Double -> Maybe Int -> Tensor
 cdistForward a0 a1 a2 a3 = compute c_tn__cdist_forward_ttdl (tensorIn a0 <> tensorIn a1 <> floatIn a2 <> pointerIn intIn a3) handleOut
 foreign import ccall "&hs_tn__cdist_forward_ttdl" c_tn__cdist_forward_ttdl :: Stub
@@ -335,13 +335,13 @@ linalgLdlFactorWith :: Tensor -> Bool -> (Tensor, Tensor)
 linalgLdlFactorWith a0 a1 = compute c_tn_linalg_ldl_factor_tb (tensorIn a0 <> boolIn a1) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_linalg_ldl_factor_tb" c_tn_linalg_ldl_factor_tb :: Stub
 
--- | The @X@ with @A X = b@, from the results of @linalg_ldl_factor@ for @A@.
+-- | The @X@ with @A X = b@, from the results of @linalgLdlFactor@ for @A@.
 --
 -- Takes @ld@, @pivots@, @b@.
 linalgLdlSolve :: Tensor -> Tensor -> Tensor -> Tensor
 linalgLdlSolve a0 a1 a2 = linalgLdlSolveWith a0 a1 a2 False
 
--- | The @X@ with @A X = b@, from the results of @linalg_ldl_factor@ for @A@.
+-- | The @X@ with @A X = b@, from the results of @linalgLdlFactor@ for @A@.
 --
 -- Takes @ld@, @pivots@, @b@, @hermitian@.
 linalgLdlSolveWith :: Tensor -> Tensor -> Tensor -> Bool -> Tensor
@@ -393,40 +393,40 @@ linalgLuWith :: Tensor -> Bool -> (Tensor, Tensor, Tensor)
 linalgLuWith a0 a1 = compute c_tn_linalg_lu_tb (tensorIn a0 <> boolIn a1) (tuple3 handleOut handleOut handleOut)
 foreign import ccall "&hs_tn_linalg_lu_tb" c_tn_linalg_lu_tb :: Stub
 
--- | @linalg_lu_factor@, and an i32 for each matrix: 0, or the first row, counted from 1, whose pivot is zero. That is an
--- error only with @check_errors@.
+-- | @linalgLuFactor@, and an i32 for each matrix: 0, or the first row, counted from 1, whose pivot is zero. That is an
+-- error only with @checkErrors@.
 linalgLuFactorEx :: Tensor -> (Tensor, Tensor, Tensor)
 linalgLuFactorEx a0 = linalgLuFactorExWith a0 True False
 
--- | @linalg_lu_factor@, and an i32 for each matrix: 0, or the first row, counted from 1, whose pivot is zero. That is an
--- error only with @check_errors@.
+-- | @linalgLuFactor@, and an i32 for each matrix: 0, or the first row, counted from 1, whose pivot is zero. That is an
+-- error only with @checkErrors@.
 --
--- Takes @a@, @pivot@, @check_errors@.
+-- Takes @a@, @pivot@, @checkErrors@.
 linalgLuFactorExWith :: Tensor -> Bool -> Bool -> (Tensor, Tensor, Tensor)
 linalgLuFactorExWith a0 a1 a2 = compute c_tn_linalg_lu_factor_ex_tbb (tensorIn a0 <> boolIn a1 <> boolIn a2) (tuple3 handleOut handleOut handleOut)
 foreign import ccall "&hs_tn_linalg_lu_factor_ex_tbb" c_tn_linalg_lu_factor_ex_tbb :: Stub
 
--- | The results of @linalg_lu@, from those of @linalg_lu_factor@. What is not to be unpacked is empty.
+-- | The results of @linalgLu@, from those of @linalgLuFactor@. What is not to be unpacked is empty.
 --
--- Takes @lu_data@, @lu_pivots@.
+-- Takes @luData@, @luPivots@.
 luUnpack :: Tensor -> Tensor -> (Tensor, Tensor, Tensor)
 luUnpack a0 a1 = luUnpackWith a0 a1 True True
 
--- | The results of @linalg_lu@, from those of @linalg_lu_factor@. What is not to be unpacked is empty.
+-- | The results of @linalgLu@, from those of @linalgLuFactor@. What is not to be unpacked is empty.
 --
--- Takes @lu_data@, @lu_pivots@, @unpack_data@, @unpack_pivots@.
+-- Takes @luData@, @luPivots@, @unpackData@, @unpackPivots@.
 luUnpackWith :: Tensor -> Tensor -> Bool -> Bool -> (Tensor, Tensor, Tensor)
 luUnpackWith a0 a1 a2 a3 = compute c_tn_lu_unpack_ttbb (tensorIn a0 <> tensorIn a1 <> boolIn a2 <> boolIn a3) (tuple3 handleOut handleOut handleOut)
 foreign import ccall "&hs_tn_lu_unpack_ttbb" c_tn_lu_unpack_ttbb :: Stub
 
--- | The @X@ with @A X = b@, or @X A = b@ unless @left@, from the results of @linalg_lu_factor@ for a square @A@.
+-- | The @X@ with @A X = b@, or @X A = b@ unless @left@, from the results of @linalgLuFactor@ for a square @A@.
 -- With @adjoint@, @Aᴴ@ takes the place of @A@.
 --
 -- Takes @lu@, @pivots@, @b@.
 linalgLuSolve :: Tensor -> Tensor -> Tensor -> Tensor
 linalgLuSolve a0 a1 a2 = linalgLuSolveWith a0 a1 a2 True False
 
--- | The @X@ with @A X = b@, or @X A = b@ unless @left@, from the results of @linalg_lu_factor@ for a square @A@.
+-- | The @X@ with @A X = b@, or @X A = b@ unless @left@, from the results of @linalgLuFactor@ for a square @A@.
 -- With @adjoint@, @Aᴴ@ takes the place of @A@.
 --
 -- Takes @lu@, @pivots@, @b@, @left@, @adjoint@.
@@ -511,23 +511,23 @@ linalgCondStr :: Tensor -> String -> Tensor
 linalgCondStr a0 a1 = compute c_tn_linalg_cond_p_str_ts (tensorIn a0 <> textIn a1) handleOut
 foreign import ccall "&hs_tn_linalg_cond_p_str_ts" c_tn_linalg_cond_p_str_ts :: Stub
 
--- | Another name of @linalg_cholesky@.
+-- | Another name of @linalgCholesky@.
 cholesky :: Tensor -> Tensor
 cholesky a0 = choleskyWith a0 False
 
--- | Another name of @linalg_cholesky@.
+-- | Another name of @linalgCholesky@.
 --
 -- Takes @input@, @upper@.
 choleskyWith :: Tensor -> Bool -> Tensor
 choleskyWith a0 a1 = compute c_tn_cholesky_tb (tensorIn a0 <> boolIn a1) handleOut
 foreign import ccall "&hs_tn_cholesky_tb" c_tn_cholesky_tb :: Stub
 
--- | Another name of @linalg_det@.
+-- | Another name of @linalgDet@.
 det :: Tensor -> Tensor
 det a0 = compute c_tn_det_t (tensorIn a0) handleOut
 foreign import ccall "&hs_tn_det_t" c_tn_det_t :: Stub
 
--- | Another name of @linalg_slogdet@.
+-- | Another name of @linalgSlogdet@.
 slogdet :: Tensor -> (Tensor, Tensor)
 slogdet a0 = compute c_tn_slogdet_t (tensorIn a0) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_slogdet_t" c_tn_slogdet_t :: Stub
@@ -537,7 +537,7 @@ logdet :: Tensor -> Tensor
 logdet a0 = compute c_tn_logdet_t (tensorIn a0) handleOut
 foreign import ccall "&hs_tn_logdet_t" c_tn_logdet_t :: Stub
 
--- | Another name of @linalg_inv@.
+-- | Another name of @linalgInv@.
 inverse :: Tensor -> Tensor
 inverse a0 = compute c_tn_inverse_t (tensorIn a0) handleOut
 foreign import ccall "&hs_tn_inverse_t" c_tn_inverse_t :: Stub
@@ -553,24 +553,24 @@ pinverseWith :: Tensor -> Double -> Tensor
 pinverseWith a0 a1 = compute c_tn_pinverse_td (tensorIn a0 <> floatIn a1) handleOut
 foreign import ccall "&hs_tn_pinverse_td" c_tn_pinverse_td :: Stub
 
--- | @linalg_qr@: reduced if @some@, and otherwise complete.
+-- | @linalgQr@: reduced if @some@, and otherwise complete.
 qr :: Tensor -> (Tensor, Tensor)
 qr a0 = qrWith a0 True
 
--- | @linalg_qr@: reduced if @some@, and otherwise complete.
+-- | @linalgQr@: reduced if @some@, and otherwise complete.
 --
 -- Takes @input@, @some@.
 qrWith :: Tensor -> Bool -> (Tensor, Tensor)
 qrWith a0 a1 = compute c_tn_qr_tb (tensorIn a0 <> boolIn a1) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_qr_tb" c_tn_qr_tb :: Stub
 
--- | @linalg_svd@, with @V@ in place of @Vᴴ@, and reduced if @some@. Without @compute_uv@, @U@ and @V@ are square zeros.
+-- | @linalgSvd@, with @V@ in place of @Vᴴ@, and reduced if @some@. Without @computeUv@, @U@ and @V@ are square zeros.
 svd :: Tensor -> (Tensor, Tensor, Tensor)
 svd a0 = svdWith a0 True True
 
--- | @linalg_svd@, with @V@ in place of @Vᴴ@, and reduced if @some@. Without @compute_uv@, @U@ and @V@ are square zeros.
+-- | @linalgSvd@, with @V@ in place of @Vᴴ@, and reduced if @some@. Without @computeUv@, @U@ and @V@ are square zeros.
 --
--- Takes @input@, @some@, @compute_uv@.
+-- Takes @input@, @some@, @computeUv@.
 svdWith :: Tensor -> Bool -> Bool -> (Tensor, Tensor, Tensor)
 svdWith a0 a1 a2 = compute c_tn_svd_tbb (tensorIn a0 <> boolIn a1 <> boolIn a2) (tuple3 handleOut handleOut handleOut)
 foreign import ccall "&hs_tn_svd_tbb" c_tn_svd_tbb :: Stub
@@ -761,30 +761,30 @@ linalgInv :: Tensor -> Tensor
 linalgInv a0 = compute c_tn_linalg_inv_t (tensorIn a0) handleOut
 foreign import ccall "&hs_tn_linalg_inv_t" c_tn_linalg_inv_t :: Stub
 
--- | @linalg_solve@, and the @info@ of @linalg_lu_factor_ex@ for @a@. Without @check_errors@, a singular matrix gives
+-- | @linalgSolve@, and the @info@ of @linalgLuFactorEx@ for @a@. Without @checkErrors@, a singular matrix gives
 -- infinities or NaNs.
 --
 -- Takes @a@, @b@.
 linalgSolveEx :: Tensor -> Tensor -> (Tensor, Tensor)
 linalgSolveEx a0 a1 = linalgSolveExWith a0 a1 True False
 
--- | @linalg_solve@, and the @info@ of @linalg_lu_factor_ex@ for @a@. Without @check_errors@, a singular matrix gives
+-- | @linalgSolve@, and the @info@ of @linalgLuFactorEx@ for @a@. Without @checkErrors@, a singular matrix gives
 -- infinities or NaNs.
 --
--- Takes @a@, @b@, @left@, @check_errors@.
+-- Takes @a@, @b@, @left@, @checkErrors@.
 linalgSolveExWith :: Tensor -> Tensor -> Bool -> Bool -> (Tensor, Tensor)
 linalgSolveExWith a0 a1 a2 a3 = compute c_tn_linalg_solve_ex_ttbb (tensorIn a0 <> tensorIn a1 <> boolIn a2 <> boolIn a3) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_linalg_solve_ex_ttbb" c_tn_linalg_solve_ex_ttbb :: Stub
 
--- | @linalg_inv@, and the @info@ of @linalg_lu_factor_ex@. Without @check_errors@, a singular matrix gives infinities
+-- | @linalgInv@, and the @info@ of @linalgLuFactorEx@. Without @checkErrors@, a singular matrix gives infinities
 -- or NaNs.
 linalgInvEx :: Tensor -> (Tensor, Tensor)
 linalgInvEx a0 = linalgInvExWith a0 False
 
--- | @linalg_inv@, and the @info@ of @linalg_lu_factor_ex@. Without @check_errors@, a singular matrix gives infinities
+-- | @linalgInv@, and the @info@ of @linalgLuFactorEx@. Without @checkErrors@, a singular matrix gives infinities
 -- or NaNs.
 --
--- Takes @a@, @check_errors@.
+-- Takes @a@, @checkErrors@.
 linalgInvExWith :: Tensor -> Bool -> (Tensor, Tensor)
 linalgInvExWith a0 a1 = compute c_tn_linalg_inv_ex_tb (tensorIn a0 <> boolIn a1) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_linalg_inv_ex_tb" c_tn_linalg_inv_ex_tb :: Stub
@@ -830,15 +830,15 @@ linalgTensorsolveWith :: Tensor -> Tensor -> Maybe [Int] -> Tensor
 linalgTensorsolveWith a0 a1 a2 = compute c_tn_linalg_tensorsolve_ttl (tensorIn a0 <> tensorIn a1 <> orNoList intsIn a2) handleOut
 foreign import ccall "&hs_tn_linalg_tensorsolve_ttl" c_tn_linalg_tensorsolve_ttl :: Stub
 
--- | @U@, descending real @S@ and @Vᴴ@, with @U diag(S) Vᴴ = a@. With @full_matrices@ both @U@ and @Vᴴ@ are square, and
+-- | @U@, descending real @S@ and @Vᴴ@, with @U diag(S) Vᴴ = a@. With @fullMatrices@ both @U@ and @Vᴴ@ are square, and
 -- otherwise they have @min(m, n)@ vectors. NaN or infinity is an error. @driver@ must be absent on the CPU.
 linalgSvd :: Tensor -> (Tensor, Tensor, Tensor)
 linalgSvd a0 = linalgSvdWith a0 True Nothing
 
--- | @U@, descending real @S@ and @Vᴴ@, with @U diag(S) Vᴴ = a@. With @full_matrices@ both @U@ and @Vᴴ@ are square, and
+-- | @U@, descending real @S@ and @Vᴴ@, with @U diag(S) Vᴴ = a@. With @fullMatrices@ both @U@ and @Vᴴ@ are square, and
 -- otherwise they have @min(m, n)@ vectors. NaN or infinity is an error. @driver@ must be absent on the CPU.
 --
--- Takes @a@, @full_matrices@, @driver@.
+-- Takes @a@, @fullMatrices@, @driver@.
 linalgSvdWith :: Tensor -> Bool -> Maybe String -> (Tensor, Tensor, Tensor)
 linalgSvdWith a0 a1 a2 = compute c_tn_linalg_svd_tbs (tensorIn a0 <> boolIn a1 <> orNull textIn a2) (tuple3 handleOut handleOut handleOut)
 foreign import ccall "&hs_tn_linalg_svd_tbs" c_tn_linalg_svd_tbs :: Stub

@@ -2,7 +2,7 @@
 {-# LANGUAGE FlexibleContexts, MonoLocalBinds, NoImplicitPrelude #-}
 {-# OPTIONS_GHC -O0 #-}
 
--- | The family @matmul@.
+-- | Products.
 module Tenon.Operators.Matmul (
   addmm,
   addmmWith,
@@ -37,7 +37,7 @@ module Tenon.Operators.Matmul (
   linalgCross,
   linalgCrossWith,
   cross,
-  crossWith
+  crossWith,
 ) where
 
 import Tenon.Internal.Binding
@@ -147,44 +147,44 @@ matmul :: Tensor -> Tensor -> Tensor
 matmul a0 a1 = compute c_tn_matmul_tt (tensorIn a0 <> tensorIn a1) handleOut
 foreign import ccall "&hs_tn_matmul_tt" c_tn_matmul_tt :: Stub
 
--- | The product of the matrices @[m, k]@ and @[k, n]@.
+-- | The product of the matrices @\[m, k\]@ and @\[k, n\]@.
 --
 -- Takes @input@, @mat2@.
 mm :: Tensor -> Tensor -> Tensor
 mm a0 a1 = compute c_tn_mm_tt (tensorIn a0 <> tensorIn a1) handleOut
 foreign import ccall "&hs_tn_mm_tt" c_tn_mm_tt :: Stub
 
--- | The products of two batches of matrices, @[b, m, k]@ and @[b, k, n]@.
+-- | The products of two batches of matrices, @\[b, m, k\]@ and @\[b, k, n\]@.
 --
 -- Takes @input@, @mat2@.
 bmm :: Tensor -> Tensor -> Tensor
 bmm a0 a1 = compute c_tn_bmm_tt (tensorIn a0 <> tensorIn a1) handleOut
 foreign import ccall "&hs_tn_bmm_tt" c_tn_bmm_tt :: Stub
 
--- | The product of a matrix @[m, k]@ and a vector @[k]@.
+-- | The product of a matrix @\[m, k\]@ and a vector @\[k\]@.
 --
 -- Takes @input@, @vec@.
 mv :: Tensor -> Tensor -> Tensor
 mv a0 a1 = compute c_tn_mv_tt (tensorIn a0 <> tensorIn a1) handleOut
 foreign import ccall "&hs_tn_mv_tt" c_tn_mv_tt :: Stub
 
--- | A dense layer: @input × weightᵀ + bias@, for an @input@ of @[.., k]@ and a @weight@ of @[n, k]@.
+-- | A dense layer: @input × weightᵀ + bias@, for an @input@ of @\[.., k\]@ and a @weight@ of @\[n, k\]@.
 --
 -- Takes @input@, @weight@.
 linear :: Tensor -> Tensor -> Tensor
 linear a0 a1 = linearWith a0 a1 Nothing
 
--- | A dense layer: @input × weightᵀ + bias@, for an @input@ of @[.., k]@ and a @weight@ of @[n, k]@.
+-- | A dense layer: @input × weightᵀ + bias@, for an @input@ of @\[.., k\]@ and a @weight@ of @\[n, k\]@.
 --
 -- Takes @input@, @weight@, @bias@.
 linearWith :: Tensor -> Tensor -> Maybe Tensor -> Tensor
 linearWith a0 a1 a2 = compute c_tn_linear_ttt (tensorIn a0 <> tensorIn a1 <> orNull tensorIn a2) handleOut
 foreign import ccall "&hs_tn_linear_ttt" c_tn_linear_ttt :: Stub
 
--- | The sums of products over the dimensions @dims_self@ of @input@, paired with @dims_other@ of @other@. The result
+-- | The sums of products over the dimensions @dimsSelf@ of @input@, paired with @dimsOther@ of @other@. The result
 -- has the remaining dimensions of @input@ and then those of @other@.
 --
--- Takes @input@, @other@, @dims_self@, @dims_other@.
+-- Takes @input@, @other@, @dimsSelf@, @dimsOther@.
 tensordot :: Tensor -> Tensor -> [Int] -> [Int] -> Tensor
 tensordot a0 a1 a2 a3 = compute c_tn_tensordot_ttll (tensorIn a0 <> tensorIn a1 <> intsIn a2 <> intsIn a3) handleOut
 foreign import ccall "&hs_tn_tensordot_ttll" c_tn_tensordot_ttll :: Stub
@@ -203,15 +203,15 @@ kron :: Tensor -> Tensor -> Tensor
 kron a0 a1 = compute c_tn_kron_tt (tensorIn a0 <> tensorIn a1) handleOut
 foreign import ccall "&hs_tn_kron_tt" c_tn_kron_tt :: Stub
 
--- | A bilinear layer: feature @o@ of the result is @input1ᵀ × weight[o] × input2 + bias[o]@, for inputs of @[.., m]@
--- and @[.., n]@ and a @weight@ of @[features, m, n]@.
+-- | A bilinear layer: feature @o@ of the result is @input1ᵀ × weight\[o\] × input2 + bias\[o\]@, for inputs of @\[.., m\]@
+-- and @\[.., n\]@ and a @weight@ of @\[features, m, n\]@.
 --
 -- Takes @input1@, @input2@, @weight@.
 bilinear :: Tensor -> Tensor -> Tensor -> Tensor
 bilinear a0 a1 a2 = bilinearWith a0 a1 a2 Nothing
 
--- | A bilinear layer: feature @o@ of the result is @input1ᵀ × weight[o] × input2 + bias[o]@, for inputs of @[.., m]@
--- and @[.., n]@ and a @weight@ of @[features, m, n]@.
+-- | A bilinear layer: feature @o@ of the result is @input1ᵀ × weight\[o\] × input2 + bias\[o\]@, for inputs of @\[.., m\]@
+-- and @\[.., n\]@ and a @weight@ of @\[features, m, n\]@.
 --
 -- Takes @input1@, @input2@, @weight@, @bias@.
 bilinearWith :: Tensor -> Tensor -> Tensor -> Maybe Tensor -> Tensor
@@ -232,7 +232,7 @@ vdot :: Tensor -> Tensor -> Tensor
 vdot a0 a1 = compute c_tn_vdot_tt (tensorIn a0 <> tensorIn a1) handleOut
 foreign import ccall "&hs_tn_vdot_tt" c_tn_vdot_tt :: Stub
 
--- | The matrix whose element @[i, j]@ is @input[i] * vec2[j]@.
+-- | The matrix whose element @\[i, j\]@ is @input\[i\] * vec2\[j\]@.
 --
 -- Takes @input@, @vec2@.
 outer :: Tensor -> Tensor -> Tensor
@@ -265,13 +265,13 @@ linalgCrossWith :: Tensor -> Tensor -> Int -> Tensor
 linalgCrossWith a0 a1 a2 = compute c_tn_linalg_cross_ttl (tensorIn a0 <> tensorIn a1 <> intIn a2) handleOut
 foreign import ccall "&hs_tn_linalg_cross_ttl" c_tn_linalg_cross_ttl :: Stub
 
--- | @linalg_cross@, by default along the first dimension of size 3.
+-- | @linalgCross@, by default along the first dimension of size 3.
 --
 -- Takes @input@, @other@.
 cross :: Tensor -> Tensor -> Tensor
 cross a0 a1 = crossWith a0 a1 Nothing
 
--- | @linalg_cross@, by default along the first dimension of size 3.
+-- | @linalgCross@, by default along the first dimension of size 3.
 --
 -- Takes @input@, @other@, @dim@.
 crossWith :: Tensor -> Tensor -> Maybe Int -> Tensor

@@ -2,7 +2,7 @@
 {-# LANGUAGE FlexibleContexts, MonoLocalBinds, NoImplicitPrelude #-}
 {-# OPTIONS_GHC -O0 #-}
 
--- | The family @nn@.
+-- | Neural networks.
 module Tenon.Operators.Nn (
   scaledDotProductAttention,
   scaledDotProductAttentionWith,
@@ -148,203 +148,203 @@ module Tenon.Operators.Nn (
   upsampleBilinear2dAaScaled,
   upsampleBicubic2dAa,
   upsampleBicubic2dAaWith,
-  upsampleBicubic2dAaScaled
+  upsampleBicubic2dAaScaled,
 ) where
 
 import Tenon.Internal.Binding
 
--- | @softmax(query × keyᵀ * scale + attn_mask) × value@ for @[.., heads, length, depth]@; @scale@ is by default
--- @1 \/ sqrt(depth)@. A bool mask is true where a query may look. @enable_gqa@ lets consecutive query heads share a
+-- | @softmax(query × keyᵀ * scale + attn_mask) × value@ for @\[.., heads, length, depth\]@; @scale@ is by default
+-- @1 \/ sqrt(depth)@. A bool mask is true where a query may look. @enableGqa@ lets consecutive query heads share a
 -- key head. The scores are held whole only for dropout, a mask\'s gradient and second derivatives.
 --
 -- Takes @query@, @key@, @value@.
 scaledDotProductAttention :: Tensor -> Tensor -> Tensor -> IO Tensor
 scaledDotProductAttention a0 a1 a2 = scaledDotProductAttentionWith a0 a1 a2 Nothing (0.0) False Nothing False
 
--- | @softmax(query × keyᵀ * scale + attn_mask) × value@ for @[.., heads, length, depth]@; @scale@ is by default
--- @1 \/ sqrt(depth)@. A bool mask is true where a query may look. @enable_gqa@ lets consecutive query heads share a
+-- | @softmax(query × keyᵀ * scale + attn_mask) × value@ for @\[.., heads, length, depth\]@; @scale@ is by default
+-- @1 \/ sqrt(depth)@. A bool mask is true where a query may look. @enableGqa@ lets consecutive query heads share a
 -- key head. The scores are held whole only for dropout, a mask\'s gradient and second derivatives.
 --
--- Takes @query@, @key@, @value@, @attn_mask@, @dropout_p@, @is_causal@, @scale@, @enable_gqa@.
+-- Takes @query@, @key@, @value@, @attnMask@, @dropoutP@, @isCausal@, @scale@, @enableGqa@.
 scaledDotProductAttentionWith :: Tensor -> Tensor -> Tensor -> Maybe Tensor -> Double -> Bool -> Maybe Double -> Bool -> IO Tensor
 scaledDotProductAttentionWith a0 a1 a2 a3 a4 a5 a6 a7 = call c_tn_scaled_dot_product_attention_ttttdbdb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> orNull tensorIn a3 <> floatIn a4 <> boolIn a5 <> pointerIn floatIn a6 <> boolIn a7) handleOut
 foreign import ccall "&hs_tn_scaled_dot_product_attention_ttttdbdb" c_tn_scaled_dot_product_attention_ttttdbdb :: Stub
 
--- | Standardizes each channel of @[samples, channels, ..]@, then multiplies by @weight@ and adds @bias@. Inference
+-- | Standardizes each channel of @\[samples, channels, ..\]@, then multiplies by @weight@ and adds @bias@. Inference
 -- uses the running statistics. Training uses the batch\'s, and moves the running ones toward them by @momentum@.
 --
--- Takes @input@, @weight@, @bias@, @running_mean@, @running_var@, @training@, @momentum@, @eps@, @cudnn_enabled@.
+-- Takes @input@, @weight@, @bias@, @runningMean@, @runningVar@, @training@, @momentum@, @eps@, @cudnnEnabled@.
 batchNorm :: Tensor -> Maybe Tensor -> Maybe Tensor -> Maybe Tensor -> Maybe Tensor -> Bool -> Double -> Double -> Bool -> IO Tensor
 batchNorm a0 a1 a2 a3 a4 a5 a6 a7 a8 = call c_tn_batch_norm_tttttbddb (tensorIn a0 <> orNull tensorIn a1 <> orNull tensorIn a2 <> orNull tensorIn a3 <> orNull tensorIn a4 <> boolIn a5 <> floatIn a6 <> floatIn a7 <> boolIn a8) handleOut
 foreign import ccall "&hs_tn_batch_norm_tttttbddb" c_tn_batch_norm_tttttbddb :: Stub
 
--- | @batch_norm@, with the batch\'s means and reciprocal standard deviations, which are empty in inference.
+-- | @batchNorm@, with the batch\'s means and reciprocal standard deviations, which are empty in inference.
 --
--- Takes @input@, @weight@, @bias@, @running_mean@, @running_var@, @training@, @momentum@, @eps@.
+-- Takes @input@, @weight@, @bias@, @runningMean@, @runningVar@, @training@, @momentum@, @eps@.
 nativeBatchNorm :: Tensor -> Maybe Tensor -> Maybe Tensor -> Maybe Tensor -> Maybe Tensor -> Bool -> Double -> Double -> IO (Tensor, Tensor, Tensor)
 nativeBatchNorm a0 a1 a2 a3 a4 a5 a6 a7 = call c_tn_native_batch_norm_tttttbdd (tensorIn a0 <> orNull tensorIn a1 <> orNull tensorIn a2 <> orNull tensorIn a3 <> orNull tensorIn a4 <> boolIn a5 <> floatIn a6 <> floatIn a7) (tuple3 handleOut handleOut handleOut)
 foreign import ccall "&hs_tn_native_batch_norm_tttttbdd" c_tn_native_batch_norm_tttttbdd :: Stub
 
--- | @native_batch_norm@ with running statistics, which training updates.
+-- | @nativeBatchNorm@ with running statistics, which training updates.
 --
--- Takes @input@, @weight@, @bias@, @running_mean@, @running_var@, @training@, @momentum@, @eps@.
+-- Takes @input@, @weight@, @bias@, @runningMean@, @runningVar@, @training@, @momentum@, @eps@.
 nativeBatchNormLegit :: Tensor -> Maybe Tensor -> Maybe Tensor -> Tensor -> Tensor -> Bool -> Double -> Double -> IO (Tensor, Tensor, Tensor)
 nativeBatchNormLegit a0 a1 a2 a3 a4 a5 a6 a7 = call c_tn__native_batch_norm_legit_tttttbdd (tensorIn a0 <> orNull tensorIn a1 <> orNull tensorIn a2 <> tensorIn a3 <> tensorIn a4 <> boolIn a5 <> floatIn a6 <> floatIn a7) (tuple3 handleOut handleOut handleOut)
 foreign import ccall "&hs_tn__native_batch_norm_legit_tttttbdd" c_tn__native_batch_norm_legit_tttttbdd :: Stub
 
--- | @native_batch_norm@ without running statistics.
+-- | @nativeBatchNorm@ without running statistics.
 --
 -- Takes @input@, @weight@, @bias@, @training@, @momentum@, @eps@.
 nativeBatchNormLegitNoStats :: Tensor -> Maybe Tensor -> Maybe Tensor -> Bool -> Double -> Double -> (Tensor, Tensor, Tensor)
 nativeBatchNormLegitNoStats a0 a1 a2 a3 a4 a5 = compute c_tn__native_batch_norm_legit_tttbdd (tensorIn a0 <> orNull tensorIn a1 <> orNull tensorIn a2 <> boolIn a3 <> floatIn a4 <> floatIn a5) (tuple3 handleOut handleOut handleOut)
 foreign import ccall "&hs_tn__native_batch_norm_legit_tttbdd" c_tn__native_batch_norm_legit_tttbdd :: Stub
 
--- | @native_batch_norm@ in inference.
+-- | @nativeBatchNorm@ in inference.
 --
--- Takes @input@, @weight@, @bias@, @running_mean@, @running_var@, @momentum@, @eps@.
+-- Takes @input@, @weight@, @bias@, @runningMean@, @runningVar@, @momentum@, @eps@.
 nativeBatchNormLegitNoTraining :: Tensor -> Maybe Tensor -> Maybe Tensor -> Tensor -> Tensor -> Double -> Double -> (Tensor, Tensor, Tensor)
 nativeBatchNormLegitNoTraining a0 a1 a2 a3 a4 a5 a6 = compute c_tn__native_batch_norm_legit_no_training_tttttdd (tensorIn a0 <> orNull tensorIn a1 <> orNull tensorIn a2 <> tensorIn a3 <> tensorIn a4 <> floatIn a5 <> floatIn a6) (tuple3 handleOut handleOut handleOut)
 foreign import ccall "&hs_tn__native_batch_norm_legit_no_training_tttttdd" c_tn__native_batch_norm_legit_no_training_tttttdd :: Stub
 
--- | Standardizes each channel of each sample in @[samples, channels, ..]@ by itself, and moves the running statistics
--- toward the samples\' average. Without @use_input_stats@ it is @batch_norm@ in inference.
+-- | Standardizes each channel of each sample in @\[samples, channels, ..\]@ by itself, and moves the running statistics
+-- toward the samples\' average. Without @useInputStats@ it is @batchNorm@ in inference.
 --
--- Takes @input@, @weight@, @bias@, @running_mean@, @running_var@, @use_input_stats@, @momentum@, @eps@, @cudnn_enabled@.
+-- Takes @input@, @weight@, @bias@, @runningMean@, @runningVar@, @useInputStats@, @momentum@, @eps@, @cudnnEnabled@.
 instanceNorm :: Tensor -> Maybe Tensor -> Maybe Tensor -> Maybe Tensor -> Maybe Tensor -> Bool -> Double -> Double -> Bool -> IO Tensor
 instanceNorm a0 a1 a2 a3 a4 a5 a6 a7 a8 = call c_tn_instance_norm_tttttbddb (tensorIn a0 <> orNull tensorIn a1 <> orNull tensorIn a2 <> orNull tensorIn a3 <> orNull tensorIn a4 <> boolIn a5 <> floatIn a6 <> floatIn a7 <> boolIn a8) handleOut
 foreign import ccall "&hs_tn_instance_norm_tttttbddb" c_tn_instance_norm_tttttbddb :: Stub
 
--- | @nll_loss_nd@ for an input of @[classes]@ or @[samples, classes]@.
+-- | @nllLossNd@ for an input of @\[classes\]@ or @\[samples, classes\]@.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
 -- Takes @input@, @target@.
 nllLoss :: Tensor -> Tensor -> Tensor
 nllLoss a0 a1 = nllLossWith a0 a1 Nothing (1) (-100)
 
--- | @nll_loss_nd@ for an input of @[classes]@ or @[samples, classes]@.
+-- | @nllLossNd@ for an input of @\[classes\]@ or @\[samples, classes\]@.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
--- Takes @input@, @target@, @weight@, @reduction@, @ignore_index@.
+-- Takes @input@, @target@, @weight@, @reduction@, @ignoreIndex@.
 nllLossWith :: Tensor -> Tensor -> Maybe Tensor -> Int -> Int -> Tensor
 nllLossWith a0 a1 a2 a3 a4 = compute c_tn_nll_loss_tttll (tensorIn a0 <> tensorIn a1 <> orNull tensorIn a2 <> intIn a3 <> intIn a4) handleOut
 foreign import ccall "&hs_tn_nll_loss_tttll" c_tn_nll_loss_tttll :: Stub
 
--- | Minus the log-probability of each target class in @[samples, classes, ..]@, times that class\'s @weight@. The
--- mean divides by the sum of those weights. Targets equal to @ignore_index@ count for nothing.
+-- | Minus the log-probability of each target class in @\[samples, classes, ..\]@, times that class\'s @weight@. The
+-- mean divides by the sum of those weights. Targets equal to @ignoreIndex@ count for nothing.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
 -- Takes @input@, @target@.
 nllLossNd :: Tensor -> Tensor -> Tensor
 nllLossNd a0 a1 = nllLossNdWith a0 a1 Nothing (1) (-100)
 
--- | Minus the log-probability of each target class in @[samples, classes, ..]@, times that class\'s @weight@. The
--- mean divides by the sum of those weights. Targets equal to @ignore_index@ count for nothing.
+-- | Minus the log-probability of each target class in @\[samples, classes, ..\]@, times that class\'s @weight@. The
+-- mean divides by the sum of those weights. Targets equal to @ignoreIndex@ count for nothing.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
--- Takes @input@, @target@, @weight@, @reduction@, @ignore_index@.
+-- Takes @input@, @target@, @weight@, @reduction@, @ignoreIndex@.
 nllLossNdWith :: Tensor -> Tensor -> Maybe Tensor -> Int -> Int -> Tensor
 nllLossNdWith a0 a1 a2 a3 a4 = compute c_tn_nll_loss_nd_tttll (tensorIn a0 <> tensorIn a1 <> orNull tensorIn a2 <> intIn a3 <> intIn a4) handleOut
 foreign import ccall "&hs_tn_nll_loss_nd_tttll" c_tn_nll_loss_nd_tttll :: Stub
 
--- | @nll_loss_nd@ of the log-softmax of the logits @[samples, classes, ..]@. A @target@ of the input\'s shape holds
--- probabilities in place of classes. @label_smoothing@ is the part of each target that is spread over all classes.
+-- | @nllLossNd@ of the log-softmax of the logits @\[samples, classes, ..\]@. A @target@ of the input\'s shape holds
+-- probabilities in place of classes. @labelSmoothing@ is the part of each target that is spread over all classes.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
 -- Takes @input@, @target@.
 crossEntropyLoss :: Tensor -> Tensor -> Tensor
 crossEntropyLoss a0 a1 = crossEntropyLossWith a0 a1 Nothing (1) (-100) (0.0)
 
--- | @nll_loss_nd@ of the log-softmax of the logits @[samples, classes, ..]@. A @target@ of the input\'s shape holds
--- probabilities in place of classes. @label_smoothing@ is the part of each target that is spread over all classes.
+-- | @nllLossNd@ of the log-softmax of the logits @\[samples, classes, ..\]@. A @target@ of the input\'s shape holds
+-- probabilities in place of classes. @labelSmoothing@ is the part of each target that is spread over all classes.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
--- Takes @input@, @target@, @weight@, @reduction@, @ignore_index@, @label_smoothing@.
+-- Takes @input@, @target@, @weight@, @reduction@, @ignoreIndex@, @labelSmoothing@.
 crossEntropyLossWith :: Tensor -> Tensor -> Maybe Tensor -> Int -> Int -> Double -> Tensor
 crossEntropyLossWith a0 a1 a2 a3 a4 a5 = compute c_tn_cross_entropy_loss_tttlld (tensorIn a0 <> tensorIn a1 <> orNull tensorIn a2 <> intIn a3 <> intIn a4 <> floatIn a5) handleOut
 foreign import ccall "&hs_tn_cross_entropy_loss_tttlld" c_tn_cross_entropy_loss_tttlld :: Stub
 
--- | Each sample\'s unreduced @ctc_loss@, with the logarithms of its forward variables as @[samples, time, states]@.
+-- | Each sample\'s unreduced @ctcLoss@, with the logarithms of its forward variables as @\[samples, time, states\]@.
 --
--- Takes @log_probs@, @targets@, @input_lengths@, @target_lengths@.
+-- Takes @logProbs@, @targets@, @inputLengths@, @targetLengths@.
 nativeCtcLoss :: Tensor -> Tensor -> [Int] -> [Int] -> (Tensor, Tensor)
 nativeCtcLoss a0 a1 a2 a3 = nativeCtcLossWith a0 a1 a2 a3 (0) False
 
--- | Each sample\'s unreduced @ctc_loss@, with the logarithms of its forward variables as @[samples, time, states]@.
+-- | Each sample\'s unreduced @ctcLoss@, with the logarithms of its forward variables as @\[samples, time, states\]@.
 --
--- Takes @log_probs@, @targets@, @input_lengths@, @target_lengths@, @blank@, @zero_infinity@.
+-- Takes @logProbs@, @targets@, @inputLengths@, @targetLengths@, @blank@, @zeroInfinity@.
 nativeCtcLossWith :: Tensor -> Tensor -> [Int] -> [Int] -> Int -> Bool -> (Tensor, Tensor)
 nativeCtcLossWith a0 a1 a2 a3 a4 a5 = compute c_tn__ctc_loss_ttlllb (tensorIn a0 <> tensorIn a1 <> intsIn a2 <> intsIn a3 <> intIn a4 <> boolIn a5) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn__ctc_loss_ttlllb" c_tn__ctc_loss_ttlllb :: Stub
 
 -- | @_ctc_loss@ with the lengths in tensors.
 --
--- Takes @log_probs@, @targets@, @input_lengths@, @target_lengths@.
+-- Takes @logProbs@, @targets@, @inputLengths@, @targetLengths@.
 nativeCtcLossTensor :: Tensor -> Tensor -> Tensor -> Tensor -> (Tensor, Tensor)
 nativeCtcLossTensor a0 a1 a2 a3 = nativeCtcLossTensorWith a0 a1 a2 a3 (0) False
 
 -- | @_ctc_loss@ with the lengths in tensors.
 --
--- Takes @log_probs@, @targets@, @input_lengths@, @target_lengths@, @blank@, @zero_infinity@.
+-- Takes @logProbs@, @targets@, @inputLengths@, @targetLengths@, @blank@, @zeroInfinity@.
 nativeCtcLossTensorWith :: Tensor -> Tensor -> Tensor -> Tensor -> Int -> Bool -> (Tensor, Tensor)
 nativeCtcLossTensorWith a0 a1 a2 a3 a4 a5 = compute c_tn__ctc_loss_ttttlb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> tensorIn a3 <> intIn a4 <> boolIn a5) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn__ctc_loss_ttttlb" c_tn__ctc_loss_ttttlb :: Stub
 
 -- | The gradient of @_ctc_loss@, from its two results.
 --
--- Takes @grad@, @log_probs@, @targets@, @input_lengths@, @target_lengths@, @neg_log_likelihood@, @log_alpha@, @blank@.
+-- Takes @grad@, @logProbs@, @targets@, @inputLengths@, @targetLengths@, @negLogLikelihood@, @logAlpha@, @blank@.
 nativeCtcLossBackward :: Tensor -> Tensor -> Tensor -> [Int] -> [Int] -> Tensor -> Tensor -> Int -> Tensor
 nativeCtcLossBackward a0 a1 a2 a3 a4 a5 a6 a7 = nativeCtcLossBackwardWith a0 a1 a2 a3 a4 a5 a6 a7 False
 
 -- | The gradient of @_ctc_loss@, from its two results.
 --
--- Takes @grad@, @log_probs@, @targets@, @input_lengths@, @target_lengths@, @neg_log_likelihood@, @log_alpha@, @blank@, @zero_infinity@.
+-- Takes @grad@, @logProbs@, @targets@, @inputLengths@, @targetLengths@, @negLogLikelihood@, @logAlpha@, @blank@, @zeroInfinity@.
 nativeCtcLossBackwardWith :: Tensor -> Tensor -> Tensor -> [Int] -> [Int] -> Tensor -> Tensor -> Int -> Bool -> Tensor
 nativeCtcLossBackwardWith a0 a1 a2 a3 a4 a5 a6 a7 a8 = compute c_tn__ctc_loss_backward_tttllttlb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> intsIn a3 <> intsIn a4 <> tensorIn a5 <> tensorIn a6 <> intIn a7 <> boolIn a8) handleOut
 foreign import ccall "&hs_tn__ctc_loss_backward_tttllttlb" c_tn__ctc_loss_backward_tttllttlb :: Stub
 
 -- | @_ctc_loss_backward@ with the lengths in tensors.
 --
--- Takes @grad@, @log_probs@, @targets@, @input_lengths@, @target_lengths@, @neg_log_likelihood@, @log_alpha@, @blank@.
+-- Takes @grad@, @logProbs@, @targets@, @inputLengths@, @targetLengths@, @negLogLikelihood@, @logAlpha@, @blank@.
 nativeCtcLossBackwardTensor :: Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Int -> Tensor
 nativeCtcLossBackwardTensor a0 a1 a2 a3 a4 a5 a6 a7 = nativeCtcLossBackwardTensorWith a0 a1 a2 a3 a4 a5 a6 a7 False
 
 -- | @_ctc_loss_backward@ with the lengths in tensors.
 --
--- Takes @grad@, @log_probs@, @targets@, @input_lengths@, @target_lengths@, @neg_log_likelihood@, @log_alpha@, @blank@, @zero_infinity@.
+-- Takes @grad@, @logProbs@, @targets@, @inputLengths@, @targetLengths@, @negLogLikelihood@, @logAlpha@, @blank@, @zeroInfinity@.
 nativeCtcLossBackwardTensorWith :: Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Int -> Bool -> Tensor
 nativeCtcLossBackwardTensorWith a0 a1 a2 a3 a4 a5 a6 a7 a8 = compute c_tn__ctc_loss_backward_tttttttlb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> tensorIn a3 <> tensorIn a4 <> tensorIn a5 <> tensorIn a6 <> intIn a7 <> boolIn a8) handleOut
 foreign import ccall "&hs_tn__ctc_loss_backward_tttttttlb" c_tn__ctc_loss_backward_tttttttlb :: Stub
 
--- | Minus the log-probability of all alignments of each transcript in @targets@ with @[time, samples, classes]@.
+-- | Minus the log-probability of all alignments of each transcript in @targets@ with @\[time, samples, classes\]@.
 -- Transcripts are padded rows, or one after another. The mean first divides each loss by its transcript\'s length.
--- @zero_infinity@ zeroes a sample that has no alignment. The gradient assumes that @log_probs@ is a log-softmax.
+-- @zeroInfinity@ zeroes a sample that has no alignment. The gradient assumes that @logProbs@ is a log-softmax.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
--- Takes @log_probs@, @targets@, @input_lengths@, @target_lengths@.
+-- Takes @logProbs@, @targets@, @inputLengths@, @targetLengths@.
 ctcLoss :: Tensor -> Tensor -> [Int] -> [Int] -> Tensor
 ctcLoss a0 a1 a2 a3 = ctcLossWith a0 a1 a2 a3 (0) (1) False
 
--- | Minus the log-probability of all alignments of each transcript in @targets@ with @[time, samples, classes]@.
+-- | Minus the log-probability of all alignments of each transcript in @targets@ with @\[time, samples, classes\]@.
 -- Transcripts are padded rows, or one after another. The mean first divides each loss by its transcript\'s length.
--- @zero_infinity@ zeroes a sample that has no alignment. The gradient assumes that @log_probs@ is a log-softmax.
+-- @zeroInfinity@ zeroes a sample that has no alignment. The gradient assumes that @logProbs@ is a log-softmax.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
--- Takes @log_probs@, @targets@, @input_lengths@, @target_lengths@, @blank@, @reduction@, @zero_infinity@.
+-- Takes @logProbs@, @targets@, @inputLengths@, @targetLengths@, @blank@, @reduction@, @zeroInfinity@.
 ctcLossWith :: Tensor -> Tensor -> [Int] -> [Int] -> Int -> Int -> Bool -> Tensor
 ctcLossWith a0 a1 a2 a3 a4 a5 a6 = compute c_tn_ctc_loss_ttllllb (tensorIn a0 <> tensorIn a1 <> intsIn a2 <> intsIn a3 <> intIn a4 <> intIn a5 <> boolIn a6) handleOut
 foreign import ccall "&hs_tn_ctc_loss_ttllllb" c_tn_ctc_loss_ttllllb :: Stub
 
--- | @ctc_loss@ with the lengths in tensors.
+-- | @ctcLoss@ with the lengths in tensors.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
--- Takes @log_probs@, @targets@, @input_lengths@, @target_lengths@.
+-- Takes @logProbs@, @targets@, @inputLengths@, @targetLengths@.
 ctcLossTensor :: Tensor -> Tensor -> Tensor -> Tensor -> Tensor
 ctcLossTensor a0 a1 a2 a3 = ctcLossTensorWith a0 a1 a2 a3 (0) (1) False
 
--- | @ctc_loss@ with the lengths in tensors.
+-- | @ctcLoss@ with the lengths in tensors.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
--- Takes @log_probs@, @targets@, @input_lengths@, @target_lengths@, @blank@, @reduction@, @zero_infinity@.
+-- Takes @logProbs@, @targets@, @inputLengths@, @targetLengths@, @blank@, @reduction@, @zeroInfinity@.
 ctcLossTensorWith :: Tensor -> Tensor -> Tensor -> Tensor -> Int -> Int -> Bool -> Tensor
 ctcLossTensorWith a0 a1 a2 a3 a4 a5 a6 = compute c_tn_ctc_loss_ttttllb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> tensorIn a3 <> intIn a4 <> intIn a5 <> boolIn a6) handleOut
 foreign import ccall "&hs_tn_ctc_loss_ttttllb" c_tn_ctc_loss_ttttllb :: Stub
@@ -382,7 +382,7 @@ dropout :: Tensor -> Double -> Bool -> IO Tensor
 dropout a0 a1 a2 = call c_tn_dropout_tdb (tensorIn a0 <> floatIn a1 <> boolIn a2) handleOut
 foreign import ccall "&hs_tn_dropout_tdb" c_tn_dropout_tdb :: Stub
 
--- | @dropout@ of whole channels of @[samples, channels, ..]@.
+-- | @dropout@ of whole channels of @\[samples, channels, ..\]@.
 --
 -- Takes @input@, @p@, @train@.
 featureDropout :: Tensor -> Double -> Bool -> IO Tensor
@@ -396,7 +396,7 @@ alphaDropout :: Tensor -> Double -> Bool -> IO Tensor
 alphaDropout a0 a1 a2 = call c_tn_alpha_dropout_tdb (tensorIn a0 <> floatIn a1 <> boolIn a2) handleOut
 foreign import ccall "&hs_tn_alpha_dropout_tdb" c_tn_alpha_dropout_tdb :: Stub
 
--- | @alpha_dropout@ of whole channels of @[samples, channels, ..]@.
+-- | @alphaDropout@ of whole channels of @\[samples, channels, ..\]@.
 --
 -- Takes @input@, @p@, @train@.
 featureAlphaDropout :: Tensor -> Double -> Bool -> IO Tensor
@@ -410,30 +410,30 @@ nativeDropout :: Tensor -> Double -> Maybe Bool -> IO (Tensor, Tensor)
 nativeDropout a0 a1 a2 = call c_tn_native_dropout_tdb (tensorIn a0 <> floatIn a1 <> pointerIn boolIn a2) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_native_dropout_tdb" c_tn_native_dropout_tdb :: Stub
 
--- | The rows of the matrix @weight@ at @indices@, of any shape. The row @padding_idx@ gets no gradient, and with
--- @scale_grad_by_freq@ a row\'s gradient is divided by how often it was looked up.
+-- | The rows of the matrix @weight@ at @indices@, of any shape. The row @paddingIdx@ gets no gradient, and with
+-- @scaleGradByFreq@ a row\'s gradient is divided by how often it was looked up.
 --
 -- Takes @weight@, @indices@.
 embedding :: Tensor -> Tensor -> Tensor
 embedding a0 a1 = embeddingWith a0 a1 (-1) False False
 
--- | The rows of the matrix @weight@ at @indices@, of any shape. The row @padding_idx@ gets no gradient, and with
--- @scale_grad_by_freq@ a row\'s gradient is divided by how often it was looked up.
+-- | The rows of the matrix @weight@ at @indices@, of any shape. The row @paddingIdx@ gets no gradient, and with
+-- @scaleGradByFreq@ a row\'s gradient is divided by how often it was looked up.
 --
--- Takes @weight@, @indices@, @padding_idx@, @scale_grad_by_freq@, @sparse@.
+-- Takes @weight@, @indices@, @paddingIdx@, @scaleGradByFreq@, @sparse@.
 embeddingWith :: Tensor -> Tensor -> Int -> Bool -> Bool -> Tensor
 embeddingWith a0 a1 a2 a3 a4 = compute c_tn_embedding_ttlbb (tensorIn a0 <> tensorIn a1 <> intIn a2 <> boolIn a3 <> boolIn a4) handleOut
 foreign import ccall "&hs_tn_embedding_ttlbb" c_tn_embedding_ttlbb :: Stub
 
--- | The gradient of @embedding@ for a table of @num_weights@ rows.
+-- | The gradient of @embedding@ for a table of @numWeights@ rows.
 --
--- Takes @grad_output@, @indices@, @num_weights@, @padding_idx@, @scale_grad_by_freq@.
+-- Takes @gradOutput@, @indices@, @numWeights@, @paddingIdx@, @scaleGradByFreq@.
 embeddingDenseBackward :: Tensor -> Tensor -> Int -> Int -> Bool -> Tensor
 embeddingDenseBackward a0 a1 a2 a3 a4 = compute c_tn_embedding_dense_backward_ttllb (tensorIn a0 <> tensorIn a1 <> intIn a2 <> intIn a3 <> boolIn a4) handleOut
 foreign import ccall "&hs_tn_embedding_dense_backward_ttllb" c_tn_embedding_dense_backward_ttllb :: Stub
 
 -- | Combines the rows of @weight@ in each bag. A bag is the @indices@ from one of @offsets@ to the next; with
--- @include_last_offset@ the last offset is the number of indices. The other results are PyTorch\'s bookkeeping.
+-- @includeLastOffset@ the last offset is the number of indices. The other results are PyTorch\'s bookkeeping.
 -- @mode@ is one of 0 (sum), 1 (mean), 2 (max).
 --
 -- Takes @weight@, @indices@, @offsets@.
@@ -441,133 +441,133 @@ embeddingBag :: Tensor -> Tensor -> Tensor -> (Tensor, Tensor, Tensor, Tensor)
 embeddingBag a0 a1 a2 = embeddingBagWith a0 a1 a2 False (0) False Nothing False
 
 -- | Combines the rows of @weight@ in each bag. A bag is the @indices@ from one of @offsets@ to the next; with
--- @include_last_offset@ the last offset is the number of indices. The other results are PyTorch\'s bookkeeping.
+-- @includeLastOffset@ the last offset is the number of indices. The other results are PyTorch\'s bookkeeping.
 -- @mode@ is one of 0 (sum), 1 (mean), 2 (max).
 --
--- Takes @weight@, @indices@, @offsets@, @scale_grad_by_freq@, @mode@, @sparse@, @per_sample_weights@, @include_last_offset@.
+-- Takes @weight@, @indices@, @offsets@, @scaleGradByFreq@, @mode@, @sparse@, @perSampleWeights@, @includeLastOffset@.
 embeddingBagWith :: Tensor -> Tensor -> Tensor -> Bool -> Int -> Bool -> Maybe Tensor -> Bool -> (Tensor, Tensor, Tensor, Tensor)
 embeddingBagWith a0 a1 a2 a3 a4 a5 a6 a7 = compute c_tn_embedding_bag_tttblbtb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> boolIn a3 <> intIn a4 <> boolIn a5 <> orNull tensorIn a6 <> boolIn a7) (tuple4 handleOut handleOut handleOut handleOut)
 foreign import ccall "&hs_tn_embedding_bag_tttblbtb" c_tn_embedding_bag_tttblbtb :: Stub
 
--- | @embedding_bag@ that leaves the row @padding_idx@ out of every bag.
+-- | @embeddingBag@ that leaves the row @paddingIdx@ out of every bag.
 -- @mode@ is one of 0 (sum), 1 (mean), 2 (max).
 --
--- Takes @weight@, @indices@, @offsets@, @scale_grad_by_freq@, @mode@, @sparse@, @per_sample_weights@, @include_last_offset@, @padding_idx@.
+-- Takes @weight@, @indices@, @offsets@, @scaleGradByFreq@, @mode@, @sparse@, @perSampleWeights@, @includeLastOffset@, @paddingIdx@.
 embeddingBagPadded :: Tensor -> Tensor -> Tensor -> Bool -> Int -> Bool -> Maybe Tensor -> Bool -> Maybe Int -> (Tensor, Tensor, Tensor, Tensor)
 embeddingBagPadded a0 a1 a2 a3 a4 a5 a6 a7 a8 = compute c_tn_embedding_bag_tttblbtbl (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> boolIn a3 <> intIn a4 <> boolIn a5 <> orNull tensorIn a6 <> boolIn a7 <> pointerIn intIn a8) (tuple4 handleOut handleOut handleOut handleOut)
 foreign import ccall "&hs_tn_embedding_bag_tttblbtbl" c_tn_embedding_bag_tttblbtbl :: Stub
 
--- | @embedding_bag@ with a @padding_idx@ that is negative if there is none.
+-- | @embeddingBag@ with a @paddingIdx@ that is negative if there is none.
 -- @mode@ is one of 0 (sum), 1 (mean), 2 (max).
 --
 -- Takes @weight@, @indices@, @offsets@.
 nativeEmbeddingBag :: Tensor -> Tensor -> Tensor -> (Tensor, Tensor, Tensor, Tensor)
 nativeEmbeddingBag a0 a1 a2 = nativeEmbeddingBagWith a0 a1 a2 False (0) False Nothing False (-1)
 
--- | @embedding_bag@ with a @padding_idx@ that is negative if there is none.
+-- | @embeddingBag@ with a @paddingIdx@ that is negative if there is none.
 -- @mode@ is one of 0 (sum), 1 (mean), 2 (max).
 --
--- Takes @weight@, @indices@, @offsets@, @scale_grad_by_freq@, @mode@, @sparse@, @per_sample_weights@, @include_last_offset@, @padding_idx@.
+-- Takes @weight@, @indices@, @offsets@, @scaleGradByFreq@, @mode@, @sparse@, @perSampleWeights@, @includeLastOffset@, @paddingIdx@.
 nativeEmbeddingBagWith :: Tensor -> Tensor -> Tensor -> Bool -> Int -> Bool -> Maybe Tensor -> Bool -> Int -> (Tensor, Tensor, Tensor, Tensor)
 nativeEmbeddingBagWith a0 a1 a2 a3 a4 a5 a6 a7 a8 = compute c_tn__embedding_bag_tttblbtbl (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> boolIn a3 <> intIn a4 <> boolIn a5 <> orNull tensorIn a6 <> boolIn a7 <> intIn a8) (tuple4 handleOut handleOut handleOut handleOut)
 foreign import ccall "&hs_tn__embedding_bag_tttblbtbl" c_tn__embedding_bag_tttblbtbl :: Stub
 
--- | Reads @[N, C, H, W]@ at the points @[N, H\', W\', 2]@, giving @[N, C, H\', W\']@. A point is (x, y) from -1 to 1: the
--- centres of the corner pixels with @align_corners@, and otherwise their outer edges.
--- @interpolation_mode@ is one of 0 (bilinear), 1 (nearest), 2 (bicubic).
--- @padding_mode@ is one of 0 (zeros), 1 (border), 2 (reflection).
+-- | Reads @\[N, C, H, W\]@ at the points @\[N, H\', W\', 2\]@, giving @\[N, C, H\', W\'\]@. A point is (x, y) from -1 to 1: the
+-- centres of the corner pixels with @alignCorners@, and otherwise their outer edges.
+-- @interpolationMode@ is one of 0 (bilinear), 1 (nearest), 2 (bicubic).
+-- @paddingMode@ is one of 0 (zeros), 1 (border), 2 (reflection).
 --
--- Takes @input@, @grid@, @interpolation_mode@, @padding_mode@, @align_corners@.
+-- Takes @input@, @grid@, @interpolationMode@, @paddingMode@, @alignCorners@.
 gridSampler2d :: Tensor -> Tensor -> Int -> Int -> Bool -> Tensor
 gridSampler2d a0 a1 a2 a3 a4 = compute c_tn_grid_sampler_2d_ttllb (tensorIn a0 <> tensorIn a1 <> intIn a2 <> intIn a3 <> boolIn a4) handleOut
 foreign import ccall "&hs_tn_grid_sampler_2d_ttllb" c_tn_grid_sampler_2d_ttllb :: Stub
 
--- | @grid_sampler_2d@ for @[N, C, D, H, W]@ and points (x, y, z). It has no cubic mode.
--- @interpolation_mode@ is one of 0 (bilinear), 1 (nearest), 2 (bicubic).
--- @padding_mode@ is one of 0 (zeros), 1 (border), 2 (reflection).
+-- | @gridSampler2d@ for @\[N, C, D, H, W\]@ and points (x, y, z). It has no cubic mode.
+-- @interpolationMode@ is one of 0 (bilinear), 1 (nearest), 2 (bicubic).
+-- @paddingMode@ is one of 0 (zeros), 1 (border), 2 (reflection).
 --
--- Takes @input@, @grid@, @interpolation_mode@, @padding_mode@, @align_corners@.
+-- Takes @input@, @grid@, @interpolationMode@, @paddingMode@, @alignCorners@.
 gridSampler3d :: Tensor -> Tensor -> Int -> Int -> Bool -> Tensor
 gridSampler3d a0 a1 a2 a3 a4 = compute c_tn_grid_sampler_3d_ttllb (tensorIn a0 <> tensorIn a1 <> intIn a2 <> intIn a3 <> boolIn a4) handleOut
 foreign import ccall "&hs_tn_grid_sampler_3d_ttllb" c_tn_grid_sampler_3d_ttllb :: Stub
 
--- | @grid_sampler_2d@ or @grid_sampler_3d@, by the rank of @input@.
--- @interpolation_mode@ is one of 0 (bilinear), 1 (nearest), 2 (bicubic).
--- @padding_mode@ is one of 0 (zeros), 1 (border), 2 (reflection).
+-- | @gridSampler2d@ or @gridSampler3d@, by the rank of @input@.
+-- @interpolationMode@ is one of 0 (bilinear), 1 (nearest), 2 (bicubic).
+-- @paddingMode@ is one of 0 (zeros), 1 (border), 2 (reflection).
 --
--- Takes @input@, @grid@, @interpolation_mode@, @padding_mode@, @align_corners@.
+-- Takes @input@, @grid@, @interpolationMode@, @paddingMode@, @alignCorners@.
 gridSampler :: Tensor -> Tensor -> Int -> Int -> Bool -> Tensor
 gridSampler a0 a1 a2 a3 a4 = compute c_tn_grid_sampler_ttllb (tensorIn a0 <> tensorIn a1 <> intIn a2 <> intIn a3 <> boolIn a4) handleOut
 foreign import ccall "&hs_tn_grid_sampler_ttllb" c_tn_grid_sampler_ttllb :: Stub
 
--- | The grid for @grid_sampler@ that applies the affine maps @theta@, @[N, 2, 3]@ or @[N, 3, 4]@, to every position of
--- an output of @size@, which is @[N, C, H, W]@ or @[N, C, D, H, W]@.
+-- | The grid for @gridSampler@ that applies the affine maps @theta@, @\[N, 2, 3\]@ or @\[N, 3, 4\]@, to every position of
+-- an output of @size@, which is @\[N, C, H, W\]@ or @\[N, C, D, H, W\]@.
 --
--- Takes @theta@, @size@, @align_corners@.
+-- Takes @theta@, @size@, @alignCorners@.
 affineGridGenerator :: Tensor -> [Int] -> Bool -> Tensor
 affineGridGenerator a0 a1 a2 = compute c_tn_affine_grid_generator_tlb (tensorIn a0 <> intsIn a1 <> boolIn a2) handleOut
 foreign import ccall "&hs_tn_affine_grid_generator_tlb" c_tn_affine_grid_generator_tlb :: Stub
 
--- | Standardizes over the trailing dimensions, whose sizes are @normalized_shape@, then multiplies by @weight@ and
+-- | Standardizes over the trailing dimensions, whose sizes are @normalizedShape@, then multiplies by @weight@ and
 -- adds @bias@, which have that shape.
 --
--- Takes @input@, @normalized_shape@.
+-- Takes @input@, @normalizedShape@.
 layerNorm :: Tensor -> [Int] -> Tensor
 layerNorm a0 a1 = layerNormWith a0 a1 Nothing Nothing (1e-5) True
 
--- | Standardizes over the trailing dimensions, whose sizes are @normalized_shape@, then multiplies by @weight@ and
+-- | Standardizes over the trailing dimensions, whose sizes are @normalizedShape@, then multiplies by @weight@ and
 -- adds @bias@, which have that shape.
 --
--- Takes @input@, @normalized_shape@, @weight@, @bias@, @eps@, @cudnn_enable@.
+-- Takes @input@, @normalizedShape@, @weight@, @bias@, @eps@, @cudnnEnable@.
 layerNormWith :: Tensor -> [Int] -> Maybe Tensor -> Maybe Tensor -> Double -> Bool -> Tensor
 layerNormWith a0 a1 a2 a3 a4 a5 = compute c_tn_layer_norm_tlttdb (tensorIn a0 <> intsIn a1 <> orNull tensorIn a2 <> orNull tensorIn a3 <> floatIn a4 <> boolIn a5) handleOut
 foreign import ccall "&hs_tn_layer_norm_tlttdb" c_tn_layer_norm_tlttdb :: Stub
 
--- | @layer_norm@, with the means and reciprocal standard deviations that it used.
+-- | @layerNorm@, with the means and reciprocal standard deviations that it used.
 --
--- Takes @input@, @normalized_shape@, @weight@, @bias@, @eps@.
+-- Takes @input@, @normalizedShape@, @weight@, @bias@, @eps@.
 nativeLayerNorm :: Tensor -> [Int] -> Maybe Tensor -> Maybe Tensor -> Double -> (Tensor, Tensor, Tensor)
 nativeLayerNorm a0 a1 a2 a3 a4 = compute c_tn_native_layer_norm_tlttd (tensorIn a0 <> intsIn a1 <> orNull tensorIn a2 <> orNull tensorIn a3 <> floatIn a4) (tuple3 handleOut handleOut handleOut)
 foreign import ccall "&hs_tn_native_layer_norm_tlttd" c_tn_native_layer_norm_tlttd :: Stub
 
--- | The gradients of @native_layer_norm@ that @output_mask@ asks for.
+-- | The gradients of @nativeLayerNorm@ that @outputMask@ asks for.
 --
--- Takes @grad_out@, @input@, @normalized_shape@, @mean@, @rstd@, @weight@, @bias@, @output_mask@.
+-- Takes @gradOut@, @input@, @normalizedShape@, @mean@, @rstd@, @weight@, @bias@, @outputMask@.
 nativeLayerNormBackward :: Tensor -> Tensor -> [Int] -> Tensor -> Tensor -> Maybe Tensor -> Maybe Tensor -> [Bool] -> (Maybe Tensor, Maybe Tensor, Maybe Tensor)
 nativeLayerNormBackward a0 a1 a2 a3 a4 a5 a6 a7 = compute c_tn_native_layer_norm_backward_ttltttta (tensorIn a0 <> tensorIn a1 <> intsIn a2 <> tensorIn a3 <> tensorIn a4 <> orNull tensorIn a5 <> orNull tensorIn a6 <> boolsIn a7) (tuple3 maybeTensorOut maybeTensorOut maybeTensorOut)
 foreign import ccall "&hs_tn_native_layer_norm_backward_ttltttta" c_tn_native_layer_norm_backward_ttltttta :: Stub
 
--- | Divides by the root mean square over the trailing dimensions, whose sizes are @normalized_shape@, then
+-- | Divides by the root mean square over the trailing dimensions, whose sizes are @normalizedShape@, then
 -- multiplies by @weight@. By default @eps@ is the machine epsilon of f64 for f64, and otherwise that of f32.
 --
--- Takes @input@, @normalized_shape@.
+-- Takes @input@, @normalizedShape@.
 rmsNorm :: Tensor -> [Int] -> Tensor
 rmsNorm a0 a1 = rmsNormWith a0 a1 Nothing Nothing
 
--- | Divides by the root mean square over the trailing dimensions, whose sizes are @normalized_shape@, then
+-- | Divides by the root mean square over the trailing dimensions, whose sizes are @normalizedShape@, then
 -- multiplies by @weight@. By default @eps@ is the machine epsilon of f64 for f64, and otherwise that of f32.
 --
--- Takes @input@, @normalized_shape@, @weight@, @eps@.
+-- Takes @input@, @normalizedShape@, @weight@, @eps@.
 rmsNormWith :: Tensor -> [Int] -> Maybe Tensor -> Maybe Double -> Tensor
 rmsNormWith a0 a1 a2 a3 = compute c_tn_rms_norm_tltd (tensorIn a0 <> intsIn a1 <> orNull tensorIn a2 <> pointerIn floatIn a3) handleOut
 foreign import ccall "&hs_tn_rms_norm_tltd" c_tn_rms_norm_tltd :: Stub
 
--- | Standardizes each of @num_groups@ groups of the channels of each sample in @[samples, channels, ..]@, then
+-- | Standardizes each of @numGroups@ groups of the channels of each sample in @\[samples, channels, ..\]@, then
 -- multiplies by @weight@ and adds @bias@, which have a value for each channel.
 --
--- Takes @input@, @num_groups@.
+-- Takes @input@, @numGroups@.
 groupNorm :: Tensor -> Int -> Tensor
 groupNorm a0 a1 = groupNormWith a0 a1 Nothing Nothing (1e-5) True
 
--- | Standardizes each of @num_groups@ groups of the channels of each sample in @[samples, channels, ..]@, then
+-- | Standardizes each of @numGroups@ groups of the channels of each sample in @\[samples, channels, ..\]@, then
 -- multiplies by @weight@ and adds @bias@, which have a value for each channel.
 --
--- Takes @input@, @num_groups@, @weight@, @bias@, @eps@, @cudnn_enabled@.
+-- Takes @input@, @numGroups@, @weight@, @bias@, @eps@, @cudnnEnabled@.
 groupNormWith :: Tensor -> Int -> Maybe Tensor -> Maybe Tensor -> Double -> Bool -> Tensor
 groupNormWith a0 a1 a2 a3 a4 a5 = compute c_tn_group_norm_tlttdb (tensorIn a0 <> intIn a1 <> orNull tensorIn a2 <> orNull tensorIn a3 <> floatIn a4 <> boolIn a5) handleOut
 foreign import ccall "&hs_tn_group_norm_tlttdb" c_tn_group_norm_tlttdb :: Stub
 
--- | @group_norm@ of an input seen as @[samples, channels, positions]@, with each group\'s mean and reciprocal
+-- | @groupNorm@ of an input seen as @\[samples, channels, positions\]@, with each group\'s mean and reciprocal
 -- standard deviation.
 --
 -- Takes @input@, @weight@, @bias@, @samples@, @channels@, @positions@, @groups@, @eps@.
@@ -575,9 +575,9 @@ nativeGroupNorm :: Tensor -> Maybe Tensor -> Maybe Tensor -> Int -> Int -> Int -
 nativeGroupNorm a0 a1 a2 a3 a4 a5 a6 a7 = compute c_tn_native_group_norm_tttlllld (tensorIn a0 <> orNull tensorIn a1 <> orNull tensorIn a2 <> intIn a3 <> intIn a4 <> intIn a5 <> intIn a6 <> floatIn a7) (tuple3 handleOut handleOut handleOut)
 foreign import ccall "&hs_tn_native_group_norm_tttlllld" c_tn_native_group_norm_tttlllld :: Stub
 
--- | The gradients of @native_group_norm@ that @output_mask@ asks for.
+-- | The gradients of @nativeGroupNorm@ that @outputMask@ asks for.
 --
--- Takes @grad_out@, @input@, @mean@, @rstd@, @weight@, @samples@, @channels@, @positions@, @groups@, @output_mask@.
+-- Takes @gradOut@, @input@, @mean@, @rstd@, @weight@, @samples@, @channels@, @positions@, @groups@, @outputMask@.
 nativeGroupNormBackward :: Tensor -> Tensor -> Tensor -> Tensor -> Maybe Tensor -> Int -> Int -> Int -> Int -> [Bool] -> (Maybe Tensor, Maybe Tensor, Maybe Tensor)
 nativeGroupNormBackward a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 = compute c_tn_native_group_norm_backward_tttttlllla (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> tensorIn a3 <> orNull tensorIn a4 <> intIn a5 <> intIn a6 <> intIn a7 <> intIn a8 <> boolsIn a9) (tuple3 maybeTensorOut maybeTensorOut maybeTensorOut)
 foreign import ccall "&hs_tn_native_group_norm_backward_tttttlllla" c_tn_native_group_norm_backward_tttttlllla :: Stub
@@ -657,17 +657,17 @@ binaryCrossEntropyWith :: Tensor -> Tensor -> Maybe Tensor -> Int -> Tensor
 binaryCrossEntropyWith a0 a1 a2 a3 = compute c_tn_binary_cross_entropy_tttl (tensorIn a0 <> tensorIn a1 <> orNull tensorIn a2 <> intIn a3) handleOut
 foreign import ccall "&hs_tn_binary_cross_entropy_tttl" c_tn_binary_cross_entropy_tttl :: Stub
 
--- | @binary_cross_entropy@ of @sigmoid(input)@, without its overflow. @pos_weight@ multiplies the positive term.
+-- | @binaryCrossEntropy@ of @sigmoid(input)@, without its overflow. @posWeight@ multiplies the positive term.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
 -- Takes @input@, @target@.
 binaryCrossEntropyWithLogits :: Tensor -> Tensor -> Tensor
 binaryCrossEntropyWithLogits a0 a1 = binaryCrossEntropyWithLogitsWith a0 a1 Nothing Nothing (1)
 
--- | @binary_cross_entropy@ of @sigmoid(input)@, without its overflow. @pos_weight@ multiplies the positive term.
+-- | @binaryCrossEntropy@ of @sigmoid(input)@, without its overflow. @posWeight@ multiplies the positive term.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
--- Takes @input@, @target@, @weight@, @pos_weight@, @reduction@.
+-- Takes @input@, @target@, @weight@, @posWeight@, @reduction@.
 binaryCrossEntropyWithLogitsWith :: Tensor -> Tensor -> Maybe Tensor -> Maybe Tensor -> Int -> Tensor
 binaryCrossEntropyWithLogitsWith a0 a1 a2 a3 a4 = compute c_tn_binary_cross_entropy_with_logits_ttttl (tensorIn a0 <> tensorIn a1 <> orNull tensorIn a2 <> orNull tensorIn a3 <> intIn a4) handleOut
 foreign import ccall "&hs_tn_binary_cross_entropy_with_logits_ttttl" c_tn_binary_cross_entropy_with_logits_ttttl :: Stub
@@ -687,26 +687,26 @@ softMarginLossWith :: Tensor -> Tensor -> Int -> Tensor
 softMarginLossWith a0 a1 a2 = compute c_tn_soft_margin_loss_ttl (tensorIn a0 <> tensorIn a1 <> intIn a2) handleOut
 foreign import ccall "&hs_tn_soft_margin_loss_ttl" c_tn_soft_margin_loss_ttl :: Stub
 
--- | @target * (log(target) - input)@, for an @input@ of log-probabilities. With @log_target@ the target is one too.
+-- | @target * (log(target) - input)@, for an @input@ of log-probabilities. With @logTarget@ the target is one too.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
 -- Takes @input@, @target@.
 klDiv :: Tensor -> Tensor -> Tensor
 klDiv a0 a1 = klDivWith a0 a1 (1) False
 
--- | @target * (log(target) - input)@, for an @input@ of log-probabilities. With @log_target@ the target is one too.
+-- | @target * (log(target) - input)@, for an @input@ of log-probabilities. With @logTarget@ the target is one too.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
--- Takes @input@, @target@, @reduction@, @log_target@.
+-- Takes @input@, @target@, @reduction@, @logTarget@.
 klDivWith :: Tensor -> Tensor -> Int -> Bool -> Tensor
 klDivWith a0 a1 a2 a3 = compute c_tn_kl_div_ttlb (tensorIn a0 <> tensorIn a1 <> intIn a2 <> boolIn a3) handleOut
 foreign import ccall "&hs_tn_kl_div_ttlb" c_tn_kl_div_ttlb :: Stub
 
--- | @rate - target * log(rate)@, where the rate is @exp(input)@ with @log_input@, and otherwise @input@, to which the
+-- | @rate - target * log(rate)@, where the rate is @exp(input)@ with @logInput@, and otherwise @input@, to which the
 -- logarithm adds @eps@. @full@ adds Stirling\'s approximation of @log(target!)@.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
--- Takes @input@, @target@, @log_input@, @full@, @eps@, @reduction@.
+-- Takes @input@, @target@, @logInput@, @full@, @eps@, @reduction@.
 poissonNllLoss :: Tensor -> Tensor -> Bool -> Bool -> Double -> Int -> Tensor
 poissonNllLoss a0 a1 a2 a3 a4 a5 = compute c_tn_poisson_nll_loss_ttbbdl (tensorIn a0 <> tensorIn a1 <> boolIn a2 <> boolIn a3 <> floatIn a4 <> intIn a5) handleOut
 foreign import ccall "&hs_tn_poisson_nll_loss_ttbbdl" c_tn_poisson_nll_loss_ttbbdl :: Stub
@@ -758,7 +758,7 @@ cosineEmbeddingLossWith :: Tensor -> Tensor -> Tensor -> Double -> Int -> Tensor
 cosineEmbeddingLossWith a0 a1 a2 a3 a4 = compute c_tn_cosine_embedding_loss_tttdl (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> floatIn a3 <> intIn a4) handleOut
 foreign import ccall "&hs_tn_cosine_embedding_loss_tttdl" c_tn_cosine_embedding_loss_tttdl :: Stub
 
--- | @max(0, margin + d(anchor, positive) - d(anchor, negative))@, where @d@ is @pairwise_distance@. With @swap@ the
+-- | @max(0, margin + d(anchor, positive) - d(anchor, negative))@, where @d@ is @pairwiseDistance@. With @swap@ the
 -- negative\'s distance is that to the nearer of the anchor and the positive.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
@@ -766,7 +766,7 @@ foreign import ccall "&hs_tn_cosine_embedding_loss_tttdl" c_tn_cosine_embedding_
 tripletMarginLoss :: Tensor -> Tensor -> Tensor -> Tensor
 tripletMarginLoss a0 a1 a2 = tripletMarginLossWith a0 a1 a2 (1.0) (2.0) (1e-6) False (1)
 
--- | @max(0, margin + d(anchor, positive) - d(anchor, negative))@, where @d@ is @pairwise_distance@. With @swap@ the
+-- | @max(0, margin + d(anchor, positive) - d(anchor, negative))@, where @d@ is @pairwiseDistance@. With @swap@ the
 -- negative\'s distance is that to the nearer of the anchor and the positive.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
@@ -775,7 +775,7 @@ tripletMarginLossWith :: Tensor -> Tensor -> Tensor -> Double -> Double -> Doubl
 tripletMarginLossWith a0 a1 a2 a3 a4 a5 a6 a7 = compute c_tn_triplet_margin_loss_tttdddbl (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> floatIn a3 <> floatIn a4 <> floatIn a5 <> boolIn a6 <> intIn a7) handleOut
 foreign import ccall "&hs_tn_triplet_margin_loss_tttdddbl" c_tn_triplet_margin_loss_tttdddbl :: Stub
 
--- | The mean over the classes of @max(0, margin - input[target] + input[class])^p@, leaving out the target itself,
+-- | The mean over the classes of @max(0, margin - input\[target\] + input\[class\])^p@, leaving out the target itself,
 -- times the target\'s @weight@. @p@ is 1 or 2.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
@@ -783,7 +783,7 @@ foreign import ccall "&hs_tn_triplet_margin_loss_tttdddbl" c_tn_triplet_margin_l
 multiMarginLoss :: Tensor -> Tensor -> Tensor
 multiMarginLoss a0 a1 = multiMarginLossWith a0 a1 (1) (1) Nothing (1)
 
--- | The mean over the classes of @max(0, margin - input[target] + input[class])^p@, leaving out the target itself,
+-- | The mean over the classes of @max(0, margin - input\[target\] + input\[class\])^p@, leaving out the target itself,
 -- times the target\'s @weight@. @p@ is 1 or 2.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
@@ -792,7 +792,7 @@ multiMarginLossWith :: Tensor -> Tensor -> Scalar -> Scalar -> Maybe Tensor -> I
 multiMarginLossWith a0 a1 a2 a3 a4 a5 = compute c_tn_multi_margin_loss_ttsstl (tensorIn a0 <> tensorIn a1 <> scalarIn a2 <> scalarIn a3 <> orNull tensorIn a4 <> intIn a5) handleOut
 foreign import ccall "&hs_tn_multi_margin_loss_ttsstl" c_tn_multi_margin_loss_ttsstl :: Stub
 
--- | The sum of @max(0, 1 - input[target] + input[other])@ over a sample\'s target classes and its other ones, divided
+-- | The sum of @max(0, 1 - input\[target\] + input\[other\])@ over a sample\'s target classes and its other ones, divided
 -- by the number of classes. Each row of @target@ lists classes up to the first -1.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
@@ -800,7 +800,7 @@ foreign import ccall "&hs_tn_multi_margin_loss_ttsstl" c_tn_multi_margin_loss_tt
 multilabelMarginLoss :: Tensor -> Tensor -> Tensor
 multilabelMarginLoss a0 a1 = multilabelMarginLossWith a0 a1 (1)
 
--- | The sum of @max(0, 1 - input[target] + input[other])@ over a sample\'s target classes and its other ones, divided
+-- | The sum of @max(0, 1 - input\[target\] + input\[other\])@ over a sample\'s target classes and its other ones, divided
 -- by the number of classes. Each row of @target@ lists classes up to the first -1.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
@@ -809,425 +809,425 @@ multilabelMarginLossWith :: Tensor -> Tensor -> Int -> Tensor
 multilabelMarginLossWith a0 a1 a2 = compute c_tn_multilabel_margin_loss_ttl (tensorIn a0 <> tensorIn a1 <> intIn a2) handleOut
 foreign import ccall "&hs_tn_multilabel_margin_loss_ttl" c_tn_multilabel_margin_loss_ttl :: Stub
 
--- | Rearranges @[.., C·r², H, W]@ into @[.., C, H·r, W·r]@, where r is @upscale_factor@.
+-- | Rearranges @\[.., C·r², H, W\]@ into @\[.., C, H·r, W·r\]@, where r is @upscaleFactor@.
 --
--- Takes @input@, @upscale_factor@.
+-- Takes @input@, @upscaleFactor@.
 pixelShuffle :: Tensor -> Int -> Tensor
 pixelShuffle a0 a1 = compute c_tn_pixel_shuffle_tl (tensorIn a0 <> intIn a1) handleOut
 foreign import ccall "&hs_tn_pixel_shuffle_tl" c_tn_pixel_shuffle_tl :: Stub
 
--- | Rearranges @[.., C, H·r, W·r]@ into @[.., C·r², H, W]@, where r is @downscale_factor@.
+-- | Rearranges @\[.., C, H·r, W·r\]@ into @\[.., C·r², H, W\]@, where r is @downscaleFactor@.
 --
--- Takes @input@, @downscale_factor@.
+-- Takes @input@, @downscaleFactor@.
 pixelUnshuffle :: Tensor -> Int -> Tensor
 pixelUnshuffle a0 a1 = compute c_tn_pixel_unshuffle_tl (tensorIn a0 <> intIn a1) handleOut
 foreign import ccall "&hs_tn_pixel_unshuffle_tl" c_tn_pixel_unshuffle_tl :: Stub
 
--- | Deals the channels of @[N, C, ..]@ out from @groups@ equal runs: the first of each run, then the second, and so on.
+-- | Deals the channels of @\[N, C, ..\]@ out from @groups@ equal runs: the first of each run, then the second, and so on.
 --
 -- Takes @input@, @groups@.
 channelShuffle :: Tensor -> Int -> Tensor
 channelShuffle a0 a1 = compute c_tn_channel_shuffle_tl (tensorIn a0 <> intIn a1) handleOut
 foreign import ccall "&hs_tn_channel_shuffle_tl" c_tn_channel_shuffle_tl :: Stub
 
--- | @rnn_tanh@ over the results of @_pack_padded_sequence@. The output is packed alike.
+-- | @rnnTanh@ over the results of @_pack_padded_sequence@. The output is packed alike.
 --
--- Takes @data@, @batch_sizes@, @hx@, @params@, @has_biases@, @num_layers@, @dropout@, @train@, @bidirectional@.
+-- Takes @data@, @batchSizes@, @hx@, @params@, @hasBiases@, @numLayers@, @dropout@, @train@, @bidirectional@.
 rnnTanhPacked :: Tensor -> Tensor -> Tensor -> [Tensor] -> Bool -> Int -> Double -> Bool -> Bool -> IO (Tensor, Tensor)
 rnnTanhPacked a0 a1 a2 a3 a4 a5 a6 a7 a8 = call c_tn_rnn_tanh_tttlbldbb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> tensorsIn a3 <> boolIn a4 <> intIn a5 <> floatIn a6 <> boolIn a7 <> boolIn a8) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_rnn_tanh_tttlbldbb" c_tn_rnn_tanh_tttlbldbb :: Stub
 
--- | @rnn_relu@ over the results of @_pack_padded_sequence@. The output is packed alike.
+-- | @rnnRelu@ over the results of @_pack_padded_sequence@. The output is packed alike.
 --
--- Takes @data@, @batch_sizes@, @hx@, @params@, @has_biases@, @num_layers@, @dropout@, @train@, @bidirectional@.
+-- Takes @data@, @batchSizes@, @hx@, @params@, @hasBiases@, @numLayers@, @dropout@, @train@, @bidirectional@.
 rnnReluPacked :: Tensor -> Tensor -> Tensor -> [Tensor] -> Bool -> Int -> Double -> Bool -> Bool -> IO (Tensor, Tensor)
 rnnReluPacked a0 a1 a2 a3 a4 a5 a6 a7 a8 = call c_tn_rnn_relu_tttlbldbb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> tensorsIn a3 <> boolIn a4 <> intIn a5 <> floatIn a6 <> boolIn a7 <> boolIn a8) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_rnn_relu_tttlbldbb" c_tn_rnn_relu_tttlbldbb :: Stub
 
 -- | @gru@ over the results of @_pack_padded_sequence@. The output is packed alike.
 --
--- Takes @data@, @batch_sizes@, @hx@, @params@, @has_biases@, @num_layers@, @dropout@, @train@, @bidirectional@.
+-- Takes @data@, @batchSizes@, @hx@, @params@, @hasBiases@, @numLayers@, @dropout@, @train@, @bidirectional@.
 gruPacked :: Tensor -> Tensor -> Tensor -> [Tensor] -> Bool -> Int -> Double -> Bool -> Bool -> IO (Tensor, Tensor)
 gruPacked a0 a1 a2 a3 a4 a5 a6 a7 a8 = call c_tn_gru_tttlbldbb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> tensorsIn a3 <> boolIn a4 <> intIn a5 <> floatIn a6 <> boolIn a7 <> boolIn a8) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_gru_tttlbldbb" c_tn_gru_tttlbldbb :: Stub
 
 -- | @lstm@ over the results of @_pack_padded_sequence@. The output is packed alike.
 --
--- Takes @data@, @batch_sizes@, @hx@, @params@, @has_biases@, @num_layers@, @dropout@, @train@, @bidirectional@.
+-- Takes @data@, @batchSizes@, @hx@, @params@, @hasBiases@, @numLayers@, @dropout@, @train@, @bidirectional@.
 lstmPacked :: Tensor -> Tensor -> [Tensor] -> [Tensor] -> Bool -> Int -> Double -> Bool -> Bool -> IO (Tensor, Tensor, Tensor)
 lstmPacked a0 a1 a2 a3 a4 a5 a6 a7 a8 = call c_tn_lstm_ttllbldbb (tensorIn a0 <> tensorIn a1 <> tensorsIn a2 <> tensorsIn a3 <> boolIn a4 <> intIn a5 <> floatIn a6 <> boolIn a7 <> boolIn a8) (tuple3 handleOut handleOut handleOut)
 foreign import ccall "&hs_tn_lstm_ttllbldbb" c_tn_lstm_ttllbldbb :: Stub
 
--- | The rows of @[time, batch, ..]@ that lie within the descending i64 @lengths@, a step at a time; and for each step
+-- | The rows of @\[time, batch, ..\]@ that lie within the descending i64 @lengths@, a step at a time; and for each step
 -- the number of its rows.
 --
--- Takes @input@, @lengths@, @batch_first@.
+-- Takes @input@, @lengths@, @batchFirst@.
 packPaddedSequence :: Tensor -> Tensor -> Bool -> (Tensor, Tensor)
 packPaddedSequence a0 a1 a2 = compute c_tn__pack_padded_sequence_ttb (tensorIn a0 <> tensorIn a1 <> boolIn a2) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn__pack_padded_sequence_ttb" c_tn__pack_padded_sequence_ttb :: Stub
 
--- | Undoes @_pack_padded_sequence@: the sequences, filled with @padding_value@ to the longest or to a positive
--- @total_length@, and their lengths.
+-- | Undoes @_pack_padded_sequence@: the sequences, filled with @paddingValue@ to the longest or to a positive
+-- @totalLength@, and their lengths.
 --
--- Takes @data@, @batch_sizes@, @batch_first@, @padding_value@, @total_length@.
+-- Takes @data@, @batchSizes@, @batchFirst@, @paddingValue@, @totalLength@.
 padPackedSequence :: Tensor -> Tensor -> Bool -> Scalar -> Int -> (Tensor, Tensor)
 padPackedSequence a0 a1 a2 a3 a4 = compute c_tn__pad_packed_sequence_ttbsl (tensorIn a0 <> tensorIn a1 <> boolIn a2 <> scalarIn a3 <> intIn a4) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn__pad_packed_sequence_ttbsl" c_tn__pad_packed_sequence_ttbsl :: Stub
 
--- | @sequences@ of the shape @[length, ..]@ as one batch, each filled with @padding_value@ to the longest.
--- @padding_side@ is one of \"left\", \"right\".
+-- | @sequences@ of the shape @\[length, ..\]@ as one batch, each filled with @paddingValue@ to the longest.
+-- @paddingSide@ is one of \"left\", \"right\".
 padSequence :: [Tensor] -> Tensor
 padSequence a0 = padSequenceWith a0 False (0.0) "right"
 
--- | @sequences@ of the shape @[length, ..]@ as one batch, each filled with @padding_value@ to the longest.
--- @padding_side@ is one of \"left\", \"right\".
+-- | @sequences@ of the shape @\[length, ..\]@ as one batch, each filled with @paddingValue@ to the longest.
+-- @paddingSide@ is one of \"left\", \"right\".
 --
--- Takes @sequences@, @batch_first@, @padding_value@, @padding_side@.
+-- Takes @sequences@, @batchFirst@, @paddingValue@, @paddingSide@.
 padSequenceWith :: [Tensor] -> Bool -> Double -> String -> Tensor
 padSequenceWith a0 a1 a2 a3 = compute c_tn_pad_sequence_lbds (tensorsIn a0 <> boolIn a1 <> floatIn a2 <> textIn a3) handleOut
 foreign import ccall "&hs_tn_pad_sequence_lbds" c_tn_pad_sequence_lbds :: Stub
 
--- | Layers of @h = tanh(x·w_ihᵀ + b_ih + h·w_hhᵀ + b_hh)@ over @[time, batch, features]@, starting from @hx@,
--- @[layers × directions, batch, units]@. @params@ holds w_ih, w_hh and any b_ih and b_hh for each layer and direction
+-- | Layers of @h = tanh(x·w_ihᵀ + b_ih + h·w_hhᵀ + b_hh)@ over @\[time, batch, features\]@, starting from @hx@,
+-- @\[layers × directions, batch, units\]@. @params@ holds w_ih, w_hh and any b_ih and b_hh for each layer and direction
 -- in turn. Gives the top layer\'s hidden states, and every layer\'s last one.
 --
--- Takes @input@, @hx@, @params@, @has_biases@, @num_layers@, @dropout@, @train@, @bidirectional@, @batch_first@.
+-- Takes @input@, @hx@, @params@, @hasBiases@, @numLayers@, @dropout@, @train@, @bidirectional@, @batchFirst@.
 rnnTanh :: Tensor -> Tensor -> [Tensor] -> Bool -> Int -> Double -> Bool -> Bool -> Bool -> IO (Tensor, Tensor)
 rnnTanh a0 a1 a2 a3 a4 a5 a6 a7 a8 = call c_tn_rnn_tanh_ttlbldbbb (tensorIn a0 <> tensorIn a1 <> tensorsIn a2 <> boolIn a3 <> intIn a4 <> floatIn a5 <> boolIn a6 <> boolIn a7 <> boolIn a8) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_rnn_tanh_ttlbldbbb" c_tn_rnn_tanh_ttlbldbbb :: Stub
 
--- | @rnn_tanh@ with ReLU in place of tanh.
+-- | @rnnTanh@ with ReLU in place of tanh.
 --
--- Takes @input@, @hx@, @params@, @has_biases@, @num_layers@, @dropout@, @train@, @bidirectional@, @batch_first@.
+-- Takes @input@, @hx@, @params@, @hasBiases@, @numLayers@, @dropout@, @train@, @bidirectional@, @batchFirst@.
 rnnRelu :: Tensor -> Tensor -> [Tensor] -> Bool -> Int -> Double -> Bool -> Bool -> Bool -> IO (Tensor, Tensor)
 rnnRelu a0 a1 a2 a3 a4 a5 a6 a7 a8 = call c_tn_rnn_relu_ttlbldbbb (tensorIn a0 <> tensorIn a1 <> tensorsIn a2 <> boolIn a3 <> intIn a4 <> floatIn a5 <> boolIn a6 <> boolIn a7 <> boolIn a8) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_rnn_relu_ttlbldbbb" c_tn_rnn_relu_ttlbldbbb :: Stub
 
--- | Layers of gated recurrent units, with the arguments of @rnn_tanh@. Each weight and bias holds the rows of the
+-- | Layers of gated recurrent units, with the arguments of @rnnTanh@. Each weight and bias holds the rows of the
 -- reset gate, the update gate and the candidate.
 --
--- Takes @input@, @hx@, @params@, @has_biases@, @num_layers@, @dropout@, @train@, @bidirectional@, @batch_first@.
+-- Takes @input@, @hx@, @params@, @hasBiases@, @numLayers@, @dropout@, @train@, @bidirectional@, @batchFirst@.
 gru :: Tensor -> Tensor -> [Tensor] -> Bool -> Int -> Double -> Bool -> Bool -> Bool -> IO (Tensor, Tensor)
 gru a0 a1 a2 a3 a4 a5 a6 a7 a8 = call c_tn_gru_ttlbldbbb (tensorIn a0 <> tensorIn a1 <> tensorsIn a2 <> boolIn a3 <> intIn a4 <> floatIn a5 <> boolIn a6 <> boolIn a7 <> boolIn a8) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_gru_ttlbldbbb" c_tn_gru_ttlbldbbb :: Stub
 
--- | LSTM layers, with the arguments of @rnn_tanh@; @hx@ and the last two results are the hidden and cell states. Each
+-- | LSTM layers, with the arguments of @rnnTanh@; @hx@ and the last two results are the hidden and cell states. Each
 -- weight and bias holds the rows of the input gate, the forget gate, the candidate and the output gate. If the two
 -- states differ in size, each layer and direction ends with one more weight, which projects its hidden state.
 --
--- Takes @input@, @hx@, @params@, @has_biases@, @num_layers@, @dropout@, @train@, @bidirectional@, @batch_first@.
+-- Takes @input@, @hx@, @params@, @hasBiases@, @numLayers@, @dropout@, @train@, @bidirectional@, @batchFirst@.
 lstm :: Tensor -> [Tensor] -> [Tensor] -> Bool -> Int -> Double -> Bool -> Bool -> Bool -> IO (Tensor, Tensor, Tensor)
 lstm a0 a1 a2 a3 a4 a5 a6 a7 a8 = call c_tn_lstm_tllbldbbb (tensorIn a0 <> tensorsIn a1 <> tensorsIn a2 <> boolIn a3 <> intIn a4 <> floatIn a5 <> boolIn a6 <> boolIn a7 <> boolIn a8) (tuple3 handleOut handleOut handleOut)
 foreign import ccall "&hs_tn_lstm_tllbldbbb" c_tn_lstm_tllbldbbb :: Stub
 
--- | One step of @rnn_tanh@ on @[batch, features]@: the next hidden state.
+-- | One step of @rnnTanh@ on @\[batch, features\]@: the next hidden state.
 --
--- Takes @input@, @hx@, @w_ih@, @w_hh@.
+-- Takes @input@, @hx@, @wIh@, @wHh@.
 rnnTanhCell :: Tensor -> Tensor -> Tensor -> Tensor -> Tensor
 rnnTanhCell a0 a1 a2 a3 = rnnTanhCellWith a0 a1 a2 a3 Nothing Nothing
 
--- | One step of @rnn_tanh@ on @[batch, features]@: the next hidden state.
+-- | One step of @rnnTanh@ on @\[batch, features\]@: the next hidden state.
 --
--- Takes @input@, @hx@, @w_ih@, @w_hh@, @b_ih@, @b_hh@.
+-- Takes @input@, @hx@, @wIh@, @wHh@, @bIh@, @bHh@.
 rnnTanhCellWith :: Tensor -> Tensor -> Tensor -> Tensor -> Maybe Tensor -> Maybe Tensor -> Tensor
 rnnTanhCellWith a0 a1 a2 a3 a4 a5 = compute c_tn_rnn_tanh_cell_tttttt (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> tensorIn a3 <> orNull tensorIn a4 <> orNull tensorIn a5) handleOut
 foreign import ccall "&hs_tn_rnn_tanh_cell_tttttt" c_tn_rnn_tanh_cell_tttttt :: Stub
 
--- | One step of @rnn_relu@ on @[batch, features]@: the next hidden state.
+-- | One step of @rnnRelu@ on @\[batch, features\]@: the next hidden state.
 --
--- Takes @input@, @hx@, @w_ih@, @w_hh@.
+-- Takes @input@, @hx@, @wIh@, @wHh@.
 rnnReluCell :: Tensor -> Tensor -> Tensor -> Tensor -> Tensor
 rnnReluCell a0 a1 a2 a3 = rnnReluCellWith a0 a1 a2 a3 Nothing Nothing
 
--- | One step of @rnn_relu@ on @[batch, features]@: the next hidden state.
+-- | One step of @rnnRelu@ on @\[batch, features\]@: the next hidden state.
 --
--- Takes @input@, @hx@, @w_ih@, @w_hh@, @b_ih@, @b_hh@.
+-- Takes @input@, @hx@, @wIh@, @wHh@, @bIh@, @bHh@.
 rnnReluCellWith :: Tensor -> Tensor -> Tensor -> Tensor -> Maybe Tensor -> Maybe Tensor -> Tensor
 rnnReluCellWith a0 a1 a2 a3 a4 a5 = compute c_tn_rnn_relu_cell_tttttt (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> tensorIn a3 <> orNull tensorIn a4 <> orNull tensorIn a5) handleOut
 foreign import ccall "&hs_tn_rnn_relu_cell_tttttt" c_tn_rnn_relu_cell_tttttt :: Stub
 
--- | One step of @gru@ on @[batch, features]@: the next hidden state.
+-- | One step of @gru@ on @\[batch, features\]@: the next hidden state.
 --
--- Takes @input@, @hx@, @w_ih@, @w_hh@.
+-- Takes @input@, @hx@, @wIh@, @wHh@.
 gruCell :: Tensor -> Tensor -> Tensor -> Tensor -> Tensor
 gruCell a0 a1 a2 a3 = gruCellWith a0 a1 a2 a3 Nothing Nothing
 
--- | One step of @gru@ on @[batch, features]@: the next hidden state.
+-- | One step of @gru@ on @\[batch, features\]@: the next hidden state.
 --
--- Takes @input@, @hx@, @w_ih@, @w_hh@, @b_ih@, @b_hh@.
+-- Takes @input@, @hx@, @wIh@, @wHh@, @bIh@, @bHh@.
 gruCellWith :: Tensor -> Tensor -> Tensor -> Tensor -> Maybe Tensor -> Maybe Tensor -> Tensor
 gruCellWith a0 a1 a2 a3 a4 a5 = compute c_tn_gru_cell_tttttt (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> tensorIn a3 <> orNull tensorIn a4 <> orNull tensorIn a5) handleOut
 foreign import ccall "&hs_tn_gru_cell_tttttt" c_tn_gru_cell_tttttt :: Stub
 
--- | One step of @lstm@ on @[batch, features]@: the next hidden and cell states.
+-- | One step of @lstm@ on @\[batch, features\]@: the next hidden and cell states.
 --
--- Takes @input@, @hx@, @w_ih@, @w_hh@.
+-- Takes @input@, @hx@, @wIh@, @wHh@.
 lstmCell :: Tensor -> [Tensor] -> Tensor -> Tensor -> (Tensor, Tensor)
 lstmCell a0 a1 a2 a3 = lstmCellWith a0 a1 a2 a3 Nothing Nothing
 
--- | One step of @lstm@ on @[batch, features]@: the next hidden and cell states.
+-- | One step of @lstm@ on @\[batch, features\]@: the next hidden and cell states.
 --
--- Takes @input@, @hx@, @w_ih@, @w_hh@, @b_ih@, @b_hh@.
+-- Takes @input@, @hx@, @wIh@, @wHh@, @bIh@, @bHh@.
 lstmCellWith :: Tensor -> [Tensor] -> Tensor -> Tensor -> Maybe Tensor -> Maybe Tensor -> (Tensor, Tensor)
 lstmCellWith a0 a1 a2 a3 a4 a5 = compute c_tn_lstm_cell_tltttt (tensorIn a0 <> tensorsIn a1 <> tensorIn a2 <> tensorIn a3 <> orNull tensorIn a4 <> orNull tensorIn a5) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_lstm_cell_tltttt" c_tn_lstm_cell_tltttt :: Stub
 
--- | Resizes @[N, C, L]@ by copying the sample at or before each position. A scale, if given, spaces the positions in
+-- | Resizes @\[N, C, L\]@ by copying the sample at or before each position. A scale, if given, spaces the positions in
 -- place of the ratio of the sizes.
 --
--- Takes @input@, @output_size@.
+-- Takes @input@, @outputSize@.
 upsampleNearest1d :: Tensor -> [Int] -> Tensor
 upsampleNearest1d a0 a1 = upsampleNearest1dWith a0 a1 Nothing
 
--- | Resizes @[N, C, L]@ by copying the sample at or before each position. A scale, if given, spaces the positions in
+-- | Resizes @\[N, C, L\]@ by copying the sample at or before each position. A scale, if given, spaces the positions in
 -- place of the ratio of the sizes.
 --
--- Takes @input@, @output_size@, @scales@.
+-- Takes @input@, @outputSize@, @scales@.
 upsampleNearest1dWith :: Tensor -> [Int] -> Maybe Double -> Tensor
 upsampleNearest1dWith a0 a1 a2 = compute c_tn_upsample_nearest1d_tld (tensorIn a0 <> intsIn a1 <> pointerIn floatIn a2) handleOut
 foreign import ccall "&hs_tn_upsample_nearest1d_tld" c_tn_upsample_nearest1d_tld :: Stub
 
--- | @upsample_nearest1d@ to @output_size@ or by @scale_factors@, of which exactly one is given.
+-- | @upsampleNearest1d@ to @outputSize@ or by @scaleFactors@, of which exactly one is given.
 --
--- Takes @input@, @output_size@, @scale_factors@.
+-- Takes @input@, @outputSize@, @scaleFactors@.
 upsampleNearest1dScaled :: Tensor -> Maybe [Int] -> Maybe [Double] -> Tensor
 upsampleNearest1dScaled a0 a1 a2 = compute c_tn_upsample_nearest1d_tla (tensorIn a0 <> orNoList intsIn a1 <> orNoList floatsIn a2) handleOut
 foreign import ccall "&hs_tn_upsample_nearest1d_tla" c_tn_upsample_nearest1d_tla :: Stub
 
--- | Resizes @[N, C, H, W]@ by copying the sample at or before each position. A scale, if given, spaces the positions
+-- | Resizes @\[N, C, H, W\]@ by copying the sample at or before each position. A scale, if given, spaces the positions
 -- in place of the ratio of the sizes.
 --
--- Takes @input@, @output_size@.
+-- Takes @input@, @outputSize@.
 upsampleNearest2d :: Tensor -> [Int] -> Tensor
 upsampleNearest2d a0 a1 = upsampleNearest2dWith a0 a1 Nothing Nothing
 
--- | Resizes @[N, C, H, W]@ by copying the sample at or before each position. A scale, if given, spaces the positions
+-- | Resizes @\[N, C, H, W\]@ by copying the sample at or before each position. A scale, if given, spaces the positions
 -- in place of the ratio of the sizes.
 --
--- Takes @input@, @output_size@, @scales_h@, @scales_w@.
+-- Takes @input@, @outputSize@, @scalesH@, @scalesW@.
 upsampleNearest2dWith :: Tensor -> [Int] -> Maybe Double -> Maybe Double -> Tensor
 upsampleNearest2dWith a0 a1 a2 a3 = compute c_tn_upsample_nearest2d_tldd (tensorIn a0 <> intsIn a1 <> pointerIn floatIn a2 <> pointerIn floatIn a3) handleOut
 foreign import ccall "&hs_tn_upsample_nearest2d_tldd" c_tn_upsample_nearest2d_tldd :: Stub
 
--- | @upsample_nearest2d@ to @output_size@ or by @scale_factors@, of which exactly one is given.
+-- | @upsampleNearest2d@ to @outputSize@ or by @scaleFactors@, of which exactly one is given.
 --
--- Takes @input@, @output_size@, @scale_factors@.
+-- Takes @input@, @outputSize@, @scaleFactors@.
 upsampleNearest2dScaled :: Tensor -> Maybe [Int] -> Maybe [Double] -> Tensor
 upsampleNearest2dScaled a0 a1 a2 = compute c_tn_upsample_nearest2d_tla (tensorIn a0 <> orNoList intsIn a1 <> orNoList floatsIn a2) handleOut
 foreign import ccall "&hs_tn_upsample_nearest2d_tla" c_tn_upsample_nearest2d_tla :: Stub
 
--- | Resizes @[N, C, D, H, W]@ by copying the sample at or before each position. A scale, if given, spaces the
+-- | Resizes @\[N, C, D, H, W\]@ by copying the sample at or before each position. A scale, if given, spaces the
 -- positions in place of the ratio of the sizes.
 --
--- Takes @input@, @output_size@.
+-- Takes @input@, @outputSize@.
 upsampleNearest3d :: Tensor -> [Int] -> Tensor
 upsampleNearest3d a0 a1 = upsampleNearest3dWith a0 a1 Nothing Nothing Nothing
 
--- | Resizes @[N, C, D, H, W]@ by copying the sample at or before each position. A scale, if given, spaces the
+-- | Resizes @\[N, C, D, H, W\]@ by copying the sample at or before each position. A scale, if given, spaces the
 -- positions in place of the ratio of the sizes.
 --
--- Takes @input@, @output_size@, @scales_d@, @scales_h@, @scales_w@.
+-- Takes @input@, @outputSize@, @scalesD@, @scalesH@, @scalesW@.
 upsampleNearest3dWith :: Tensor -> [Int] -> Maybe Double -> Maybe Double -> Maybe Double -> Tensor
 upsampleNearest3dWith a0 a1 a2 a3 a4 = compute c_tn_upsample_nearest3d_tlddd (tensorIn a0 <> intsIn a1 <> pointerIn floatIn a2 <> pointerIn floatIn a3 <> pointerIn floatIn a4) handleOut
 foreign import ccall "&hs_tn_upsample_nearest3d_tlddd" c_tn_upsample_nearest3d_tlddd :: Stub
 
--- | @upsample_nearest3d@ to @output_size@ or by @scale_factors@, of which exactly one is given.
+-- | @upsampleNearest3d@ to @outputSize@ or by @scaleFactors@, of which exactly one is given.
 --
--- Takes @input@, @output_size@, @scale_factors@.
+-- Takes @input@, @outputSize@, @scaleFactors@.
 upsampleNearest3dScaled :: Tensor -> Maybe [Int] -> Maybe [Double] -> Tensor
 upsampleNearest3dScaled a0 a1 a2 = compute c_tn_upsample_nearest3d_tla (tensorIn a0 <> orNoList intsIn a1 <> orNoList floatsIn a2) handleOut
 foreign import ccall "&hs_tn_upsample_nearest3d_tla" c_tn_upsample_nearest3d_tla :: Stub
 
--- | Resizes @[N, C, L]@ by linear interpolation. @align_corners@ lines up the centres of the end samples; otherwise
+-- | Resizes @\[N, C, L\]@ by linear interpolation. @alignCorners@ lines up the centres of the end samples; otherwise
 -- their outer edges line up, and a scale stands in for the ratio of the sizes.
 --
--- Takes @input@, @output_size@, @align_corners@.
+-- Takes @input@, @outputSize@, @alignCorners@.
 upsampleLinear1d :: Tensor -> [Int] -> Bool -> Tensor
 upsampleLinear1d a0 a1 a2 = upsampleLinear1dWith a0 a1 a2 Nothing
 
--- | Resizes @[N, C, L]@ by linear interpolation. @align_corners@ lines up the centres of the end samples; otherwise
+-- | Resizes @\[N, C, L\]@ by linear interpolation. @alignCorners@ lines up the centres of the end samples; otherwise
 -- their outer edges line up, and a scale stands in for the ratio of the sizes.
 --
--- Takes @input@, @output_size@, @align_corners@, @scales@.
+-- Takes @input@, @outputSize@, @alignCorners@, @scales@.
 upsampleLinear1dWith :: Tensor -> [Int] -> Bool -> Maybe Double -> Tensor
 upsampleLinear1dWith a0 a1 a2 a3 = compute c_tn_upsample_linear1d_tlbd (tensorIn a0 <> intsIn a1 <> boolIn a2 <> pointerIn floatIn a3) handleOut
 foreign import ccall "&hs_tn_upsample_linear1d_tlbd" c_tn_upsample_linear1d_tlbd :: Stub
 
--- | @upsample_linear1d@ to @output_size@ or by @scale_factors@, of which exactly one is given.
+-- | @upsampleLinear1d@ to @outputSize@ or by @scaleFactors@, of which exactly one is given.
 --
--- Takes @input@, @output_size@, @align_corners@, @scale_factors@.
+-- Takes @input@, @outputSize@, @alignCorners@, @scaleFactors@.
 upsampleLinear1dScaled :: Tensor -> Maybe [Int] -> Bool -> Maybe [Double] -> Tensor
 upsampleLinear1dScaled a0 a1 a2 a3 = compute c_tn_upsample_linear1d_tlba (tensorIn a0 <> orNoList intsIn a1 <> boolIn a2 <> orNoList floatsIn a3) handleOut
 foreign import ccall "&hs_tn_upsample_linear1d_tlba" c_tn_upsample_linear1d_tlba :: Stub
 
--- | Resizes @[N, C, H, W]@ by linear interpolation. @align_corners@ lines up the centres of the end samples; otherwise
+-- | Resizes @\[N, C, H, W\]@ by linear interpolation. @alignCorners@ lines up the centres of the end samples; otherwise
 -- their outer edges line up, and a scale stands in for the ratio of the sizes.
 --
--- Takes @input@, @output_size@, @align_corners@.
+-- Takes @input@, @outputSize@, @alignCorners@.
 upsampleBilinear2d :: Tensor -> [Int] -> Bool -> Tensor
 upsampleBilinear2d a0 a1 a2 = upsampleBilinear2dWith a0 a1 a2 Nothing Nothing
 
--- | Resizes @[N, C, H, W]@ by linear interpolation. @align_corners@ lines up the centres of the end samples; otherwise
+-- | Resizes @\[N, C, H, W\]@ by linear interpolation. @alignCorners@ lines up the centres of the end samples; otherwise
 -- their outer edges line up, and a scale stands in for the ratio of the sizes.
 --
--- Takes @input@, @output_size@, @align_corners@, @scales_h@, @scales_w@.
+-- Takes @input@, @outputSize@, @alignCorners@, @scalesH@, @scalesW@.
 upsampleBilinear2dWith :: Tensor -> [Int] -> Bool -> Maybe Double -> Maybe Double -> Tensor
 upsampleBilinear2dWith a0 a1 a2 a3 a4 = compute c_tn_upsample_bilinear2d_tlbdd (tensorIn a0 <> intsIn a1 <> boolIn a2 <> pointerIn floatIn a3 <> pointerIn floatIn a4) handleOut
 foreign import ccall "&hs_tn_upsample_bilinear2d_tlbdd" c_tn_upsample_bilinear2d_tlbdd :: Stub
 
--- | @upsample_bilinear2d@ to @output_size@ or by @scale_factors@, of which exactly one is given.
+-- | @upsampleBilinear2d@ to @outputSize@ or by @scaleFactors@, of which exactly one is given.
 --
--- Takes @input@, @output_size@, @align_corners@, @scale_factors@.
+-- Takes @input@, @outputSize@, @alignCorners@, @scaleFactors@.
 upsampleBilinear2dScaled :: Tensor -> Maybe [Int] -> Bool -> Maybe [Double] -> Tensor
 upsampleBilinear2dScaled a0 a1 a2 a3 = compute c_tn_upsample_bilinear2d_tlba (tensorIn a0 <> orNoList intsIn a1 <> boolIn a2 <> orNoList floatsIn a3) handleOut
 foreign import ccall "&hs_tn_upsample_bilinear2d_tlba" c_tn_upsample_bilinear2d_tlba :: Stub
 
--- | Resizes @[N, C, D, H, W]@ by linear interpolation. @align_corners@ lines up the centres of the end samples;
+-- | Resizes @\[N, C, D, H, W\]@ by linear interpolation. @alignCorners@ lines up the centres of the end samples;
 -- otherwise their outer edges line up, and a scale stands in for the ratio of the sizes.
 --
--- Takes @input@, @output_size@, @align_corners@.
+-- Takes @input@, @outputSize@, @alignCorners@.
 upsampleTrilinear3d :: Tensor -> [Int] -> Bool -> Tensor
 upsampleTrilinear3d a0 a1 a2 = upsampleTrilinear3dWith a0 a1 a2 Nothing Nothing Nothing
 
--- | Resizes @[N, C, D, H, W]@ by linear interpolation. @align_corners@ lines up the centres of the end samples;
+-- | Resizes @\[N, C, D, H, W\]@ by linear interpolation. @alignCorners@ lines up the centres of the end samples;
 -- otherwise their outer edges line up, and a scale stands in for the ratio of the sizes.
 --
--- Takes @input@, @output_size@, @align_corners@, @scales_d@, @scales_h@, @scales_w@.
+-- Takes @input@, @outputSize@, @alignCorners@, @scalesD@, @scalesH@, @scalesW@.
 upsampleTrilinear3dWith :: Tensor -> [Int] -> Bool -> Maybe Double -> Maybe Double -> Maybe Double -> Tensor
 upsampleTrilinear3dWith a0 a1 a2 a3 a4 a5 = compute c_tn_upsample_trilinear3d_tlbddd (tensorIn a0 <> intsIn a1 <> boolIn a2 <> pointerIn floatIn a3 <> pointerIn floatIn a4 <> pointerIn floatIn a5) handleOut
 foreign import ccall "&hs_tn_upsample_trilinear3d_tlbddd" c_tn_upsample_trilinear3d_tlbddd :: Stub
 
--- | @upsample_trilinear3d@ to @output_size@ or by @scale_factors@, of which exactly one is given.
+-- | @upsampleTrilinear3d@ to @outputSize@ or by @scaleFactors@, of which exactly one is given.
 --
--- Takes @input@, @output_size@, @align_corners@, @scale_factors@.
+-- Takes @input@, @outputSize@, @alignCorners@, @scaleFactors@.
 upsampleTrilinear3dScaled :: Tensor -> Maybe [Int] -> Bool -> Maybe [Double] -> Tensor
 upsampleTrilinear3dScaled a0 a1 a2 a3 = compute c_tn_upsample_trilinear3d_tlba (tensorIn a0 <> orNoList intsIn a1 <> boolIn a2 <> orNoList floatsIn a3) handleOut
 foreign import ccall "&hs_tn_upsample_trilinear3d_tlba" c_tn_upsample_trilinear3d_tlba :: Stub
 
--- | Resizes @[N, C, H, W]@ by cubic interpolation. @align_corners@ lines up the centres of the end samples; otherwise
+-- | Resizes @\[N, C, H, W\]@ by cubic interpolation. @alignCorners@ lines up the centres of the end samples; otherwise
 -- their outer edges line up, and a scale stands in for the ratio of the sizes.
 --
--- Takes @input@, @output_size@, @align_corners@.
+-- Takes @input@, @outputSize@, @alignCorners@.
 upsampleBicubic2d :: Tensor -> [Int] -> Bool -> Tensor
 upsampleBicubic2d a0 a1 a2 = upsampleBicubic2dWith a0 a1 a2 Nothing Nothing
 
--- | Resizes @[N, C, H, W]@ by cubic interpolation. @align_corners@ lines up the centres of the end samples; otherwise
+-- | Resizes @\[N, C, H, W\]@ by cubic interpolation. @alignCorners@ lines up the centres of the end samples; otherwise
 -- their outer edges line up, and a scale stands in for the ratio of the sizes.
 --
--- Takes @input@, @output_size@, @align_corners@, @scales_h@, @scales_w@.
+-- Takes @input@, @outputSize@, @alignCorners@, @scalesH@, @scalesW@.
 upsampleBicubic2dWith :: Tensor -> [Int] -> Bool -> Maybe Double -> Maybe Double -> Tensor
 upsampleBicubic2dWith a0 a1 a2 a3 a4 = compute c_tn_upsample_bicubic2d_tlbdd (tensorIn a0 <> intsIn a1 <> boolIn a2 <> pointerIn floatIn a3 <> pointerIn floatIn a4) handleOut
 foreign import ccall "&hs_tn_upsample_bicubic2d_tlbdd" c_tn_upsample_bicubic2d_tlbdd :: Stub
 
--- | @upsample_bicubic2d@ to @output_size@ or by @scale_factors@, of which exactly one is given.
+-- | @upsampleBicubic2d@ to @outputSize@ or by @scaleFactors@, of which exactly one is given.
 --
--- Takes @input@, @output_size@, @align_corners@, @scale_factors@.
+-- Takes @input@, @outputSize@, @alignCorners@, @scaleFactors@.
 upsampleBicubic2dScaled :: Tensor -> Maybe [Int] -> Bool -> Maybe [Double] -> Tensor
 upsampleBicubic2dScaled a0 a1 a2 a3 = compute c_tn_upsample_bicubic2d_tlba (tensorIn a0 <> orNoList intsIn a1 <> boolIn a2 <> orNoList floatsIn a3) handleOut
 foreign import ccall "&hs_tn_upsample_bicubic2d_tlba" c_tn_upsample_bicubic2d_tlba :: Stub
 
--- | Resizes @[N, C, L]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
+-- | Resizes @\[N, C, L\]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
 -- positions in place of the ratio of the sizes.
 --
--- Takes @input@, @output_size@.
+-- Takes @input@, @outputSize@.
 upsampleNearestExact1d :: Tensor -> [Int] -> Tensor
 upsampleNearestExact1d a0 a1 = upsampleNearestExact1dWith a0 a1 Nothing
 
--- | Resizes @[N, C, L]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
+-- | Resizes @\[N, C, L\]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
 -- positions in place of the ratio of the sizes.
 --
--- Takes @input@, @output_size@, @scales@.
+-- Takes @input@, @outputSize@, @scales@.
 upsampleNearestExact1dWith :: Tensor -> [Int] -> Maybe Double -> Tensor
 upsampleNearestExact1dWith a0 a1 a2 = compute c_tn__upsample_nearest_exact1d_tld (tensorIn a0 <> intsIn a1 <> pointerIn floatIn a2) handleOut
 foreign import ccall "&hs_tn__upsample_nearest_exact1d_tld" c_tn__upsample_nearest_exact1d_tld :: Stub
 
--- | @_upsample_nearest_exact1d@ to @output_size@ or by @scale_factors@, of which exactly one is given.
+-- | @_upsample_nearest_exact1d@ to @outputSize@ or by @scaleFactors@, of which exactly one is given.
 --
--- Takes @input@, @output_size@, @scale_factors@.
+-- Takes @input@, @outputSize@, @scaleFactors@.
 upsampleNearestExact1dScaled :: Tensor -> Maybe [Int] -> Maybe [Double] -> Tensor
 upsampleNearestExact1dScaled a0 a1 a2 = compute c_tn__upsample_nearest_exact1d_tla (tensorIn a0 <> orNoList intsIn a1 <> orNoList floatsIn a2) handleOut
 foreign import ccall "&hs_tn__upsample_nearest_exact1d_tla" c_tn__upsample_nearest_exact1d_tla :: Stub
 
--- | Resizes @[N, C, H, W]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
+-- | Resizes @\[N, C, H, W\]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
 -- positions in place of the ratio of the sizes.
 --
--- Takes @input@, @output_size@.
+-- Takes @input@, @outputSize@.
 upsampleNearestExact2d :: Tensor -> [Int] -> Tensor
 upsampleNearestExact2d a0 a1 = upsampleNearestExact2dWith a0 a1 Nothing Nothing
 
--- | Resizes @[N, C, H, W]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
+-- | Resizes @\[N, C, H, W\]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
 -- positions in place of the ratio of the sizes.
 --
--- Takes @input@, @output_size@, @scales_h@, @scales_w@.
+-- Takes @input@, @outputSize@, @scalesH@, @scalesW@.
 upsampleNearestExact2dWith :: Tensor -> [Int] -> Maybe Double -> Maybe Double -> Tensor
 upsampleNearestExact2dWith a0 a1 a2 a3 = compute c_tn__upsample_nearest_exact2d_tldd (tensorIn a0 <> intsIn a1 <> pointerIn floatIn a2 <> pointerIn floatIn a3) handleOut
 foreign import ccall "&hs_tn__upsample_nearest_exact2d_tldd" c_tn__upsample_nearest_exact2d_tldd :: Stub
 
--- | @_upsample_nearest_exact2d@ to @output_size@ or by @scale_factors@, of which exactly one is given.
+-- | @_upsample_nearest_exact2d@ to @outputSize@ or by @scaleFactors@, of which exactly one is given.
 --
--- Takes @input@, @output_size@, @scale_factors@.
+-- Takes @input@, @outputSize@, @scaleFactors@.
 upsampleNearestExact2dScaled :: Tensor -> Maybe [Int] -> Maybe [Double] -> Tensor
 upsampleNearestExact2dScaled a0 a1 a2 = compute c_tn__upsample_nearest_exact2d_tla (tensorIn a0 <> orNoList intsIn a1 <> orNoList floatsIn a2) handleOut
 foreign import ccall "&hs_tn__upsample_nearest_exact2d_tla" c_tn__upsample_nearest_exact2d_tla :: Stub
 
--- | Resizes @[N, C, D, H, W]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
+-- | Resizes @\[N, C, D, H, W\]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
 -- positions in place of the ratio of the sizes.
 --
--- Takes @input@, @output_size@.
+-- Takes @input@, @outputSize@.
 upsampleNearestExact3d :: Tensor -> [Int] -> Tensor
 upsampleNearestExact3d a0 a1 = upsampleNearestExact3dWith a0 a1 Nothing Nothing Nothing
 
--- | Resizes @[N, C, D, H, W]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
+-- | Resizes @\[N, C, D, H, W\]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
 -- positions in place of the ratio of the sizes.
 --
--- Takes @input@, @output_size@, @scales_d@, @scales_h@, @scales_w@.
+-- Takes @input@, @outputSize@, @scalesD@, @scalesH@, @scalesW@.
 upsampleNearestExact3dWith :: Tensor -> [Int] -> Maybe Double -> Maybe Double -> Maybe Double -> Tensor
 upsampleNearestExact3dWith a0 a1 a2 a3 a4 = compute c_tn__upsample_nearest_exact3d_tlddd (tensorIn a0 <> intsIn a1 <> pointerIn floatIn a2 <> pointerIn floatIn a3 <> pointerIn floatIn a4) handleOut
 foreign import ccall "&hs_tn__upsample_nearest_exact3d_tlddd" c_tn__upsample_nearest_exact3d_tlddd :: Stub
 
--- | @_upsample_nearest_exact3d@ to @output_size@ or by @scale_factors@, of which exactly one is given.
+-- | @_upsample_nearest_exact3d@ to @outputSize@ or by @scaleFactors@, of which exactly one is given.
 --
--- Takes @input@, @output_size@, @scale_factors@.
+-- Takes @input@, @outputSize@, @scaleFactors@.
 upsampleNearestExact3dScaled :: Tensor -> Maybe [Int] -> Maybe [Double] -> Tensor
 upsampleNearestExact3dScaled a0 a1 a2 = compute c_tn__upsample_nearest_exact3d_tla (tensorIn a0 <> orNoList intsIn a1 <> orNoList floatsIn a2) handleOut
 foreign import ccall "&hs_tn__upsample_nearest_exact3d_tla" c_tn__upsample_nearest_exact3d_tla :: Stub
 
--- | @upsample_bilinear2d@, whose filter widens when the image shrinks, so that every sample counts.
+-- | @upsampleBilinear2d@, whose filter widens when the image shrinks, so that every sample counts.
 --
--- Takes @input@, @output_size@, @align_corners@.
+-- Takes @input@, @outputSize@, @alignCorners@.
 upsampleBilinear2dAa :: Tensor -> [Int] -> Bool -> Tensor
 upsampleBilinear2dAa a0 a1 a2 = upsampleBilinear2dAaWith a0 a1 a2 Nothing Nothing
 
--- | @upsample_bilinear2d@, whose filter widens when the image shrinks, so that every sample counts.
+-- | @upsampleBilinear2d@, whose filter widens when the image shrinks, so that every sample counts.
 --
--- Takes @input@, @output_size@, @align_corners@, @scales_h@, @scales_w@.
+-- Takes @input@, @outputSize@, @alignCorners@, @scalesH@, @scalesW@.
 upsampleBilinear2dAaWith :: Tensor -> [Int] -> Bool -> Maybe Double -> Maybe Double -> Tensor
 upsampleBilinear2dAaWith a0 a1 a2 a3 a4 = compute c_tn__upsample_bilinear2d_aa_tlbdd (tensorIn a0 <> intsIn a1 <> boolIn a2 <> pointerIn floatIn a3 <> pointerIn floatIn a4) handleOut
 foreign import ccall "&hs_tn__upsample_bilinear2d_aa_tlbdd" c_tn__upsample_bilinear2d_aa_tlbdd :: Stub
 
--- | @_upsample_bilinear2d_aa@ to @output_size@ or by @scale_factors@, of which exactly one is given.
+-- | @_upsample_bilinear2d_aa@ to @outputSize@ or by @scaleFactors@, of which exactly one is given.
 --
--- Takes @input@, @output_size@, @align_corners@, @scale_factors@.
+-- Takes @input@, @outputSize@, @alignCorners@, @scaleFactors@.
 upsampleBilinear2dAaScaled :: Tensor -> Maybe [Int] -> Bool -> Maybe [Double] -> Tensor
 upsampleBilinear2dAaScaled a0 a1 a2 a3 = compute c_tn__upsample_bilinear2d_aa_tlba (tensorIn a0 <> orNoList intsIn a1 <> boolIn a2 <> orNoList floatsIn a3) handleOut
 foreign import ccall "&hs_tn__upsample_bilinear2d_aa_tlba" c_tn__upsample_bilinear2d_aa_tlba :: Stub
 
--- | Resizes @[N, C, H, W]@ by Pillow\'s cubic filter, which widens when the image shrinks, so that every sample counts.
+-- | Resizes @\[N, C, H, W\]@ by Pillow\'s cubic filter, which widens when the image shrinks, so that every sample counts.
 --
--- Takes @input@, @output_size@, @align_corners@.
+-- Takes @input@, @outputSize@, @alignCorners@.
 upsampleBicubic2dAa :: Tensor -> [Int] -> Bool -> Tensor
 upsampleBicubic2dAa a0 a1 a2 = upsampleBicubic2dAaWith a0 a1 a2 Nothing Nothing
 
--- | Resizes @[N, C, H, W]@ by Pillow\'s cubic filter, which widens when the image shrinks, so that every sample counts.
+-- | Resizes @\[N, C, H, W\]@ by Pillow\'s cubic filter, which widens when the image shrinks, so that every sample counts.
 --
--- Takes @input@, @output_size@, @align_corners@, @scales_h@, @scales_w@.
+-- Takes @input@, @outputSize@, @alignCorners@, @scalesH@, @scalesW@.
 upsampleBicubic2dAaWith :: Tensor -> [Int] -> Bool -> Maybe Double -> Maybe Double -> Tensor
 upsampleBicubic2dAaWith a0 a1 a2 a3 a4 = compute c_tn__upsample_bicubic2d_aa_tlbdd (tensorIn a0 <> intsIn a1 <> boolIn a2 <> pointerIn floatIn a3 <> pointerIn floatIn a4) handleOut
 foreign import ccall "&hs_tn__upsample_bicubic2d_aa_tlbdd" c_tn__upsample_bicubic2d_aa_tlbdd :: Stub
 
--- | @_upsample_bicubic2d_aa@ to @output_size@ or by @scale_factors@, of which exactly one is given.
+-- | @_upsample_bicubic2d_aa@ to @outputSize@ or by @scaleFactors@, of which exactly one is given.
 --
--- Takes @input@, @output_size@, @align_corners@, @scale_factors@.
+-- Takes @input@, @outputSize@, @alignCorners@, @scaleFactors@.
 upsampleBicubic2dAaScaled :: Tensor -> Maybe [Int] -> Bool -> Maybe [Double] -> Tensor
 upsampleBicubic2dAaScaled a0 a1 a2 a3 = compute c_tn__upsample_bicubic2d_aa_tlba (tensorIn a0 <> orNoList intsIn a1 <> boolIn a2 <> orNoList floatsIn a3) handleOut
 foreign import ccall "&hs_tn__upsample_bicubic2d_aa_tlba" c_tn__upsample_bicubic2d_aa_tlba :: Stub

@@ -2,7 +2,7 @@
 {-# LANGUAGE FlexibleContexts, MonoLocalBinds, NoImplicitPrelude #-}
 {-# OPTIONS_GHC -O0 #-}
 
--- | The family @onnx@.
+-- | ONNX's forms.
 module Tenon.Operators.Onnx (
   onnxConv,
   onnxConvWith,
@@ -54,99 +54,99 @@ module Tenon.Operators.Onnx (
   onnxGridSampleWith,
   onnxDepthToSpace,
   onnxDepthToSpaceWith,
-  onnxSpaceToDepth
+  onnxSpaceToDepth,
 ) where
 
 import Tenon.Internal.Binding
 
--- | ONNX\'s @Conv@ of @[N, C, ..]@ with @[M, C \/ group, ..]@, over one to three dimensions. @pads@ holds the padding
+-- | ONNX\'s @Conv@ of @\[N, C, ..\]@ with @\[M, C \/ group, ..\]@, over one to three dimensions. @pads@ holds the padding
 -- before each dimension, and then that after each.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
 -- Takes @x@, @w@.
 onnxConv :: Tensor -> Tensor -> Tensor
 onnxConv a0 a1 = onnxConvWith a0 a1 Nothing "NOTSET" Nothing (1) Nothing Nothing Nothing
 
--- | ONNX\'s @Conv@ of @[N, C, ..]@ with @[M, C \/ group, ..]@, over one to three dimensions. @pads@ holds the padding
+-- | ONNX\'s @Conv@ of @\[N, C, ..\]@ with @\[M, C \/ group, ..\]@, over one to three dimensions. @pads@ holds the padding
 -- before each dimension, and then that after each.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @w@, @b@, @auto_pad@, @dilations@, @group@, @kernel_shape@, @pads@, @strides@.
+-- Takes @x@, @w@, @b@, @autoPad@, @dilations@, @group@, @kernelShape@, @pads@, @strides@.
 onnxConvWith :: Tensor -> Tensor -> Maybe Tensor -> String -> Maybe [Int] -> Int -> Maybe [Int] -> Maybe [Int] -> Maybe [Int] -> Tensor
 onnxConvWith a0 a1 a2 a3 a4 a5 a6 a7 a8 = compute c_tn_onnx_conv_tttslllll (tensorIn a0 <> tensorIn a1 <> orNull tensorIn a2 <> textIn a3 <> orNoList intsIn a4 <> intIn a5 <> orNoList intsIn a6 <> orNoList intsIn a7 <> orNoList intsIn a8) handleOut
 foreign import ccall "&hs_tn_onnx_conv_tttslllll" c_tn_onnx_conv_tttslllll :: Stub
 
--- | ONNX\'s @ConvTranspose@ of @[N, C, ..]@ with @[C, M \/ group, ..]@. @output_shape@ sets the result\'s spatial sizes,
+-- | ONNX\'s @ConvTranspose@ of @\[N, C, ..\]@ with @\[C, M \/ group, ..\]@. @outputShape@ sets the result\'s spatial sizes,
 -- and then @pads@ is ignored.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
 -- Takes @x@, @w@.
 onnxConvTranspose :: Tensor -> Tensor -> Tensor
 onnxConvTranspose a0 a1 = onnxConvTransposeWith a0 a1 Nothing "NOTSET" Nothing (1) Nothing Nothing Nothing Nothing Nothing
 
--- | ONNX\'s @ConvTranspose@ of @[N, C, ..]@ with @[C, M \/ group, ..]@. @output_shape@ sets the result\'s spatial sizes,
+-- | ONNX\'s @ConvTranspose@ of @\[N, C, ..\]@ with @\[C, M \/ group, ..\]@. @outputShape@ sets the result\'s spatial sizes,
 -- and then @pads@ is ignored.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @w@, @b@, @auto_pad@, @dilations@, @group@, @kernel_shape@, @output_padding@, @output_shape@, @pads@, @strides@.
+-- Takes @x@, @w@, @b@, @autoPad@, @dilations@, @group@, @kernelShape@, @outputPadding@, @outputShape@, @pads@, @strides@.
 onnxConvTransposeWith :: Tensor -> Tensor -> Maybe Tensor -> String -> Maybe [Int] -> Int -> Maybe [Int] -> Maybe [Int] -> Maybe [Int] -> Maybe [Int] -> Maybe [Int] -> Tensor
 onnxConvTransposeWith a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 = compute c_tn_onnx_conv_transpose_tttslllllll (tensorIn a0 <> tensorIn a1 <> orNull tensorIn a2 <> textIn a3 <> orNoList intsIn a4 <> intIn a5 <> orNoList intsIn a6 <> orNoList intsIn a7 <> orNoList intsIn a8 <> orNoList intsIn a9 <> orNoList intsIn a10) handleOut
 foreign import ccall "&hs_tn_onnx_conv_transpose_tttslllllll" c_tn_onnx_conv_transpose_tttslllllll :: Stub
 
--- | ONNX\'s @Col2Im@: sums the columns of @[N, C × block elements, blocks]@ into images of @image_shape@, which has one
+-- | ONNX\'s @Col2Im@: sums the columns of @\[N, C × block elements, blocks\]@ into images of @imageShape@, which has one
 -- to three dimensions.
 --
--- Takes @input@, @image_shape@, @block_shape@.
+-- Takes @input@, @imageShape@, @blockShape@.
 onnxCol2im :: Tensor -> Tensor -> Tensor -> Tensor
 onnxCol2im a0 a1 a2 = onnxCol2imWith a0 a1 a2 Nothing Nothing Nothing
 
--- | ONNX\'s @Col2Im@: sums the columns of @[N, C × block elements, blocks]@ into images of @image_shape@, which has one
+-- | ONNX\'s @Col2Im@: sums the columns of @\[N, C × block elements, blocks\]@ into images of @imageShape@, which has one
 -- to three dimensions.
 --
--- Takes @input@, @image_shape@, @block_shape@, @dilations@, @pads@, @strides@.
+-- Takes @input@, @imageShape@, @blockShape@, @dilations@, @pads@, @strides@.
 onnxCol2imWith :: Tensor -> Tensor -> Tensor -> Maybe [Int] -> Maybe [Int] -> Maybe [Int] -> Tensor
 onnxCol2imWith a0 a1 a2 a3 a4 a5 = compute c_tn_onnx_col2im_tttlll (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> orNoList intsIn a3 <> orNoList intsIn a4 <> orNoList intsIn a5) handleOut
 foreign import ccall "&hs_tn_onnx_col2im_tttlll" c_tn_onnx_col2im_tttlll :: Stub
 
--- | ONNX\'s @Dropout@. If the bool @training_mode@ is set it zeroes a share @ratio@ (by default 0.5) of the elements and
+-- | ONNX\'s @Dropout@. If the bool @trainingMode@ is set it zeroes a share @ratio@ (by default 0.5) of the elements and
 -- scales up the rest, which @mask@ marks. With a @seed@, it draws from that stream and not the process-wide one.
 onnxDropout :: Tensor -> IO (Tensor, Tensor)
 onnxDropout a0 = onnxDropoutWith a0 Nothing Nothing Nothing
 
--- | ONNX\'s @Dropout@. If the bool @training_mode@ is set it zeroes a share @ratio@ (by default 0.5) of the elements and
+-- | ONNX\'s @Dropout@. If the bool @trainingMode@ is set it zeroes a share @ratio@ (by default 0.5) of the elements and
 -- scales up the rest, which @mask@ marks. With a @seed@, it draws from that stream and not the process-wide one.
 --
--- Takes @data@, @ratio@, @training_mode@, @seed@.
+-- Takes @data@, @ratio@, @trainingMode@, @seed@.
 onnxDropoutWith :: Tensor -> Maybe Tensor -> Maybe Tensor -> Maybe Int -> IO (Tensor, Tensor)
 onnxDropoutWith a0 a1 a2 a3 = call c_tn_onnx_dropout_tttl (tensorIn a0 <> orNull tensorIn a1 <> orNull tensorIn a2 <> pointerIn intIn a3) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_onnx_dropout_tttl" c_tn_onnx_dropout_tttl :: Stub
 
--- | ONNX\'s @NegativeLogLikelihoodLoss@ of log-probabilities @[N, C, ..]@, for the i32 or i64 classes @[N, ..]@ in
--- @target@. @weight@ has a value for each class, and targets equal to @ignore_index@ count for nothing.
+-- | ONNX\'s @NegativeLogLikelihoodLoss@ of log-probabilities @\[N, C, ..\]@, for the i32 or i64 classes @\[N, ..\]@ in
+-- @target@. @weight@ has a value for each class, and targets equal to @ignoreIndex@ count for nothing.
 -- @reduction@ is one of \"none\", \"mean\", \"sum\".
 --
 -- Takes @input@, @target@.
 onnxNegativeLogLikelihoodLoss :: Tensor -> Tensor -> Tensor
 onnxNegativeLogLikelihoodLoss a0 a1 = onnxNegativeLogLikelihoodLossWith a0 a1 Nothing Nothing "mean"
 
--- | ONNX\'s @NegativeLogLikelihoodLoss@ of log-probabilities @[N, C, ..]@, for the i32 or i64 classes @[N, ..]@ in
--- @target@. @weight@ has a value for each class, and targets equal to @ignore_index@ count for nothing.
+-- | ONNX\'s @NegativeLogLikelihoodLoss@ of log-probabilities @\[N, C, ..\]@, for the i32 or i64 classes @\[N, ..\]@ in
+-- @target@. @weight@ has a value for each class, and targets equal to @ignoreIndex@ count for nothing.
 -- @reduction@ is one of \"none\", \"mean\", \"sum\".
 --
--- Takes @input@, @target@, @weight@, @ignore_index@, @reduction@.
+-- Takes @input@, @target@, @weight@, @ignoreIndex@, @reduction@.
 onnxNegativeLogLikelihoodLossWith :: Tensor -> Tensor -> Maybe Tensor -> Maybe Int -> String -> Tensor
 onnxNegativeLogLikelihoodLossWith a0 a1 a2 a3 a4 = compute c_tn_onnx_negative_log_likelihood_loss_tttls (tensorIn a0 <> tensorIn a1 <> orNull tensorIn a2 <> pointerIn intIn a3 <> textIn a4) handleOut
 foreign import ccall "&hs_tn_onnx_negative_log_likelihood_loss_tttls" c_tn_onnx_negative_log_likelihood_loss_tttls :: Stub
 
 -- | ONNX\'s @LRN@: @x \/ (bias + alpha × m)^beta@, where m is the mean square over @size@ neighbouring channels of
--- @[N, C, ..]@. Channels past the ends count as zeros.
+-- @\[N, C, ..\]@. Channels past the ends count as zeros.
 --
 -- Takes @x@, @size@.
 onnxLrn :: Tensor -> Int -> Tensor
 onnxLrn a0 a1 = onnxLrnWith a0 a1 (0.0001) (0.75) (1.0)
 
 -- | ONNX\'s @LRN@: @x \/ (bias + alpha × m)^beta@, where m is the mean square over @size@ neighbouring channels of
--- @[N, C, ..]@. Channels past the ends count as zeros.
+-- @\[N, C, ..\]@. Channels past the ends count as zeros.
 --
 -- Takes @x@, @size@, @alpha@, @beta@, @bias@.
 onnxLrnWith :: Tensor -> Int -> Double -> Double -> Double -> Tensor
@@ -187,105 +187,105 @@ onnxPad a0 a1 = onnxPadWith a0 a1 Nothing Nothing "constant"
 -- width cuts, before any margin is filled.
 -- @mode@ is one of \"constant\", \"reflect\", \"edge\", \"wrap\".
 --
--- Takes @data@, @pads@, @constant_value@, @axes@, @mode@.
+-- Takes @data@, @pads@, @constantValue@, @axes@, @mode@.
 onnxPadWith :: Tensor -> Tensor -> Maybe Tensor -> Maybe Tensor -> String -> Tensor
 onnxPadWith a0 a1 a2 a3 a4 = compute c_tn_onnx_pad_tttts (tensorIn a0 <> tensorIn a1 <> orNull tensorIn a2 <> orNull tensorIn a3 <> textIn a4) handleOut
 foreign import ccall "&hs_tn_onnx_pad_tttts" c_tn_onnx_pad_tttts :: Stub
 
--- | ONNX\'s @AveragePool@ of @[N, C, ..]@ over one to three dimensions. @pads@ holds the padding before each dimension,
--- and then that after each. Strides are 1 by default. With @count_include_pad@ the divisor is always the kernel\'s
--- size, even where @ceil_mode@ lets a window overhang the padding.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- | ONNX\'s @AveragePool@ of @\[N, C, ..\]@ over one to three dimensions. @pads@ holds the padding before each dimension,
+-- and then that after each. Strides are 1 by default. With @countIncludePad@ the divisor is always the kernel\'s
+-- size, even where @ceilMode@ lets a window overhang the padding.
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @kernel_shape@.
+-- Takes @x@, @kernelShape@.
 onnxAveragePool :: Tensor -> [Int] -> Tensor
 onnxAveragePool a0 a1 = onnxAveragePoolWith a0 a1 "NOTSET" (0) (0) Nothing Nothing Nothing
 
--- | ONNX\'s @AveragePool@ of @[N, C, ..]@ over one to three dimensions. @pads@ holds the padding before each dimension,
--- and then that after each. Strides are 1 by default. With @count_include_pad@ the divisor is always the kernel\'s
--- size, even where @ceil_mode@ lets a window overhang the padding.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- | ONNX\'s @AveragePool@ of @\[N, C, ..\]@ over one to three dimensions. @pads@ holds the padding before each dimension,
+-- and then that after each. Strides are 1 by default. With @countIncludePad@ the divisor is always the kernel\'s
+-- size, even where @ceilMode@ lets a window overhang the padding.
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @kernel_shape@, @auto_pad@, @ceil_mode@, @count_include_pad@, @dilations@, @pads@, @strides@.
+-- Takes @x@, @kernelShape@, @autoPad@, @ceilMode@, @countIncludePad@, @dilations@, @pads@, @strides@.
 onnxAveragePoolWith :: Tensor -> [Int] -> String -> Int -> Int -> Maybe [Int] -> Maybe [Int] -> Maybe [Int] -> Tensor
 onnxAveragePoolWith a0 a1 a2 a3 a4 a5 a6 a7 = compute c_tn_onnx_average_pool_tlslllll (tensorIn a0 <> intsIn a1 <> textIn a2 <> intIn a3 <> intIn a4 <> orNoList intsIn a5 <> orNoList intsIn a6 <> orNoList intsIn a7) handleOut
 foreign import ccall "&hs_tn_onnx_average_pool_tlslllll" c_tn_onnx_average_pool_tlslllll :: Stub
 
--- | ONNX\'s @LpPool@: the @p@-norm of each window, placed as in @onnx_average_pool@.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- | ONNX\'s @LpPool@: the @p@-norm of each window, placed as in @onnxAveragePool@.
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @kernel_shape@.
+-- Takes @x@, @kernelShape@.
 onnxLpPool :: Tensor -> [Int] -> Tensor
 onnxLpPool a0 a1 = onnxLpPoolWith a0 a1 "NOTSET" (0) Nothing (2) Nothing Nothing
 
--- | ONNX\'s @LpPool@: the @p@-norm of each window, placed as in @onnx_average_pool@.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- | ONNX\'s @LpPool@: the @p@-norm of each window, placed as in @onnxAveragePool@.
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @kernel_shape@, @auto_pad@, @ceil_mode@, @dilations@, @p@, @pads@, @strides@.
+-- Takes @x@, @kernelShape@, @autoPad@, @ceilMode@, @dilations@, @p@, @pads@, @strides@.
 onnxLpPoolWith :: Tensor -> [Int] -> String -> Int -> Maybe [Int] -> Int -> Maybe [Int] -> Maybe [Int] -> Tensor
 onnxLpPoolWith a0 a1 a2 a3 a4 a5 a6 a7 = compute c_tn_onnx_lp_pool_tlslllll (tensorIn a0 <> intsIn a1 <> textIn a2 <> intIn a3 <> orNoList intsIn a4 <> intIn a5 <> orNoList intsIn a6 <> orNoList intsIn a7) handleOut
 foreign import ccall "&hs_tn_onnx_lp_pool_tlslllll" c_tn_onnx_lp_pool_tlslllll :: Stub
 
--- | ONNX\'s @MaxPool@, with windows placed as in @onnx_average_pool@. The indices count through the whole of @x@, and
--- with @storage_order@ 1 column-major within each channel. A window that holds only padding has the index -1.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- | ONNX\'s @MaxPool@, with windows placed as in @onnxAveragePool@. The indices count through the whole of @x@, and
+-- with @storageOrder@ 1 column-major within each channel. A window that holds only padding has the index -1.
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @kernel_shape@.
+-- Takes @x@, @kernelShape@.
 onnxMaxPool :: Tensor -> [Int] -> (Tensor, Tensor)
 onnxMaxPool a0 a1 = onnxMaxPoolWith a0 a1 "NOTSET" (0) Nothing Nothing (0) Nothing
 
--- | ONNX\'s @MaxPool@, with windows placed as in @onnx_average_pool@. The indices count through the whole of @x@, and
--- with @storage_order@ 1 column-major within each channel. A window that holds only padding has the index -1.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- | ONNX\'s @MaxPool@, with windows placed as in @onnxAveragePool@. The indices count through the whole of @x@, and
+-- with @storageOrder@ 1 column-major within each channel. A window that holds only padding has the index -1.
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @kernel_shape@, @auto_pad@, @ceil_mode@, @dilations@, @pads@, @storage_order@, @strides@.
+-- Takes @x@, @kernelShape@, @autoPad@, @ceilMode@, @dilations@, @pads@, @storageOrder@, @strides@.
 onnxMaxPoolWith :: Tensor -> [Int] -> String -> Int -> Maybe [Int] -> Maybe [Int] -> Int -> Maybe [Int] -> (Tensor, Tensor)
 onnxMaxPoolWith a0 a1 a2 a3 a4 a5 a6 a7 = compute c_tn_onnx_max_pool_tlslllll (tensorIn a0 <> intsIn a1 <> textIn a2 <> intIn a3 <> orNoList intsIn a4 <> orNoList intsIn a5 <> intIn a6 <> orNoList intsIn a7) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_onnx_max_pool_tlslllll" c_tn_onnx_max_pool_tlslllll :: Stub
 
 -- | ONNX\'s @MaxUnpool@: zeros, with each element of @x@ at its index in @i@, which counts through the whole result.
--- The result has @output_shape@, or else the smallest shape that would pool to that of @x@.
+-- The result has @outputShape@, or else the smallest shape that would pool to that of @x@.
 --
--- Takes @x@, @i@, @kernel_shape@.
+-- Takes @x@, @i@, @kernelShape@.
 onnxMaxUnpool :: Tensor -> Tensor -> [Int] -> Tensor
 onnxMaxUnpool a0 a1 a2 = onnxMaxUnpoolWith a0 a1 a2 Nothing Nothing Nothing
 
 -- | ONNX\'s @MaxUnpool@: zeros, with each element of @x@ at its index in @i@, which counts through the whole result.
--- The result has @output_shape@, or else the smallest shape that would pool to that of @x@.
+-- The result has @outputShape@, or else the smallest shape that would pool to that of @x@.
 --
--- Takes @x@, @i@, @kernel_shape@, @output_shape@, @pads@, @strides@.
+-- Takes @x@, @i@, @kernelShape@, @outputShape@, @pads@, @strides@.
 onnxMaxUnpoolWith :: Tensor -> Tensor -> [Int] -> Maybe Tensor -> Maybe [Int] -> Maybe [Int] -> Tensor
 onnxMaxUnpoolWith a0 a1 a2 a3 a4 a5 = compute c_tn_onnx_max_unpool_ttltll (tensorIn a0 <> tensorIn a1 <> intsIn a2 <> orNull tensorIn a3 <> orNoList intsIn a4 <> orNoList intsIn a5) handleOut
 foreign import ccall "&hs_tn_onnx_max_unpool_ttltll" c_tn_onnx_max_unpool_ttltll :: Stub
 
 -- | ONNX\'s @QuantizeLinear@: @round(x \/ y_scale) + y_zero_point@, saturated. There is one scale, one for each slice along
--- @axis@, or one for each block of @block_size@ along it. The result has the zero point\'s dtype or @output_dtype@: 2
+-- @axis@, or one for each block of @blockSize@ along it. The result has the zero point\'s dtype or @outputDtype@: 2
 -- (u8, the default), 3 (i8), 4 (u16) or 5 (i16). @saturate@ concerns only 8-bit floats, which Tenon lacks.
 --
--- Takes @x@, @y_scale@.
+-- Takes @x@, @yScale@.
 onnxQuantizeLinear :: Tensor -> Tensor -> Tensor
 onnxQuantizeLinear a0 a1 = onnxQuantizeLinearWith a0 a1 Nothing (1) (0) (0) (1)
 
 -- | ONNX\'s @QuantizeLinear@: @round(x \/ y_scale) + y_zero_point@, saturated. There is one scale, one for each slice along
--- @axis@, or one for each block of @block_size@ along it. The result has the zero point\'s dtype or @output_dtype@: 2
+-- @axis@, or one for each block of @blockSize@ along it. The result has the zero point\'s dtype or @outputDtype@: 2
 -- (u8, the default), 3 (i8), 4 (u16) or 5 (i16). @saturate@ concerns only 8-bit floats, which Tenon lacks.
 --
--- Takes @x@, @y_scale@, @y_zero_point@, @axis@, @block_size@, @output_dtype@, @saturate@.
+-- Takes @x@, @yScale@, @yZeroPoint@, @axis@, @blockSize@, @outputDtype@, @saturate@.
 onnxQuantizeLinearWith :: Tensor -> Tensor -> Maybe Tensor -> Int -> Int -> Int -> Int -> Tensor
 onnxQuantizeLinearWith a0 a1 a2 a3 a4 a5 a6 = compute c_tn_onnx_quantize_linear_tttllll (tensorIn a0 <> tensorIn a1 <> orNull tensorIn a2 <> intIn a3 <> intIn a4 <> intIn a5 <> intIn a6) handleOut
 foreign import ccall "&hs_tn_onnx_quantize_linear_tttllll" c_tn_onnx_quantize_linear_tttllll :: Stub
 
 -- | ONNX\'s @DequantizeLinear@: @(x - x_zero_point) × x_scale@ in the scale\'s dtype, with the granularity of
--- @onnx_quantize_linear@.
+-- @onnxQuantizeLinear@.
 --
--- Takes @x@, @x_scale@.
+-- Takes @x@, @xScale@.
 onnxDequantizeLinear :: Tensor -> Tensor -> Tensor
 onnxDequantizeLinear a0 a1 = onnxDequantizeLinearWith a0 a1 Nothing (1) (0)
 
 -- | ONNX\'s @DequantizeLinear@: @(x - x_zero_point) × x_scale@ in the scale\'s dtype, with the granularity of
--- @onnx_quantize_linear@.
+-- @onnxQuantizeLinear@.
 --
--- Takes @x@, @x_scale@, @x_zero_point@, @axis@, @block_size@.
+-- Takes @x@, @xScale@, @xZeroPoint@, @axis@, @blockSize@.
 onnxDequantizeLinearWith :: Tensor -> Tensor -> Maybe Tensor -> Int -> Int -> Tensor
 onnxDequantizeLinearWith a0 a1 a2 a3 a4 = compute c_tn_onnx_dequantize_linear_tttll (tensorIn a0 <> tensorIn a1 <> orNull tensorIn a2 <> intIn a3 <> intIn a4) handleOut
 foreign import ccall "&hs_tn_onnx_dequantize_linear_tttll" c_tn_onnx_dequantize_linear_tttll :: Stub
@@ -306,54 +306,54 @@ onnxMatmulInteger a0 a1 = onnxMatmulIntegerWith a0 a1 Nothing Nothing
 -- | ONNX\'s @MatMulInteger@: @(a - a_zero_point) × (b - b_zero_point)@ for u8 or i8 operands, exactly, in i32. A vector
 -- of zero points has one for each row of @a@, or for each column of @b@.
 --
--- Takes @a@, @b@, @a_zero_point@, @b_zero_point@.
+-- Takes @a@, @b@, @aZeroPoint@, @bZeroPoint@.
 onnxMatmulIntegerWith :: Tensor -> Tensor -> Maybe Tensor -> Maybe Tensor -> Tensor
 onnxMatmulIntegerWith a0 a1 a2 a3 = compute c_tn_onnx_matmul_integer_tttt (tensorIn a0 <> tensorIn a1 <> orNull tensorIn a2 <> orNull tensorIn a3) handleOut
 foreign import ccall "&hs_tn_onnx_matmul_integer_tttt" c_tn_onnx_matmul_integer_tttt :: Stub
 
--- | ONNX\'s @QLinearMatMul@: @onnx_matmul_integer@ times @a_scale × b_scale \/ y_scale@, rounded to even, moved by
--- @y_zero_point@ and saturated in its dtype.
+-- | ONNX\'s @QLinearMatMul@: @onnxMatmulInteger@ times @a_scale × b_scale \/ y_scale@, rounded to even, moved by
+-- @yZeroPoint@ and saturated in its dtype.
 --
--- Takes @a@, @a_scale@, @a_zero_point@, @b@, @b_scale@, @b_zero_point@, @y_scale@, @y_zero_point@.
+-- Takes @a@, @aScale@, @aZeroPoint@, @b@, @bScale@, @bZeroPoint@, @yScale@, @yZeroPoint@.
 onnxQlinearMatmul :: Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor
 onnxQlinearMatmul a0 a1 a2 a3 a4 a5 a6 a7 = compute c_tn_onnx_qlinear_matmul_tttttttt (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> tensorIn a3 <> tensorIn a4 <> tensorIn a5 <> tensorIn a6 <> tensorIn a7) handleOut
 foreign import ccall "&hs_tn_onnx_qlinear_matmul_tttttttt" c_tn_onnx_qlinear_matmul_tttttttt :: Stub
 
--- | ONNX\'s @ConvInteger@: @onnx_conv@ of @x - x_zero_point@ with @w - w_zero_point@ for u8 or i8 operands, exactly, in
--- i32. @w_zero_point@ may have a value for each output channel.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- | ONNX\'s @ConvInteger@: @onnxConv@ of @x - x_zero_point@ with @w - w_zero_point@ for u8 or i8 operands, exactly, in
+-- i32. @wZeroPoint@ may have a value for each output channel.
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
 -- Takes @x@, @w@.
 onnxConvInteger :: Tensor -> Tensor -> Tensor
 onnxConvInteger a0 a1 = onnxConvIntegerWith a0 a1 Nothing Nothing "NOTSET" Nothing (1) Nothing Nothing Nothing
 
--- | ONNX\'s @ConvInteger@: @onnx_conv@ of @x - x_zero_point@ with @w - w_zero_point@ for u8 or i8 operands, exactly, in
--- i32. @w_zero_point@ may have a value for each output channel.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- | ONNX\'s @ConvInteger@: @onnxConv@ of @x - x_zero_point@ with @w - w_zero_point@ for u8 or i8 operands, exactly, in
+-- i32. @wZeroPoint@ may have a value for each output channel.
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @w@, @x_zero_point@, @w_zero_point@, @auto_pad@, @dilations@, @group@, @kernel_shape@, @pads@, @strides@.
+-- Takes @x@, @w@, @xZeroPoint@, @wZeroPoint@, @autoPad@, @dilations@, @group@, @kernelShape@, @pads@, @strides@.
 onnxConvIntegerWith :: Tensor -> Tensor -> Maybe Tensor -> Maybe Tensor -> String -> Maybe [Int] -> Int -> Maybe [Int] -> Maybe [Int] -> Maybe [Int] -> Tensor
 onnxConvIntegerWith a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 = compute c_tn_onnx_conv_integer_ttttslllll (tensorIn a0 <> tensorIn a1 <> orNull tensorIn a2 <> orNull tensorIn a3 <> textIn a4 <> orNoList intsIn a5 <> intIn a6 <> orNoList intsIn a7 <> orNoList intsIn a8 <> orNoList intsIn a9) handleOut
 foreign import ccall "&hs_tn_onnx_conv_integer_ttttslllll" c_tn_onnx_conv_integer_ttttslllll :: Stub
 
--- | ONNX\'s @QLinearConv@: @onnx_conv_integer@ plus the i32 bias @b@, times @x_scale × w_scale \/ y_scale@, rounded to even,
--- moved by @y_zero_point@ and saturated in its dtype. @w_scale@ may have a value for each output channel.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- | ONNX\'s @QLinearConv@: @onnxConvInteger@ plus the i32 bias @b@, times @x_scale × w_scale \/ y_scale@, rounded to even,
+-- moved by @yZeroPoint@ and saturated in its dtype. @wScale@ may have a value for each output channel.
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @x_scale@, @x_zero_point@, @w@, @w_scale@, @w_zero_point@, @y_scale@, @y_zero_point@.
+-- Takes @x@, @xScale@, @xZeroPoint@, @w@, @wScale@, @wZeroPoint@, @yScale@, @yZeroPoint@.
 onnxQlinearConv :: Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor
 onnxQlinearConv a0 a1 a2 a3 a4 a5 a6 a7 = onnxQlinearConvWith a0 a1 a2 a3 a4 a5 a6 a7 Nothing "NOTSET" Nothing (1) Nothing Nothing Nothing
 
--- | ONNX\'s @QLinearConv@: @onnx_conv_integer@ plus the i32 bias @b@, times @x_scale × w_scale \/ y_scale@, rounded to even,
--- moved by @y_zero_point@ and saturated in its dtype. @w_scale@ may have a value for each output channel.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- | ONNX\'s @QLinearConv@: @onnxConvInteger@ plus the i32 bias @b@, times @x_scale × w_scale \/ y_scale@, rounded to even,
+-- moved by @yZeroPoint@ and saturated in its dtype. @wScale@ may have a value for each output channel.
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @x_scale@, @x_zero_point@, @w@, @w_scale@, @w_zero_point@, @y_scale@, @y_zero_point@, @b@, @auto_pad@, @dilations@, @group@, @kernel_shape@, @pads@, @strides@.
+-- Takes @x@, @xScale@, @xZeroPoint@, @w@, @wScale@, @wZeroPoint@, @yScale@, @yZeroPoint@, @b@, @autoPad@, @dilations@, @group@, @kernelShape@, @pads@, @strides@.
 onnxQlinearConvWith :: Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Maybe Tensor -> String -> Maybe [Int] -> Int -> Maybe [Int] -> Maybe [Int] -> Maybe [Int] -> Tensor
 onnxQlinearConvWith a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 a11 a12 a13 a14 = compute c_tn_onnx_qlinear_conv_tttttttttslllll (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> tensorIn a3 <> tensorIn a4 <> tensorIn a5 <> tensorIn a6 <> tensorIn a7 <> orNull tensorIn a8 <> textIn a9 <> orNoList intsIn a10 <> intIn a11 <> orNoList intsIn a12 <> orNoList intsIn a13 <> orNoList intsIn a14) handleOut
 foreign import ccall "&hs_tn_onnx_qlinear_conv_tttttttttslllll" c_tn_onnx_qlinear_conv_tttttttttslllll :: Stub
 
--- | ONNX\'s @RNN@: every hidden state as @[time, directions, batch, units]@, and the last ones. @activations@ is
+-- | ONNX\'s @RNN@: every hidden state as @\[time, directions, batch, units\]@, and the last ones. @activations@ is
 -- comma-separated. Steps past a sequence\'s length give zeros, and @layout@ 1 puts the batch first throughout.
 -- @direction@ is one of \"forward\", \"reverse\", \"bidirectional\".
 --
@@ -361,97 +361,97 @@ foreign import ccall "&hs_tn_onnx_qlinear_conv_tttttttttslllll" c_tn_onnx_qlinea
 onnxRnn :: Tensor -> Tensor -> Tensor -> (Tensor, Tensor)
 onnxRnn a0 a1 a2 = onnxRnnWith a0 a1 a2 Nothing Nothing Nothing Nothing Nothing Nothing Nothing "forward" Nothing (0)
 
--- | ONNX\'s @RNN@: every hidden state as @[time, directions, batch, units]@, and the last ones. @activations@ is
+-- | ONNX\'s @RNN@: every hidden state as @\[time, directions, batch, units\]@, and the last ones. @activations@ is
 -- comma-separated. Steps past a sequence\'s length give zeros, and @layout@ 1 puts the batch first throughout.
 -- @direction@ is one of \"forward\", \"reverse\", \"bidirectional\".
 --
--- Takes @x@, @w@, @r@, @b@, @sequence_lens@, @initial_h@, @activation_alpha@, @activation_beta@, @activations@, @clip@, @direction@, @hidden_size@, @layout@.
+-- Takes @x@, @w@, @r@, @b@, @sequenceLens@, @initialH@, @activationAlpha@, @activationBeta@, @activations@, @clip@, @direction@, @hiddenSize@, @layout@.
 onnxRnnWith :: Tensor -> Tensor -> Tensor -> Maybe Tensor -> Maybe Tensor -> Maybe Tensor -> Maybe [Double] -> Maybe [Double] -> Maybe String -> Maybe Double -> String -> Maybe Int -> Int -> (Tensor, Tensor)
 onnxRnnWith a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 a11 a12 = compute c_tn_onnx_rnn_ttttttaasdsll (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> orNull tensorIn a3 <> orNull tensorIn a4 <> orNull tensorIn a5 <> orNoList floatsIn a6 <> orNoList floatsIn a7 <> orNull textIn a8 <> pointerIn floatIn a9 <> textIn a10 <> pointerIn intIn a11 <> intIn a12) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_onnx_rnn_ttttttaasdsll" c_tn_onnx_rnn_ttttttaasdsll :: Stub
 
--- | ONNX\'s @GRU@, with the conventions of @onnx_rnn@. The weights hold the update gate, the reset gate and the
--- candidate. With @linear_before_reset@ the cell is PyTorch\'s.
+-- | ONNX\'s @GRU@, with the conventions of @onnxRnn@. The weights hold the update gate, the reset gate and the
+-- candidate. With @linearBeforeReset@ the cell is PyTorch\'s.
 -- @direction@ is one of \"forward\", \"reverse\", \"bidirectional\".
 --
 -- Takes @x@, @w@, @r@.
 onnxGru :: Tensor -> Tensor -> Tensor -> (Tensor, Tensor)
 onnxGru a0 a1 a2 = onnxGruWith a0 a1 a2 Nothing Nothing Nothing Nothing Nothing Nothing Nothing "forward" Nothing (0) (0)
 
--- | ONNX\'s @GRU@, with the conventions of @onnx_rnn@. The weights hold the update gate, the reset gate and the
--- candidate. With @linear_before_reset@ the cell is PyTorch\'s.
+-- | ONNX\'s @GRU@, with the conventions of @onnxRnn@. The weights hold the update gate, the reset gate and the
+-- candidate. With @linearBeforeReset@ the cell is PyTorch\'s.
 -- @direction@ is one of \"forward\", \"reverse\", \"bidirectional\".
 --
--- Takes @x@, @w@, @r@, @b@, @sequence_lens@, @initial_h@, @activation_alpha@, @activation_beta@, @activations@, @clip@, @direction@, @hidden_size@, @layout@, @linear_before_reset@.
+-- Takes @x@, @w@, @r@, @b@, @sequenceLens@, @initialH@, @activationAlpha@, @activationBeta@, @activations@, @clip@, @direction@, @hiddenSize@, @layout@, @linearBeforeReset@.
 onnxGruWith :: Tensor -> Tensor -> Tensor -> Maybe Tensor -> Maybe Tensor -> Maybe Tensor -> Maybe [Double] -> Maybe [Double] -> Maybe String -> Maybe Double -> String -> Maybe Int -> Int -> Int -> (Tensor, Tensor)
 onnxGruWith a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 a11 a12 a13 = compute c_tn_onnx_gru_ttttttaasdslll (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> orNull tensorIn a3 <> orNull tensorIn a4 <> orNull tensorIn a5 <> orNoList floatsIn a6 <> orNoList floatsIn a7 <> orNull textIn a8 <> pointerIn floatIn a9 <> textIn a10 <> pointerIn intIn a11 <> intIn a12 <> intIn a13) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_onnx_gru_ttttttaasdslll" c_tn_onnx_gru_ttttttaasdslll :: Stub
 
--- | ONNX\'s @LSTM@, with the conventions of @onnx_rnn@. The weights hold the input, output and forget gates and the
--- candidate, and @p@ the gates\' peepholes. With @input_forget@ the forget gate is one minus the input gate.
+-- | ONNX\'s @LSTM@, with the conventions of @onnxRnn@. The weights hold the input, output and forget gates and the
+-- candidate, and @p@ the gates\' peepholes. With @inputForget@ the forget gate is one minus the input gate.
 -- @direction@ is one of \"forward\", \"reverse\", \"bidirectional\".
 --
 -- Takes @x@, @w@, @r@.
 onnxLstm :: Tensor -> Tensor -> Tensor -> (Tensor, Tensor, Tensor)
 onnxLstm a0 a1 a2 = onnxLstmWith a0 a1 a2 Nothing Nothing Nothing Nothing Nothing Nothing Nothing Nothing Nothing "forward" Nothing (0) (0)
 
--- | ONNX\'s @LSTM@, with the conventions of @onnx_rnn@. The weights hold the input, output and forget gates and the
--- candidate, and @p@ the gates\' peepholes. With @input_forget@ the forget gate is one minus the input gate.
+-- | ONNX\'s @LSTM@, with the conventions of @onnxRnn@. The weights hold the input, output and forget gates and the
+-- candidate, and @p@ the gates\' peepholes. With @inputForget@ the forget gate is one minus the input gate.
 -- @direction@ is one of \"forward\", \"reverse\", \"bidirectional\".
 --
--- Takes @x@, @w@, @r@, @b@, @sequence_lens@, @initial_h@, @initial_c@, @p@, @activation_alpha@, @activation_beta@, @activations@, @clip@, @direction@, @hidden_size@, @input_forget@, @layout@.
+-- Takes @x@, @w@, @r@, @b@, @sequenceLens@, @initialH@, @initialC@, @p@, @activationAlpha@, @activationBeta@, @activations@, @clip@, @direction@, @hiddenSize@, @inputForget@, @layout@.
 onnxLstmWith :: Tensor -> Tensor -> Tensor -> Maybe Tensor -> Maybe Tensor -> Maybe Tensor -> Maybe Tensor -> Maybe Tensor -> Maybe [Double] -> Maybe [Double] -> Maybe String -> Maybe Double -> String -> Maybe Int -> Int -> Int -> (Tensor, Tensor, Tensor)
 onnxLstmWith a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 a11 a12 a13 a14 a15 = compute c_tn_onnx_lstm_ttttttttaasdslll (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> orNull tensorIn a3 <> orNull tensorIn a4 <> orNull tensorIn a5 <> orNull tensorIn a6 <> orNull tensorIn a7 <> orNoList floatsIn a8 <> orNoList floatsIn a9 <> orNull textIn a10 <> pointerIn floatIn a11 <> textIn a12 <> pointerIn intIn a13 <> intIn a14 <> intIn a15) (tuple3 handleOut handleOut handleOut)
 foreign import ccall "&hs_tn_onnx_lstm_ttttttttaasdslll" c_tn_onnx_lstm_ttttttttaasdslll :: Stub
 
 -- | ONNX\'s @Resize@ of @axes@ (by default all), by @scales@ or to @sizes@; an empty tensor counts as absent.
 -- @antialias@ widens the linear or cubic filter when shrinking. Interpolated integers are rounded and saturated.
--- @coordinate_transformation_mode@ is one of \"half_pixel\", \"half_pixel_symmetric\", \"pytorch_half_pixel\", \"align_corners\", \"asymmetric\", \"tf_crop_and_resize\".
--- @keep_aspect_ratio_policy@ is one of \"stretch\", \"not_larger\", \"not_smaller\".
+-- @coordinateTransformationMode@ is one of \"half_pixel\", \"half_pixel_symmetric\", \"pytorch_half_pixel\", \"align_corners\", \"asymmetric\", \"tf_crop_and_resize\".
+-- @keepAspectRatioPolicy@ is one of \"stretch\", \"not_larger\", \"not_smaller\".
 -- @mode@ is one of \"nearest\", \"linear\", \"cubic\".
--- @nearest_mode@ is one of \"round_prefer_floor\", \"round_prefer_ceil\", \"floor\", \"ceil\".
+-- @nearestMode@ is one of \"round_prefer_floor\", \"round_prefer_ceil\", \"floor\", \"ceil\".
 onnxResize :: Tensor -> Tensor
 onnxResize a0 = onnxResizeWith a0 Nothing Nothing Nothing (0) Nothing "half_pixel" (-0.75) (0) (0.0) "stretch" "nearest" "round_prefer_floor"
 
 -- | ONNX\'s @Resize@ of @axes@ (by default all), by @scales@ or to @sizes@; an empty tensor counts as absent.
 -- @antialias@ widens the linear or cubic filter when shrinking. Interpolated integers are rounded and saturated.
--- @coordinate_transformation_mode@ is one of \"half_pixel\", \"half_pixel_symmetric\", \"pytorch_half_pixel\", \"align_corners\", \"asymmetric\", \"tf_crop_and_resize\".
--- @keep_aspect_ratio_policy@ is one of \"stretch\", \"not_larger\", \"not_smaller\".
+-- @coordinateTransformationMode@ is one of \"half_pixel\", \"half_pixel_symmetric\", \"pytorch_half_pixel\", \"align_corners\", \"asymmetric\", \"tf_crop_and_resize\".
+-- @keepAspectRatioPolicy@ is one of \"stretch\", \"not_larger\", \"not_smaller\".
 -- @mode@ is one of \"nearest\", \"linear\", \"cubic\".
--- @nearest_mode@ is one of \"round_prefer_floor\", \"round_prefer_ceil\", \"floor\", \"ceil\".
+-- @nearestMode@ is one of \"round_prefer_floor\", \"round_prefer_ceil\", \"floor\", \"ceil\".
 --
--- Takes @x@, @roi@, @scales@, @sizes@, @antialias@, @axes@, @coordinate_transformation_mode@, @cubic_coeff_a@, @exclude_outside@, @extrapolation_value@, @keep_aspect_ratio_policy@, @mode@, @nearest_mode@.
+-- Takes @x@, @roi@, @scales@, @sizes@, @antialias@, @axes@, @coordinateTransformationMode@, @cubicCoeffA@, @excludeOutside@, @extrapolationValue@, @keepAspectRatioPolicy@, @mode@, @nearestMode@.
 onnxResizeWith :: Tensor -> Maybe Tensor -> Maybe Tensor -> Maybe Tensor -> Int -> Maybe [Int] -> String -> Double -> Int -> Double -> String -> String -> String -> Tensor
 onnxResizeWith a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 a11 a12 = compute c_tn_onnx_resize_ttttllsdldsss (tensorIn a0 <> orNull tensorIn a1 <> orNull tensorIn a2 <> orNull tensorIn a3 <> intIn a4 <> orNoList intsIn a5 <> textIn a6 <> floatIn a7 <> intIn a8 <> floatIn a9 <> textIn a10 <> textIn a11 <> textIn a12) handleOut
 foreign import ccall "&hs_tn_onnx_resize_ttttllsdldsss" c_tn_onnx_resize_ttttllsdldsss :: Stub
 
--- | ONNX\'s @GridSample@: reads @[N, C, ..]@, of one to three spatial dimensions, at the points of @grid@, as
--- @grid_sampler@ does. Integers are interpolated as floats and truncated.
+-- | ONNX\'s @GridSample@: reads @\[N, C, ..\]@, of one to three spatial dimensions, at the points of @grid@, as
+-- @gridSampler@ does. Integers are interpolated as floats and truncated.
 -- @mode@ is one of \"nearest\", \"linear\", \"cubic\".
--- @padding_mode@ is one of \"zeros\", \"border\", \"reflection\".
+-- @paddingMode@ is one of \"zeros\", \"border\", \"reflection\".
 --
 -- Takes @x@, @grid@.
 onnxGridSample :: Tensor -> Tensor -> Tensor
 onnxGridSample a0 a1 = onnxGridSampleWith a0 a1 (0) "linear" "zeros"
 
--- | ONNX\'s @GridSample@: reads @[N, C, ..]@, of one to three spatial dimensions, at the points of @grid@, as
--- @grid_sampler@ does. Integers are interpolated as floats and truncated.
+-- | ONNX\'s @GridSample@: reads @\[N, C, ..\]@, of one to three spatial dimensions, at the points of @grid@, as
+-- @gridSampler@ does. Integers are interpolated as floats and truncated.
 -- @mode@ is one of \"nearest\", \"linear\", \"cubic\".
--- @padding_mode@ is one of \"zeros\", \"border\", \"reflection\".
+-- @paddingMode@ is one of \"zeros\", \"border\", \"reflection\".
 --
--- Takes @x@, @grid@, @align_corners@, @mode@, @padding_mode@.
+-- Takes @x@, @grid@, @alignCorners@, @mode@, @paddingMode@.
 onnxGridSampleWith :: Tensor -> Tensor -> Int -> String -> String -> Tensor
 onnxGridSampleWith a0 a1 a2 a3 a4 = compute c_tn_onnx_grid_sample_ttlss (tensorIn a0 <> tensorIn a1 <> intIn a2 <> textIn a3 <> textIn a4) handleOut
 foreign import ccall "&hs_tn_onnx_grid_sample_ttlss" c_tn_onnx_grid_sample_ttlss :: Stub
 
--- | ONNX\'s @DepthToSpace@: rearranges @[N, C·b², H, W]@ into @[N, C, H·b, W·b]@, where b is @blocksize@.
+-- | ONNX\'s @DepthToSpace@: rearranges @\[N, C·b², H, W\]@ into @\[N, C, H·b, W·b\]@, where b is @blocksize@.
 -- @mode@ is one of \"DCR\", \"CRD\".
 --
 -- Takes @input@, @blocksize@.
 onnxDepthToSpace :: Tensor -> Int -> Tensor
 onnxDepthToSpace a0 a1 = onnxDepthToSpaceWith a0 a1 "DCR"
 
--- | ONNX\'s @DepthToSpace@: rearranges @[N, C·b², H, W]@ into @[N, C, H·b, W·b]@, where b is @blocksize@.
+-- | ONNX\'s @DepthToSpace@: rearranges @\[N, C·b², H, W\]@ into @\[N, C, H·b, W·b\]@, where b is @blocksize@.
 -- @mode@ is one of \"DCR\", \"CRD\".
 --
 -- Takes @input@, @blocksize@, @mode@.
@@ -459,7 +459,7 @@ onnxDepthToSpaceWith :: Tensor -> Int -> String -> Tensor
 onnxDepthToSpaceWith a0 a1 a2 = compute c_tn_onnx_depth_to_space_tls (tensorIn a0 <> intIn a1 <> textIn a2) handleOut
 foreign import ccall "&hs_tn_onnx_depth_to_space_tls" c_tn_onnx_depth_to_space_tls :: Stub
 
--- | ONNX\'s @SpaceToDepth@: the inverse of @onnx_depth_to_space@ in its DCR mode.
+-- | ONNX\'s @SpaceToDepth@: the inverse of @onnxDepthToSpace@ in its DCR mode.
 --
 -- Takes @input@, @blocksize@.
 onnxSpaceToDepth :: Tensor -> Int -> Tensor

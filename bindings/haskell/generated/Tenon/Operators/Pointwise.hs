@@ -2,7 +2,7 @@
 {-# LANGUAGE FlexibleContexts, MonoLocalBinds, NoImplicitPrelude #-}
 {-# OPTIONS_GHC -O0 #-}
 
--- | The family @pointwise@.
+-- | Pointwise.
 module Tenon.Operators.Pointwise (
   sigmoid,
   logSigmoid,
@@ -180,6 +180,7 @@ module Tenon.Operators.Pointwise (
   specialChebyshevPolynomialU,
   specialChebyshevPolynomialUScalar,
   scalarSpecialChebyshevPolynomialU,
+  specialShiftedChebyshevPolynomialT,
   specialHermitePolynomialH,
   specialHermitePolynomialHScalar,
   scalarSpecialHermitePolynomialH,
@@ -254,7 +255,7 @@ module Tenon.Operators.Pointwise (
   atanh,
   sinc,
   deg2rad,
-  rad2deg
+  rad2deg,
 ) where
 
 import Tenon.Internal.Binding
@@ -309,7 +310,7 @@ elu a0 = eluWith a0 (1) (1) (1)
 
 -- | @scale * input@ where that is positive, and @scale * alpha * (exp(input_scale * input) - 1)@ elsewhere.
 --
--- Takes @input@, @alpha@, @scale@, @input_scale@.
+-- Takes @input@, @alpha@, @scale@, @inputScale@.
 eluWith :: Tensor -> Scalar -> Scalar -> Scalar -> Tensor
 eluWith a0 a1 a2 a3 = computeBriefly c_tn_elu_tsss (tensorIn a0 <> scalarIn a1 <> scalarIn a2 <> scalarIn a3) handleOut
 foreign import ccall "&hs_tn_elu_tsss" c_tn_elu_tsss :: Stub
@@ -519,7 +520,7 @@ specialModifiedBesselI0 :: Tensor -> Tensor
 specialModifiedBesselI0 a0 = computeBriefly c_tn_special_modified_bessel_i0_t (tensorIn a0) handleOut
 foreign import ccall "&hs_tn_special_modified_bessel_i0_t" c_tn_special_modified_bessel_i0_t :: Stub
 
--- | Another name of @special_i1@.
+-- | Another name of @specialI1@.
 specialModifiedBesselI1 :: Tensor -> Tensor
 specialModifiedBesselI1 a0 = computeBriefly c_tn_special_modified_bessel_i1_t (tensorIn a0) handleOut
 foreign import ccall "&hs_tn_special_modified_bessel_i1_t" c_tn_special_modified_bessel_i1_t :: Stub
@@ -728,7 +729,7 @@ isclose a0 a1 = iscloseWith a0 a1 (1e-5) (1e-8) False
 
 -- | Where @|input - other| \<= atol + rtol * |other|@. Both have one dtype. An infinity is close only to itself.
 --
--- Takes @input@, @other@, @rtol@, @atol@, @equal_nan@.
+-- Takes @input@, @other@, @rtol@, @atol@, @equalNan@.
 iscloseWith :: Tensor -> Tensor -> Double -> Double -> Bool -> Tensor
 iscloseWith a0 a1 a2 a3 a4 = computeBriefly c_tn_isclose_ttddb (tensorIn a0 <> tensorIn a1 <> floatIn a2 <> floatIn a3 <> boolIn a4) handleOut
 foreign import ccall "&hs_tn_isclose_ttddb" c_tn_isclose_ttddb :: Stub
@@ -873,20 +874,20 @@ divScalar :: Tensor -> Scalar -> Tensor
 divScalar a0 a1 = computeBriefly c_tn_div_ts (tensorIn a0 <> scalarIn a1) handleOut
 foreign import ccall "&hs_tn_div_ts" c_tn_div_ts :: Stub
 
--- | @input \/ other@, rounded to a whole number if there is a @rounding_mode@ (\"trunc\" or \"floor\").
+-- | @input \/ other@, rounded to a whole number if there is a @roundingMode@ (\"trunc\" or \"floor\").
 -- Rounded integers stay integers, and a zero divisor is then an error.
--- @rounding_mode@ is one of \"trunc\", \"floor\".
+-- @roundingMode@ is one of \"trunc\", \"floor\".
 --
--- Takes @input@, @other@, @rounding_mode@.
+-- Takes @input@, @other@, @roundingMode@.
 divRounded :: Tensor -> Tensor -> Maybe String -> Tensor
 divRounded a0 a1 a2 = computeBriefly c_tn_div_tts (tensorIn a0 <> tensorIn a1 <> orNull textIn a2) handleOut
 foreign import ccall "&hs_tn_div_tts" c_tn_div_tts :: Stub
 
--- | @input \/ other@, rounded to a whole number if there is a @rounding_mode@ (\"trunc\" or \"floor\").
+-- | @input \/ other@, rounded to a whole number if there is a @roundingMode@ (\"trunc\" or \"floor\").
 -- Rounded integers stay integers, and a zero divisor is then an error.
--- @rounding_mode@ is one of \"trunc\", \"floor\".
+-- @roundingMode@ is one of \"trunc\", \"floor\".
 --
--- Takes @input@, @other@, @rounding_mode@.
+-- Takes @input@, @other@, @roundingMode@.
 divRoundedScalar :: Tensor -> Scalar -> Maybe String -> Tensor
 divRoundedScalar a0 a1 a2 = computeBriefly c_tn_div_tss (tensorIn a0 <> scalarIn a1 <> orNull textIn a2) handleOut
 foreign import ccall "&hs_tn_div_tss" c_tn_div_tss :: Stub
@@ -906,17 +907,17 @@ divideScalar a0 a1 = computeBriefly c_tn_divide_ts (tensorIn a0 <> scalarIn a1) 
 foreign import ccall "&hs_tn_divide_ts" c_tn_divide_ts :: Stub
 
 -- | Another name for @div@.
--- @rounding_mode@ is one of \"trunc\", \"floor\".
+-- @roundingMode@ is one of \"trunc\", \"floor\".
 --
--- Takes @input@, @other@, @rounding_mode@.
+-- Takes @input@, @other@, @roundingMode@.
 divideRounded :: Tensor -> Tensor -> Maybe String -> Tensor
 divideRounded a0 a1 a2 = computeBriefly c_tn_divide_tts (tensorIn a0 <> tensorIn a1 <> orNull textIn a2) handleOut
 foreign import ccall "&hs_tn_divide_tts" c_tn_divide_tts :: Stub
 
 -- | Another name for @div@.
--- @rounding_mode@ is one of \"trunc\", \"floor\".
+-- @roundingMode@ is one of \"trunc\", \"floor\".
 --
--- Takes @input@, @other@, @rounding_mode@.
+-- Takes @input@, @other@, @roundingMode@.
 divideRoundedScalar :: Tensor -> Scalar -> Maybe String -> Tensor
 divideRoundedScalar a0 a1 a2 = computeBriefly c_tn_divide_tss (tensorIn a0 <> scalarIn a1 <> orNull textIn a2) handleOut
 foreign import ccall "&hs_tn_divide_tss" c_tn_divide_tss :: Stub
@@ -949,7 +950,7 @@ floorDivideScalar :: Tensor -> Scalar -> Tensor
 floorDivideScalar a0 a1 = computeBriefly c_tn_floor_divide_ts (tensorIn a0 <> scalarIn a1) handleOut
 foreign import ccall "&hs_tn_floor_divide_ts" c_tn_floor_divide_ts :: Stub
 
--- | What is left of @input@ after @floor_divide@ by @other@. It has the sign of @other@.
+-- | What is left of @input@ after @floorDivide@ by @other@. It has the sign of @other@.
 -- An integer divisor of zero is an error.
 --
 -- Takes @input@, @other@.
@@ -957,7 +958,7 @@ remainder :: Tensor -> Tensor -> Tensor
 remainder a0 a1 = computeBriefly c_tn_remainder_tt (tensorIn a0 <> tensorIn a1) handleOut
 foreign import ccall "&hs_tn_remainder_tt" c_tn_remainder_tt :: Stub
 
--- | What is left of @input@ after @floor_divide@ by @other@. It has the sign of @other@.
+-- | What is left of @input@ after @floorDivide@ by @other@. It has the sign of @other@.
 -- An integer divisor of zero is an error.
 --
 -- Takes @input@, @other@.
@@ -965,7 +966,7 @@ remainderScalar :: Tensor -> Scalar -> Tensor
 remainderScalar a0 a1 = computeBriefly c_tn_remainder_ts (tensorIn a0 <> scalarIn a1) handleOut
 foreign import ccall "&hs_tn_remainder_ts" c_tn_remainder_ts :: Stub
 
--- | What is left of @input@ after @floor_divide@ by @other@. It has the sign of @other@.
+-- | What is left of @input@ after @floorDivide@ by @other@. It has the sign of @other@.
 -- An integer divisor of zero is an error.
 --
 -- Takes @input@, @other@.
@@ -1013,7 +1014,7 @@ erfc :: Tensor -> Tensor
 erfc a0 = computeBriefly c_tn_erfc_t (tensorIn a0) handleOut
 foreign import ccall "&hs_tn_erfc_t" c_tn_erfc_t :: Stub
 
--- | The inverse error function of each element; NaN outside @[-1, 1]@.
+-- | The inverse error function of each element; NaN outside @\[-1, 1\]@.
 erfinv :: Tensor -> Tensor
 erfinv a0 = computeBriefly c_tn_erfinv_t (tensorIn a0) handleOut
 foreign import ccall "&hs_tn_erfinv_t" c_tn_erfinv_t :: Stub
@@ -1028,12 +1029,12 @@ specialNdtr :: Tensor -> Tensor
 specialNdtr a0 = computeBriefly c_tn_special_ndtr_t (tensorIn a0) handleOut
 foreign import ccall "&hs_tn_special_ndtr_t" c_tn_special_ndtr_t :: Stub
 
--- | The logarithm of @special_ndtr@, which stays accurate in both tails.
+-- | The logarithm of @specialNdtr@, which stays accurate in both tails.
 specialLogNdtr :: Tensor -> Tensor
 specialLogNdtr a0 = computeBriefly c_tn_special_log_ndtr_t (tensorIn a0) handleOut
 foreign import ccall "&hs_tn_special_log_ndtr_t" c_tn_special_log_ndtr_t :: Stub
 
--- | The inverse of @special_ndtr@; NaN outside @[0, 1]@.
+-- | The inverse of @specialNdtr@; NaN outside @\[0, 1\]@.
 specialNdtri :: Tensor -> Tensor
 specialNdtri a0 = computeBriefly c_tn_special_ndtri_t (tensorIn a0) handleOut
 foreign import ccall "&hs_tn_special_ndtri_t" c_tn_special_ndtri_t :: Stub
@@ -1100,11 +1101,11 @@ frexp :: Tensor -> (Tensor, Tensor)
 frexp a0 = computeBriefly c_tn_frexp_t (tensorIn a0) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_frexp_t" c_tn_frexp_t :: Stub
 
--- | @log(input \/ (1 - input))@, the inverse of @sigmoid@. With @eps@, the input is first clamped to @[eps, 1 - eps]@.
+-- | @log(input \/ (1 - input))@, the inverse of @sigmoid@. With @eps@, the input is first clamped to @\[eps, 1 - eps\]@.
 logit :: Tensor -> Tensor
 logit a0 = logitWith a0 Nothing
 
--- | @log(input \/ (1 - input))@, the inverse of @sigmoid@. With @eps@, the input is first clamped to @[eps, 1 - eps]@.
+-- | @log(input \/ (1 - input))@, the inverse of @sigmoid@. With @eps@, the input is first clamped to @\[eps, 1 - eps\]@.
 --
 -- Takes @input@, @eps@.
 logitWith :: Tensor -> Maybe Double -> Tensor
@@ -1139,14 +1140,14 @@ specialXlog1py :: Tensor -> Tensor -> Tensor
 specialXlog1py a0 a1 = computeBriefly c_tn_special_xlog1py_tt (tensorIn a0 <> tensorIn a1) handleOut
 foreign import ccall "&hs_tn_special_xlog1py_tt" c_tn_special_xlog1py_tt :: Stub
 
--- | @special_xlog1py@ with a number for @other@.
+-- | @specialXlog1py@ with a number for @other@.
 --
 -- Takes @input@, @other@.
 specialXlog1pyScalar :: Tensor -> Scalar -> Tensor
 specialXlog1pyScalar a0 a1 = computeBriefly c_tn_special_xlog1py_ts (tensorIn a0 <> scalarIn a1) handleOut
 foreign import ccall "&hs_tn_special_xlog1py_ts" c_tn_special_xlog1py_ts :: Stub
 
--- | @special_xlog1py@ with a number for @input@.
+-- | @specialXlog1py@ with a number for @input@.
 --
 -- Takes @input@, @other@.
 scalarSpecialXlog1py :: Scalar -> Tensor -> Tensor
@@ -1186,22 +1187,22 @@ fmin :: Tensor -> Tensor -> Tensor
 fmin a0 a1 = computeBriefly c_tn_fmin_tt (tensorIn a0 <> tensorIn a1) handleOut
 foreign import ccall "&hs_tn_fmin_tt" c_tn_fmin_tt :: Stub
 
--- | Each element limited to @[min, max]@. One bound may be absent; @max@ wins if they cross, and NaN spreads.
+-- | Each element limited to @\[min, max\]@. One bound may be absent; @max@ wins if they cross, and NaN spreads.
 clamp :: Tensor -> Tensor
 clamp a0 = clampWith a0 Nothing Nothing
 
--- | Each element limited to @[min, max]@. One bound may be absent; @max@ wins if they cross, and NaN spreads.
+-- | Each element limited to @\[min, max\]@. One bound may be absent; @max@ wins if they cross, and NaN spreads.
 --
 -- Takes @input@, @min@, @max@.
 clampWith :: Tensor -> Maybe Scalar -> Maybe Scalar -> Tensor
 clampWith a0 a1 a2 = computeBriefly c_tn_clamp_tss (tensorIn a0 <> orNull scalarIn a1 <> orNull scalarIn a2) handleOut
 foreign import ccall "&hs_tn_clamp_tss" c_tn_clamp_tss :: Stub
 
--- | Each element limited to @[min, max]@. One bound may be absent; @max@ wins if they cross, and NaN spreads.
+-- | Each element limited to @\[min, max\]@. One bound may be absent; @max@ wins if they cross, and NaN spreads.
 clampTensor :: Tensor -> Tensor
 clampTensor a0 = clampTensorWith a0 Nothing Nothing
 
--- | Each element limited to @[min, max]@. One bound may be absent; @max@ wins if they cross, and NaN spreads.
+-- | Each element limited to @\[min, max\]@. One bound may be absent; @max@ wins if they cross, and NaN spreads.
 --
 -- Takes @input@, @min@, @max@.
 clampTensorWith :: Tensor -> Maybe Tensor -> Maybe Tensor -> Tensor
@@ -1311,14 +1312,14 @@ specialZeta :: Tensor -> Tensor -> Tensor
 specialZeta a0 a1 = computeBriefly c_tn_special_zeta_tt (tensorIn a0 <> tensorIn a1) handleOut
 foreign import ccall "&hs_tn_special_zeta_tt" c_tn_special_zeta_tt :: Stub
 
--- | @special_zeta@ with a number for @other@.
+-- | @specialZeta@ with a number for @other@.
 --
 -- Takes @input@, @other@.
 specialZetaScalar :: Tensor -> Scalar -> Tensor
 specialZetaScalar a0 a1 = computeBriefly c_tn_special_zeta_ts (tensorIn a0 <> scalarIn a1) handleOut
 foreign import ccall "&hs_tn_special_zeta_ts" c_tn_special_zeta_ts :: Stub
 
--- | @special_zeta@ with a number for @input@.
+-- | @specialZeta@ with a number for @input@.
 --
 -- Takes @input@, @other@.
 scalarSpecialZeta :: Scalar -> Tensor -> Tensor
@@ -1332,14 +1333,14 @@ specialChebyshevPolynomialT :: Tensor -> Tensor -> Tensor
 specialChebyshevPolynomialT a0 a1 = computeBriefly c_tn_special_chebyshev_polynomial_t_tt (tensorIn a0 <> tensorIn a1) handleOut
 foreign import ccall "&hs_tn_special_chebyshev_polynomial_t_tt" c_tn_special_chebyshev_polynomial_t_tt :: Stub
 
--- | @special_chebyshev_polynomial_t@ with a number for @n@.
+-- | @specialChebyshevPolynomialT@ with a number for @n@.
 --
 -- Takes @x@, @n@.
 specialChebyshevPolynomialTScalar :: Tensor -> Scalar -> Tensor
 specialChebyshevPolynomialTScalar a0 a1 = computeBriefly c_tn_special_chebyshev_polynomial_t_ts (tensorIn a0 <> scalarIn a1) handleOut
 foreign import ccall "&hs_tn_special_chebyshev_polynomial_t_ts" c_tn_special_chebyshev_polynomial_t_ts :: Stub
 
--- | @special_chebyshev_polynomial_t@ with a number for @x@.
+-- | @specialChebyshevPolynomialT@ with a number for @x@.
 --
 -- Takes @x@, @n@.
 scalarSpecialChebyshevPolynomialT :: Scalar -> Tensor -> Tensor
@@ -1353,19 +1354,26 @@ specialChebyshevPolynomialU :: Tensor -> Tensor -> Tensor
 specialChebyshevPolynomialU a0 a1 = computeBriefly c_tn_special_chebyshev_polynomial_u_tt (tensorIn a0 <> tensorIn a1) handleOut
 foreign import ccall "&hs_tn_special_chebyshev_polynomial_u_tt" c_tn_special_chebyshev_polynomial_u_tt :: Stub
 
--- | @special_chebyshev_polynomial_u@ with a number for @n@.
+-- | @specialChebyshevPolynomialU@ with a number for @n@.
 --
 -- Takes @x@, @n@.
 specialChebyshevPolynomialUScalar :: Tensor -> Scalar -> Tensor
 specialChebyshevPolynomialUScalar a0 a1 = computeBriefly c_tn_special_chebyshev_polynomial_u_ts (tensorIn a0 <> scalarIn a1) handleOut
 foreign import ccall "&hs_tn_special_chebyshev_polynomial_u_ts" c_tn_special_chebyshev_polynomial_u_ts :: Stub
 
--- | @special_chebyshev_polynomial_u@ with a number for @x@.
+-- | @specialChebyshevPolynomialU@ with a number for @x@.
 --
 -- Takes @x@, @n@.
 scalarSpecialChebyshevPolynomialU :: Scalar -> Tensor -> Tensor
 scalarSpecialChebyshevPolynomialU a0 a1 = computeBriefly c_tn_special_chebyshev_polynomial_u_st (scalarIn a0 <> tensorIn a1) handleOut
 foreign import ccall "&hs_tn_special_chebyshev_polynomial_u_st" c_tn_special_chebyshev_polynomial_u_st :: Stub
+
+-- | @specialChebyshevPolynomialT@ at @2 x - 1@, which is orthogonal from 0 to 1.
+--
+-- Takes @x@, @n@.
+specialShiftedChebyshevPolynomialT :: Tensor -> Tensor -> Tensor
+specialShiftedChebyshevPolynomialT a0 a1 = computeBriefly c_tn_special_shifted_chebyshev_polynomial_t_tt (tensorIn a0 <> tensorIn a1) handleOut
+foreign import ccall "&hs_tn_special_shifted_chebyshev_polynomial_t_tt" c_tn_special_shifted_chebyshev_polynomial_t_tt :: Stub
 
 -- | The physicists\' Hermite polynomial of the degree @n@ at @x@, or 0 if @n@ is negative. It has no gradient.
 --
@@ -1374,14 +1382,14 @@ specialHermitePolynomialH :: Tensor -> Tensor -> Tensor
 specialHermitePolynomialH a0 a1 = computeBriefly c_tn_special_hermite_polynomial_h_tt (tensorIn a0 <> tensorIn a1) handleOut
 foreign import ccall "&hs_tn_special_hermite_polynomial_h_tt" c_tn_special_hermite_polynomial_h_tt :: Stub
 
--- | @special_hermite_polynomial_h@ with a number for @n@.
+-- | @specialHermitePolynomialH@ with a number for @n@.
 --
 -- Takes @x@, @n@.
 specialHermitePolynomialHScalar :: Tensor -> Scalar -> Tensor
 specialHermitePolynomialHScalar a0 a1 = computeBriefly c_tn_special_hermite_polynomial_h_ts (tensorIn a0 <> scalarIn a1) handleOut
 foreign import ccall "&hs_tn_special_hermite_polynomial_h_ts" c_tn_special_hermite_polynomial_h_ts :: Stub
 
--- | @special_hermite_polynomial_h@ with a number for @x@.
+-- | @specialHermitePolynomialH@ with a number for @x@.
 --
 -- Takes @x@, @n@.
 scalarSpecialHermitePolynomialH :: Scalar -> Tensor -> Tensor
@@ -1395,14 +1403,14 @@ specialHermitePolynomialHe :: Tensor -> Tensor -> Tensor
 specialHermitePolynomialHe a0 a1 = computeBriefly c_tn_special_hermite_polynomial_he_tt (tensorIn a0 <> tensorIn a1) handleOut
 foreign import ccall "&hs_tn_special_hermite_polynomial_he_tt" c_tn_special_hermite_polynomial_he_tt :: Stub
 
--- | @special_hermite_polynomial_he@ with a number for @n@.
+-- | @specialHermitePolynomialHe@ with a number for @n@.
 --
 -- Takes @x@, @n@.
 specialHermitePolynomialHeScalar :: Tensor -> Scalar -> Tensor
 specialHermitePolynomialHeScalar a0 a1 = computeBriefly c_tn_special_hermite_polynomial_he_ts (tensorIn a0 <> scalarIn a1) handleOut
 foreign import ccall "&hs_tn_special_hermite_polynomial_he_ts" c_tn_special_hermite_polynomial_he_ts :: Stub
 
--- | @special_hermite_polynomial_he@ with a number for @x@.
+-- | @specialHermitePolynomialHe@ with a number for @x@.
 --
 -- Takes @x@, @n@.
 scalarSpecialHermitePolynomialHe :: Scalar -> Tensor -> Tensor
@@ -1416,14 +1424,14 @@ specialLaguerrePolynomialL :: Tensor -> Tensor -> Tensor
 specialLaguerrePolynomialL a0 a1 = computeBriefly c_tn_special_laguerre_polynomial_l_tt (tensorIn a0 <> tensorIn a1) handleOut
 foreign import ccall "&hs_tn_special_laguerre_polynomial_l_tt" c_tn_special_laguerre_polynomial_l_tt :: Stub
 
--- | @special_laguerre_polynomial_l@ with a number for @n@.
+-- | @specialLaguerrePolynomialL@ with a number for @n@.
 --
 -- Takes @x@, @n@.
 specialLaguerrePolynomialLScalar :: Tensor -> Scalar -> Tensor
 specialLaguerrePolynomialLScalar a0 a1 = computeBriefly c_tn_special_laguerre_polynomial_l_ts (tensorIn a0 <> scalarIn a1) handleOut
 foreign import ccall "&hs_tn_special_laguerre_polynomial_l_ts" c_tn_special_laguerre_polynomial_l_ts :: Stub
 
--- | @special_laguerre_polynomial_l@ with a number for @x@.
+-- | @specialLaguerrePolynomialL@ with a number for @x@.
 --
 -- Takes @x@, @n@.
 scalarSpecialLaguerrePolynomialL :: Scalar -> Tensor -> Tensor
@@ -1437,14 +1445,14 @@ specialLegendrePolynomialP :: Tensor -> Tensor -> Tensor
 specialLegendrePolynomialP a0 a1 = computeBriefly c_tn_special_legendre_polynomial_p_tt (tensorIn a0 <> tensorIn a1) handleOut
 foreign import ccall "&hs_tn_special_legendre_polynomial_p_tt" c_tn_special_legendre_polynomial_p_tt :: Stub
 
--- | @special_legendre_polynomial_p@ with a number for @n@.
+-- | @specialLegendrePolynomialP@ with a number for @n@.
 --
 -- Takes @x@, @n@.
 specialLegendrePolynomialPScalar :: Tensor -> Scalar -> Tensor
 specialLegendrePolynomialPScalar a0 a1 = computeBriefly c_tn_special_legendre_polynomial_p_ts (tensorIn a0 <> scalarIn a1) handleOut
 foreign import ccall "&hs_tn_special_legendre_polynomial_p_ts" c_tn_special_legendre_polynomial_p_ts :: Stub
 
--- | @special_legendre_polynomial_p@ with a number for @x@.
+-- | @specialLegendrePolynomialP@ with a number for @x@.
 --
 -- Takes @x@, @n@.
 scalarSpecialLegendrePolynomialP :: Scalar -> Tensor -> Tensor
@@ -1479,14 +1487,14 @@ floatPower :: Tensor -> Tensor -> Tensor
 floatPower a0 a1 = computeBriefly c_tn_float_power_tt (tensorIn a0 <> tensorIn a1) handleOut
 foreign import ccall "&hs_tn_float_power_tt" c_tn_float_power_tt :: Stub
 
--- | @float_power@ with a number for @exponent@.
+-- | @floatPower@ with a number for @exponent@.
 --
 -- Takes @input@, @exponent@.
 floatPowerScalar :: Tensor -> Scalar -> Tensor
 floatPowerScalar a0 a1 = computeBriefly c_tn_float_power_ts (tensorIn a0 <> scalarIn a1) handleOut
 foreign import ccall "&hs_tn_float_power_ts" c_tn_float_power_ts :: Stub
 
--- | @float_power@ with a number for @input@.
+-- | @floatPower@ with a number for @input@.
 --
 -- Takes @input@, @exponent@.
 scalarFloatPower :: Scalar -> Tensor -> Tensor
@@ -1525,18 +1533,18 @@ relu :: Tensor -> Tensor
 relu a0 = computeBriefly c_tn_relu_t (tensorIn a0) handleOut
 foreign import ccall "&hs_tn_relu_t" c_tn_relu_t :: Stub
 
--- | Each element limited to @[0, 6]@.
+-- | Each element limited to @\[0, 6\]@.
 relu6 :: Tensor -> Tensor
 relu6 a0 = computeBriefly c_tn_relu6_t (tensorIn a0) handleOut
 foreign import ccall "&hs_tn_relu6_t" c_tn_relu6_t :: Stub
 
--- | Each element, times @negative_slope@ where it is negative.
+-- | Each element, times @negativeSlope@ where it is negative.
 leakyRelu :: Tensor -> Tensor
 leakyRelu a0 = leakyReluWith a0 (0.01)
 
--- | Each element, times @negative_slope@ where it is negative.
+-- | Each element, times @negativeSlope@ where it is negative.
 --
--- Takes @input@, @negative_slope@.
+-- Takes @input@, @negativeSlope@.
 leakyReluWith :: Tensor -> Scalar -> Tensor
 leakyReluWith a0 a1 = computeBriefly c_tn_leaky_relu_ts (tensorIn a0 <> scalarIn a1) handleOut
 foreign import ccall "&hs_tn_leaky_relu_ts" c_tn_leaky_relu_ts :: Stub
@@ -1555,13 +1563,13 @@ threshold :: Tensor -> Scalar -> Scalar -> Tensor
 threshold a0 a1 a2 = computeBriefly c_tn_threshold_tss (tensorIn a0 <> scalarIn a1 <> scalarIn a2) handleOut
 foreign import ccall "&hs_tn_threshold_tss" c_tn_threshold_tss :: Stub
 
--- | Each element limited to @[min_val, max_val]@. Unlike @clamp@ it keeps the dtype, and has no gradient at a bound.
+-- | Each element limited to @\[min_val, max_val\]@. Unlike @clamp@ it keeps the dtype, and has no gradient at a bound.
 hardtanh :: Tensor -> Tensor
 hardtanh a0 = hardtanhWith a0 (-1) (1)
 
--- | Each element limited to @[min_val, max_val]@. Unlike @clamp@ it keeps the dtype, and has no gradient at a bound.
+-- | Each element limited to @\[min_val, max_val\]@. Unlike @clamp@ it keeps the dtype, and has no gradient at a bound.
 --
--- Takes @input@, @min_val@, @max_val@.
+-- Takes @input@, @minVal@, @maxVal@.
 hardtanhWith :: Tensor -> Scalar -> Scalar -> Tensor
 hardtanhWith a0 a1 a2 = computeBriefly c_tn_hardtanh_tss (tensorIn a0 <> scalarIn a1 <> scalarIn a2) handleOut
 foreign import ccall "&hs_tn_hardtanh_tss" c_tn_hardtanh_tss :: Stub

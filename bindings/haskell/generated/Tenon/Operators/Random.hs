@@ -2,7 +2,7 @@
 {-# LANGUAGE FlexibleContexts, MonoLocalBinds, NoImplicitPrelude #-}
 {-# OPTIONS_GHC -O0 #-}
 
--- | The family @random@.
+-- | Random numbers.
 module Tenon.Operators.Random (
   bernoulli,
   bernoulliWith,
@@ -79,7 +79,7 @@ module Tenon.Operators.Random (
   uniform_,
   uniformWith_,
   exponential_,
-  exponentialWith_
+  exponentialWith_,
 ) where
 
 import Tenon.Internal.Binding
@@ -158,17 +158,17 @@ binomialWith :: Tensor -> Tensor -> Maybe Generator -> IO Tensor
 binomialWith a0 a1 a2 = call c_tn_binomial_ttG (tensorIn a0 <> tensorIn a1 <> orNull handleIn a2) handleOut
 foreign import ccall "&hs_tn_binomial_ttG" c_tn_binomial_ttG :: Stub
 
--- | @num_samples@ i64 indices, drawn in proportion to the weights in the vector @input@ or in each of its rows.
+-- | @numSamples@ i64 indices, drawn in proportion to the weights in the vector @input@ or in each of its rows.
 -- Without @replacement@ no index repeats, and those of zero weight come only after all the others.
 --
--- Takes @input@, @num_samples@.
+-- Takes @input@, @numSamples@.
 multinomial :: Tensor -> Int -> IO Tensor
 multinomial a0 a1 = multinomialWith a0 a1 False Nothing
 
--- | @num_samples@ i64 indices, drawn in proportion to the weights in the vector @input@ or in each of its rows.
+-- | @numSamples@ i64 indices, drawn in proportion to the weights in the vector @input@ or in each of its rows.
 -- Without @replacement@ no index repeats, and those of zero weight come only after all the others.
 --
--- Takes @input@, @num_samples@, @replacement@, @generator@.
+-- Takes @input@, @numSamples@, @replacement@, @generator@.
 multinomialWith :: Tensor -> Int -> Bool -> Maybe Generator -> IO Tensor
 multinomialWith a0 a1 a2 a3 = call c_tn_multinomial_tlbG (tensorIn a0 <> intIn a1 <> boolIn a2 <> orNull handleIn a3) handleOut
 foreign import ccall "&hs_tn_multinomial_tlbG" c_tn_multinomial_tlbG :: Stub
@@ -233,7 +233,7 @@ randintLike a0 a1 = randintLikeWith a0 a1 defaultOptions Nothing
 
 -- | A tensor like @input@ of random integers from 0 up to @high@, which is left out.
 --
--- Takes @input@, @high@, @options@, @memory_format@.
+-- Takes @input@, @high@, @options@, @memoryFormat@.
 randintLikeWith :: Tensor -> Int -> Options -> Maybe MemoryFormat -> IO Tensor
 randintLikeWith a0 a1 a2 a3 = call c_tn_randint_like_tloM (exemplarIn a0 <> intIn a1 <> optionsIn a2 <> orAbsent memoryFormatIn a3) handleOut
 foreign import ccall "&hs_tn_randint_like_tloM" c_tn_randint_like_tloM :: Stub
@@ -246,7 +246,7 @@ randintLikeUsing a0 a1 a2 = randintLikeUsingWith a0 a1 a2 defaultOptions Nothing
 
 -- | A tensor like @input@ of random integers from 0 up to @high@, drawn from @generator@.
 --
--- Takes @input@, @high@, @generator@, @options@, @memory_format@.
+-- Takes @input@, @high@, @generator@, @options@, @memoryFormat@.
 randintLikeUsingWith :: Tensor -> Int -> Maybe Generator -> Options -> Maybe MemoryFormat -> IO Tensor
 randintLikeUsingWith a0 a1 a2 a3 a4 = call c_tn_randint_like_tlGoM (exemplarIn a0 <> intIn a1 <> orNull handleIn a2 <> optionsIn a3 <> orAbsent memoryFormatIn a4) handleOut
 foreign import ccall "&hs_tn_randint_like_tlGoM" c_tn_randint_like_tlGoM :: Stub
@@ -259,7 +259,7 @@ randintLikeTensor a0 a1 = randintLikeTensorWith a0 a1 defaultOptions Nothing
 
 -- | A tensor like @input@ of random integers from 0 up to @high@, a tensor of rank 0.
 --
--- Takes @input@, @high@, @options@, @memory_format@.
+-- Takes @input@, @high@, @options@, @memoryFormat@.
 randintLikeTensorWith :: Tensor -> Tensor -> Options -> Maybe MemoryFormat -> IO Tensor
 randintLikeTensorWith a0 a1 a2 a3 = call c_tn_randint_like_ttoM (exemplarIn a0 <> tensorIn a1 <> optionsIn a2 <> orAbsent memoryFormatIn a3) handleOut
 foreign import ccall "&hs_tn_randint_like_ttoM" c_tn_randint_like_ttoM :: Stub
@@ -272,7 +272,7 @@ randintLikeTensorUsing a0 a1 a2 = randintLikeTensorUsingWith a0 a1 a2 defaultOpt
 
 -- | A tensor like @input@ of random integers from 0 up to @high@, a tensor of rank 0, drawn from @generator@.
 --
--- Takes @input@, @high@, @generator@, @options@, @memory_format@.
+-- Takes @input@, @high@, @generator@, @options@, @memoryFormat@.
 randintLikeTensorUsingWith :: Tensor -> Tensor -> Maybe Generator -> Options -> Maybe MemoryFormat -> IO Tensor
 randintLikeTensorUsingWith a0 a1 a2 a3 a4 = call c_tn_randint_like_ttGoM (exemplarIn a0 <> tensorIn a1 <> orNull handleIn a2 <> optionsIn a3 <> orAbsent memoryFormatIn a4) handleOut
 foreign import ccall "&hs_tn_randint_like_ttGoM" c_tn_randint_like_ttGoM :: Stub
@@ -285,7 +285,7 @@ randintLikeFrom a0 a1 a2 = randintLikeFromWith a0 a1 a2 defaultOptions Nothing
 
 -- | A tensor like @input@ of random integers from @low@ up to @high@, which is left out.
 --
--- Takes @input@, @low@, @high@, @options@, @memory_format@.
+-- Takes @input@, @low@, @high@, @options@, @memoryFormat@.
 randintLikeFromWith :: Tensor -> Int -> Int -> Options -> Maybe MemoryFormat -> IO Tensor
 randintLikeFromWith a0 a1 a2 a3 a4 = call c_tn_randint_like_tlloM (exemplarIn a0 <> intIn a1 <> intIn a2 <> optionsIn a3 <> orAbsent memoryFormatIn a4) handleOut
 foreign import ccall "&hs_tn_randint_like_tlloM" c_tn_randint_like_tlloM :: Stub
@@ -298,7 +298,7 @@ randintLikeFromUsing a0 a1 a2 a3 = randintLikeFromUsingWith a0 a1 a2 a3 defaultO
 
 -- | A tensor like @input@ of random integers from @low@ up to @high@, drawn from @generator@.
 --
--- Takes @input@, @low@, @high@, @generator@, @options@, @memory_format@.
+-- Takes @input@, @low@, @high@, @generator@, @options@, @memoryFormat@.
 randintLikeFromUsingWith :: Tensor -> Int -> Int -> Maybe Generator -> Options -> Maybe MemoryFormat -> IO Tensor
 randintLikeFromUsingWith a0 a1 a2 a3 a4 a5 = call c_tn_randint_like_tllGoM (exemplarIn a0 <> intIn a1 <> intIn a2 <> orNull handleIn a3 <> optionsIn a4 <> orAbsent memoryFormatIn a5) handleOut
 foreign import ccall "&hs_tn_randint_like_tllGoM" c_tn_randint_like_tllGoM :: Stub
@@ -357,7 +357,7 @@ randnLike a0 = randnLikeWith a0 defaultOptions Nothing
 
 -- | @randn@ in a tensor like @input@.
 --
--- Takes @input@, @options@, @memory_format@.
+-- Takes @input@, @options@, @memoryFormat@.
 randnLikeWith :: Tensor -> Options -> Maybe MemoryFormat -> IO Tensor
 randnLikeWith a0 a1 a2 = call c_tn_randn_like_toM (exemplarIn a0 <> optionsIn a1 <> orAbsent memoryFormatIn a2) handleOut
 foreign import ccall "&hs_tn_randn_like_toM" c_tn_randn_like_toM :: Stub
@@ -370,7 +370,7 @@ randnLikeUsing a0 a1 = randnLikeUsingWith a0 a1 defaultOptions Nothing
 
 -- | @randn@ in a tensor like @input@, drawn from @generator@.
 --
--- Takes @input@, @generator@, @options@, @memory_format@.
+-- Takes @input@, @generator@, @options@, @memoryFormat@.
 randnLikeUsingWith :: Tensor -> Maybe Generator -> Options -> Maybe MemoryFormat -> IO Tensor
 randnLikeUsingWith a0 a1 a2 a3 = call c_tn_randn_like_tGoM (exemplarIn a0 <> orNull handleIn a1 <> optionsIn a2 <> orAbsent memoryFormatIn a3) handleOut
 foreign import ccall "&hs_tn_randn_like_tGoM" c_tn_randn_like_tGoM :: Stub
@@ -514,7 +514,7 @@ randLike a0 = randLikeWith a0 defaultOptions Nothing
 
 -- | @rand@ in a tensor like @input@.
 --
--- Takes @input@, @options@, @memory_format@.
+-- Takes @input@, @options@, @memoryFormat@.
 randLikeWith :: Tensor -> Options -> Maybe MemoryFormat -> IO Tensor
 randLikeWith a0 a1 a2 = call c_tn_rand_like_toM (exemplarIn a0 <> optionsIn a1 <> orAbsent memoryFormatIn a2) handleOut
 foreign import ccall "&hs_tn_rand_like_toM" c_tn_rand_like_toM :: Stub
@@ -527,7 +527,7 @@ randLikeUsing a0 a1 = randLikeUsingWith a0 a1 defaultOptions Nothing
 
 -- | @rand@ in a tensor like @input@, drawn from @generator@.
 --
--- Takes @input@, @generator@, @options@, @memory_format@.
+-- Takes @input@, @generator@, @options@, @memoryFormat@.
 randLikeUsingWith :: Tensor -> Maybe Generator -> Options -> Maybe MemoryFormat -> IO Tensor
 randLikeUsingWith a0 a1 a2 a3 = call c_tn_rand_like_tGoM (exemplarIn a0 <> orNull handleIn a1 <> optionsIn a2 <> orAbsent memoryFormatIn a3) handleOut
 foreign import ccall "&hs_tn_rand_like_tGoM" c_tn_rand_like_tGoM :: Stub

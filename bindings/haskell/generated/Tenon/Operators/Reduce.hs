@@ -2,7 +2,7 @@
 {-# LANGUAGE FlexibleContexts, MonoLocalBinds, NoImplicitPrelude #-}
 {-# OPTIONS_GHC -O0 #-}
 
--- | The family @reduce@.
+-- | Reductions.
 module Tenon.Operators.Reduce (
   diff,
   diffWith,
@@ -135,7 +135,7 @@ module Tenon.Operators.Reduce (
   stdMeanDims,
   stdMeanDimsWith,
   stdMeanCorrected,
-  stdMeanCorrectedWith
+  stdMeanCorrectedWith,
 ) where
 
 import Tenon.Internal.Binding
@@ -210,15 +210,15 @@ equal :: Tensor -> Tensor -> Bool
 equal a0 a1 = computeBriefly c_tn_equal_tt (tensorIn a0 <> tensorIn a1) boolOut
 foreign import ccall "&hs_tn_equal_tt" c_tn_equal_tt :: Stub
 
--- | Whether @|input - other| \<= atol + rtol * |other|@ everywhere. NaN is close to NaN only if @equal_nan@.
+-- | Whether @|input - other| \<= atol + rtol * |other|@ everywhere. NaN is close to NaN only if @equalNan@.
 --
 -- Takes @input@, @other@.
 allclose :: Tensor -> Tensor -> Bool
 allclose a0 a1 = allcloseWith a0 a1 (1e-5) (1e-8) False
 
--- | Whether @|input - other| \<= atol + rtol * |other|@ everywhere. NaN is close to NaN only if @equal_nan@.
+-- | Whether @|input - other| \<= atol + rtol * |other|@ everywhere. NaN is close to NaN only if @equalNan@.
 --
--- Takes @input@, @other@, @rtol@, @atol@, @equal_nan@.
+-- Takes @input@, @other@, @rtol@, @atol@, @equalNan@.
 allcloseWith :: Tensor -> Tensor -> Double -> Double -> Bool -> Bool
 allcloseWith a0 a1 a2 a3 a4 = computeBriefly c_tn_allclose_ttddb (tensorIn a0 <> tensorIn a1 <> floatIn a2 <> floatIn a3 <> boolIn a4) boolOut
 foreign import ccall "&hs_tn_allclose_ttddb" c_tn_allclose_ttddb :: Stub
@@ -589,14 +589,14 @@ prodDimWith a0 a1 a2 a3 = computeBriefly c_tn_prod_tlbs (tensorIn a0 <> intIn a1
 foreign import ccall "&hs_tn_prod_tlbs" c_tn_prod_tlbs :: Stub
 
 -- | The derivative along @dim@, or along each dimension, of samples that are @spacing@ apart (1 by default). It uses
--- central differences, and at the ends one-sided ones of the order @edge_order@, which is 1 or 2.
+-- central differences, and at the ends one-sided ones of the order @edgeOrder@, which is 1 or 2.
 gradient :: Tensor -> [Tensor]
 gradient a0 = gradientWith a0 Nothing Nothing (1)
 
 -- | The derivative along @dim@, or along each dimension, of samples that are @spacing@ apart (1 by default). It uses
--- central differences, and at the ends one-sided ones of the order @edge_order@, which is 1 or 2.
+-- central differences, and at the ends one-sided ones of the order @edgeOrder@, which is 1 or 2.
 --
--- Takes @input@, @spacing@, @dim@, @edge_order@.
+-- Takes @input@, @spacing@, @dim@, @edgeOrder@.
 gradientWith :: Tensor -> Maybe Scalar -> Maybe Int -> Int -> [Tensor]
 gradientWith a0 a1 a2 a3 = computeBriefly c_tn_gradient_tsll (tensorIn a0 <> orNull scalarIn a1 <> pointerIn intIn a2 <> intIn a3) tensorsOut
 foreign import ccall "&hs_tn_gradient_tsll" c_tn_gradient_tsll :: Stub
@@ -609,7 +609,7 @@ gradientDims a0 a1 = gradientDimsWith a0 a1 (1)
 
 -- | @gradient@ along each of the dimensions @dim@, of samples that are 1 apart.
 --
--- Takes @input@, @dim@, @edge_order@.
+-- Takes @input@, @dim@, @edgeOrder@.
 gradientDimsWith :: Tensor -> [Int] -> Int -> [Tensor]
 gradientDimsWith a0 a1 a2 = computeBriefly c_tn_gradient_tll (tensorIn a0 <> intsIn a1 <> intIn a2) tensorsOut
 foreign import ccall "&hs_tn_gradient_tll" c_tn_gradient_tll :: Stub
@@ -622,7 +622,7 @@ gradientScalarDims a0 a1 a2 = gradientScalarDimsWith a0 a1 a2 (1)
 
 -- | @gradient@ along each of the dimensions @dim@, of samples that are @spacing@ apart.
 --
--- Takes @input@, @spacing@, @dim@, @edge_order@.
+-- Takes @input@, @spacing@, @dim@, @edgeOrder@.
 gradientScalarDimsWith :: Tensor -> Scalar -> [Int] -> Int -> [Tensor]
 gradientScalarDimsWith a0 a1 a2 a3 = computeBriefly c_tn_gradient_scalararray_tsll (tensorIn a0 <> scalarIn a1 <> intsIn a2 <> intIn a3) tensorsOut
 foreign import ccall "&hs_tn_gradient_scalararray_tsll" c_tn_gradient_scalararray_tsll :: Stub
@@ -635,7 +635,7 @@ gradientScalars a0 a1 = gradientScalarsWith a0 a1 Nothing (1)
 
 -- | @gradient@ along @dim@, or along each dimension, with a distance between samples for each.
 --
--- Takes @input@, @spacing@, @dim@, @edge_order@.
+-- Takes @input@, @spacing@, @dim@, @edgeOrder@.
 gradientScalarsWith :: Tensor -> [Scalar] -> Maybe Int -> Int -> [Tensor]
 gradientScalarsWith a0 a1 a2 a3 = computeBriefly c_tn_gradient_tAll (tensorIn a0 <> scalarsIn a1 <> pointerIn intIn a2 <> intIn a3) tensorsOut
 foreign import ccall "&hs_tn_gradient_tAll" c_tn_gradient_tAll :: Stub
@@ -648,7 +648,7 @@ gradientScalarsDims a0 a1 a2 = gradientScalarsDimsWith a0 a1 a2 (1)
 
 -- | @gradient@ along each of the dimensions @dim@, with a distance between samples for each.
 --
--- Takes @input@, @spacing@, @dim@, @edge_order@.
+-- Takes @input@, @spacing@, @dim@, @edgeOrder@.
 gradientScalarsDimsWith :: Tensor -> [Scalar] -> [Int] -> Int -> [Tensor]
 gradientScalarsDimsWith a0 a1 a2 a3 = computeBriefly c_tn_gradient_scalarrayarray_tAll (tensorIn a0 <> scalarsIn a1 <> intsIn a2 <> intIn a3) tensorsOut
 foreign import ccall "&hs_tn_gradient_scalarrayarray_tAll" c_tn_gradient_scalarrayarray_tAll :: Stub
@@ -661,7 +661,7 @@ gradientAt a0 a1 = gradientAtWith a0 a1 Nothing (1)
 
 -- | @gradient@ along @dim@, or along each dimension, with a vector of the samples\' coordinates for each.
 --
--- Takes @input@, @spacing@, @dim@, @edge_order@.
+-- Takes @input@, @spacing@, @dim@, @edgeOrder@.
 gradientAtWith :: Tensor -> [Tensor] -> Maybe Int -> Int -> [Tensor]
 gradientAtWith a0 a1 a2 a3 = computeBriefly c_tn_gradient_tlll (tensorIn a0 <> tensorsIn a1 <> pointerIn intIn a2 <> intIn a3) tensorsOut
 foreign import ccall "&hs_tn_gradient_tlll" c_tn_gradient_tlll :: Stub
@@ -674,7 +674,7 @@ gradientAtDims a0 a1 a2 = gradientAtDimsWith a0 a1 a2 (1)
 
 -- | @gradient@ along each of the dimensions @dim@, with a vector of the samples\' coordinates for each.
 --
--- Takes @input@, @spacing@, @dim@, @edge_order@.
+-- Takes @input@, @spacing@, @dim@, @edgeOrder@.
 gradientAtDimsWith :: Tensor -> [Tensor] -> [Int] -> Int -> [Tensor]
 gradientAtDimsWith a0 a1 a2 a3 = computeBriefly c_tn_gradient_tensorarray_tlll (tensorIn a0 <> tensorsIn a1 <> intsIn a2 <> intIn a3) tensorsOut
 foreign import ccall "&hs_tn_gradient_tensorarray_tlll" c_tn_gradient_tensorarray_tlll :: Stub
@@ -705,16 +705,16 @@ logSoftmaxWith :: Tensor -> Int -> Maybe DType -> Tensor
 logSoftmaxWith a0 a1 a2 = computeBriefly c_tn_log_softmax_tls (tensorIn a0 <> intIn a1 <> orAbsent dtypeIn a2) handleOut
 foreign import ccall "&hs_tn_log_softmax_tls" c_tn_log_softmax_tls :: Stub
 
--- | @softmax@. With @half_to_float@, an f16 or bf16 input gives f32.
+-- | @softmax@. With @halfToFloat@, an f16 or bf16 input gives f32.
 --
--- Takes @input@, @dim@, @half_to_float@.
+-- Takes @input@, @dim@, @halfToFloat@.
 softmaxWidening :: Tensor -> Int -> Bool -> Tensor
 softmaxWidening a0 a1 a2 = computeBriefly c_tn__softmax_tlb (tensorIn a0 <> intIn a1 <> boolIn a2) handleOut
 foreign import ccall "&hs_tn__softmax_tlb" c_tn__softmax_tlb :: Stub
 
--- | @log_softmax@. With @half_to_float@, an f16 or bf16 input gives f32.
+-- | @logSoftmax@. With @halfToFloat@, an f16 or bf16 input gives f32.
 --
--- Takes @input@, @dim@, @half_to_float@.
+-- Takes @input@, @dim@, @halfToFloat@.
 logSoftmaxWidening :: Tensor -> Int -> Bool -> Tensor
 logSoftmaxWidening a0 a1 a2 = computeBriefly c_tn__log_softmax_tlb (tensorIn a0 <> intIn a1 <> boolIn a2) handleOut
 foreign import ccall "&hs_tn__log_softmax_tlb" c_tn__log_softmax_tlb :: Stub

@@ -2,7 +2,7 @@
 {-# LANGUAGE FlexibleContexts, MonoLocalBinds, NoImplicitPrelude #-}
 {-# OPTIONS_GHC -O0 #-}
 
--- | The family @vendor@.
+-- | Forms that PyTorch names after a vendor.
 module Tenon.Operators.Vendor (
   cudnnBatchNorm,
   cudnnBatchNormBackward,
@@ -16,22 +16,22 @@ module Tenon.Operators.Vendor (
   cudnnAffineGridGenerator,
   cudnnAffineGridGeneratorBackward,
   cudnnGridSampler,
-  cudnnGridSamplerBackward
+  cudnnGridSamplerBackward,
 ) where
 
 import Tenon.Internal.Binding
 
--- | @native_batch_norm@, with @exponential_average_factor@ as the momentum. @reserve@ is an empty tensor of u8.
+-- | @nativeBatchNorm@, with @exponentialAverageFactor@ as the momentum. @reserve@ is an empty tensor of u8.
 --
--- Takes @input@, @weight@, @bias@, @running_mean@, @running_var@, @training@, @exponential_average_factor@, @epsilon@.
+-- Takes @input@, @weight@, @bias@, @runningMean@, @runningVar@, @training@, @exponentialAverageFactor@, @epsilon@.
 cudnnBatchNorm :: Tensor -> Tensor -> Maybe Tensor -> Maybe Tensor -> Maybe Tensor -> Bool -> Double -> Double -> IO (Tensor, Tensor, Tensor, Tensor)
 cudnnBatchNorm a0 a1 a2 a3 a4 a5 a6 a7 = call c_tn_cudnn_batch_norm_tttttbdd (tensorIn a0 <> tensorIn a1 <> orNull tensorIn a2 <> orNull tensorIn a3 <> orNull tensorIn a4 <> boolIn a5 <> floatIn a6 <> floatIn a7) (tuple4 handleOut handleOut handleOut handleOut)
 foreign import ccall "&hs_tn_cudnn_batch_norm_tttttbdd" c_tn_cudnn_batch_norm_tttttbdd :: Stub
 
--- | The gradients of the input, weight and bias of @cudnn_batch_norm@ in training. @save_mean@ and @save_var@ are its
+-- | The gradients of the input, weight and bias of @cudnnBatchNorm@ in training. @saveMean@ and @saveVar@ are its
 -- second and third results, and are worked out again if either is absent. The running statistics are ignored.
 --
--- Takes @input@, @grad_output@, @weight@, @running_mean@, @running_var@, @save_mean@, @save_var@, @epsilon@, @reserve_space@.
+-- Takes @input@, @gradOutput@, @weight@, @runningMean@, @runningVar@, @saveMean@, @saveVar@, @epsilon@, @reserveSpace@.
 cudnnBatchNormBackward :: Tensor -> Tensor -> Tensor -> Maybe Tensor -> Maybe Tensor -> Maybe Tensor -> Maybe Tensor -> Double -> Tensor -> (Tensor, Tensor, Tensor)
 cudnnBatchNormBackward a0 a1 a2 a3 a4 a5 a6 a7 a8 = compute c_tn_cudnn_batch_norm_backward_tttttttdt (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> orNull tensorIn a3 <> orNull tensorIn a4 <> orNull tensorIn a5 <> orNull tensorIn a6 <> floatIn a7 <> tensorIn a8) (tuple3 handleOut handleOut handleOut)
 foreign import ccall "&hs_tn_cudnn_batch_norm_backward_tttttttdt" c_tn_cudnn_batch_norm_backward_tttttttdt :: Stub
@@ -43,7 +43,7 @@ foreign import ccall "&hs_tn_cudnn_is_acceptable_t" c_tn_cudnn_is_acceptable_t :
 
 -- | @convolution@ without a bias. The three tuning flags are ignored.
 --
--- Takes @input@, @weight@, @padding@, @stride@, @dilation@, @groups@, @benchmark@, @deterministic@, @allow_tf32@.
+-- Takes @input@, @weight@, @padding@, @stride@, @dilation@, @groups@, @benchmark@, @deterministic@, @allowTf32@.
 cudnnConvolution :: Tensor -> Tensor -> [Int] -> [Int] -> [Int] -> Int -> Bool -> Bool -> Bool -> Tensor
 cudnnConvolution a0 a1 a2 a3 a4 a5 a6 a7 a8 = compute c_tn_cudnn_convolution_ttllllbbb (tensorIn a0 <> tensorIn a1 <> intsIn a2 <> intsIn a3 <> intsIn a4 <> intIn a5 <> boolIn a6 <> boolIn a7 <> boolIn a8) handleOut
 foreign import ccall "&hs_tn_cudnn_convolution_ttllllbbb" c_tn_cudnn_convolution_ttllllbbb :: Stub
@@ -64,50 +64,50 @@ foreign import ccall "&hs_tn_cudnn_convolution_add_relu_tttstllll" c_tn_cudnn_co
 
 -- | A transposed @convolution@ without a bias. The three tuning flags are ignored.
 --
--- Takes @input@, @weight@, @padding@, @output_padding@, @stride@, @dilation@, @groups@, @benchmark@, @deterministic@, @allow_tf32@.
+-- Takes @input@, @weight@, @padding@, @outputPadding@, @stride@, @dilation@, @groups@, @benchmark@, @deterministic@, @allowTf32@.
 cudnnConvolutionTranspose :: Tensor -> Tensor -> [Int] -> [Int] -> [Int] -> [Int] -> Int -> Bool -> Bool -> Bool -> Tensor
 cudnnConvolutionTranspose a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 = compute c_tn_cudnn_convolution_transpose_ttlllllbbb (tensorIn a0 <> tensorIn a1 <> intsIn a2 <> intsIn a3 <> intsIn a4 <> intsIn a5 <> intIn a6 <> boolIn a7 <> boolIn a8 <> boolIn a9) handleOut
 foreign import ccall "&hs_tn_cudnn_convolution_transpose_ttlllllbbb" c_tn_cudnn_convolution_transpose_ttlllllbbb :: Stub
 
 -- | A transposed @convolution@ without a bias.
 --
--- Takes @input@, @weight@, @padding@, @output_padding@, @stride@, @dilation@, @groups@.
+-- Takes @input@, @weight@, @padding@, @outputPadding@, @stride@, @dilation@, @groups@.
 _mpsConvolutionTranspose :: Tensor -> Tensor -> [Int] -> [Int] -> [Int] -> [Int] -> Int -> Tensor
 _mpsConvolutionTranspose a0 a1 a2 a3 a4 a5 a6 = compute c_tn__mps_convolution_transpose_ttlllll (tensorIn a0 <> tensorIn a1 <> intsIn a2 <> intsIn a3 <> intsIn a4 <> intsIn a5 <> intIn a6) handleOut
 foreign import ccall "&hs_tn__mps_convolution_transpose_ttlllll" c_tn__mps_convolution_transpose_ttlllll :: Stub
 
--- | The gradients of the input and weight of @_mps_convolution_transpose@. Those that @output_mask@ does not ask for
+-- | The gradients of the input and weight of @_mps_convolution_transpose@. Those that @outputMask@ does not ask for
 -- are absent.
 --
--- Takes @input@, @grad_output@, @weight@, @padding@, @output_padding@, @stride@, @dilation@, @groups@, @output_mask@.
+-- Takes @input@, @gradOutput@, @weight@, @padding@, @outputPadding@, @stride@, @dilation@, @groups@, @outputMask@.
 mpsConvolutionTransposeBackward :: Tensor -> Tensor -> Tensor -> [Int] -> [Int] -> [Int] -> [Int] -> Int -> [Bool] -> (Maybe Tensor, Maybe Tensor)
 mpsConvolutionTransposeBackward a0 a1 a2 a3 a4 a5 a6 a7 a8 = compute c_tn_mps_convolution_transpose_backward_tttllllla (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> intsIn a3 <> intsIn a4 <> intsIn a5 <> intsIn a6 <> intIn a7 <> boolsIn a8) (tuple2 maybeTensorOut maybeTensorOut)
 foreign import ccall "&hs_tn_mps_convolution_transpose_backward_tttllllla" c_tn_mps_convolution_transpose_backward_tttllllla :: Stub
 
--- | @affine_grid_generator@ for the size @[n, c, h, w]@, with aligned corners.
+-- | @affineGridGenerator@ for the size @\[n, c, h, w\]@, with aligned corners.
 --
 -- Takes @theta@, @n@, @c@, @h@, @w@.
 cudnnAffineGridGenerator :: Tensor -> Int -> Int -> Int -> Int -> Tensor
 cudnnAffineGridGenerator a0 a1 a2 a3 a4 = compute c_tn_cudnn_affine_grid_generator_tllll (tensorIn a0 <> intIn a1 <> intIn a2 <> intIn a3 <> intIn a4) handleOut
 foreign import ccall "&hs_tn_cudnn_affine_grid_generator_tllll" c_tn_cudnn_affine_grid_generator_tllll :: Stub
 
--- | The gradient of the @theta@ of @cudnn_affine_grid_generator@, from @grad@, @[n, h, w, 2]@.
+-- | The gradient of the @theta@ of @cudnnAffineGridGenerator@, from @grad@, @\[n, h, w, 2\]@.
 --
 -- Takes @grad@, @n@, @c@, @h@, @w@.
 cudnnAffineGridGeneratorBackward :: Tensor -> Int -> Int -> Int -> Int -> Tensor
 cudnnAffineGridGeneratorBackward a0 a1 a2 a3 a4 = compute c_tn_cudnn_affine_grid_generator_backward_tllll (tensorIn a0 <> intIn a1 <> intIn a2 <> intIn a3 <> intIn a4) handleOut
 foreign import ccall "&hs_tn_cudnn_affine_grid_generator_backward_tllll" c_tn_cudnn_affine_grid_generator_backward_tllll :: Stub
 
--- | @grid_sampler_2d@, bilinear, with zeros outside the input and aligned corners.
+-- | @gridSampler2d@, bilinear, with zeros outside the input and aligned corners.
 --
 -- Takes @input@, @grid@.
 cudnnGridSampler :: Tensor -> Tensor -> Tensor
 cudnnGridSampler a0 a1 = compute c_tn_cudnn_grid_sampler_tt (tensorIn a0 <> tensorIn a1) handleOut
 foreign import ccall "&hs_tn_cudnn_grid_sampler_tt" c_tn_cudnn_grid_sampler_tt :: Stub
 
--- | The gradients of the arguments of a @cudnn_grid_sampler@ whose result has the gradient @grad_output@.
+-- | The gradients of the arguments of a @cudnnGridSampler@ whose result has the gradient @gradOutput@.
 --
--- Takes @input@, @grid@, @grad_output@.
+-- Takes @input@, @grid@, @gradOutput@.
 cudnnGridSamplerBackward :: Tensor -> Tensor -> Tensor -> (Tensor, Tensor)
 cudnnGridSamplerBackward a0 a1 a2 = compute c_tn_cudnn_grid_sampler_backward_ttt (tensorIn a0 <> tensorIn a1 <> tensorIn a2) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_cudnn_grid_sampler_backward_ttt" c_tn_cudnn_grid_sampler_backward_ttt :: Stub

@@ -2,7 +2,7 @@
 {-# LANGUAGE FlexibleContexts, MonoLocalBinds, NoImplicitPrelude #-}
 {-# OPTIONS_GHC -O0 #-}
 
--- | The family @view@.
+-- | Views.
 module Tenon.Operators.View (
   expand,
   expandWith,
@@ -80,7 +80,7 @@ module Tenon.Operators.View (
   asStrided,
   asStridedWith,
   unfold,
-  viewDtype
+  viewDtype,
 ) where
 
 import Tenon.Internal.Binding
@@ -172,9 +172,9 @@ linalgDiagonalWith :: Tensor -> Int -> Int -> Int -> Tensor
 linalgDiagonalWith a0 a1 a2 a3 = computeView c_tn_linalg_diagonal_tlll (tensorIn a0 <> intIn a1 <> intIn a2 <> intIn a3) handleOut
 foreign import ccall "&hs_tn_linalg_diagonal_tlll" c_tn_linalg_diagonal_tlll :: Stub
 
--- | The gradient of @diagonal@: zeros of the shape @input_sizes@, with @grad_output@ on that diagonal.
+-- | The gradient of @diagonal@: zeros of the shape @inputSizes@, with @gradOutput@ on that diagonal.
 --
--- Takes @grad_output@, @input_sizes@, @offset@, @dim1@, @dim2@.
+-- Takes @gradOutput@, @inputSizes@, @offset@, @dim1@, @dim2@.
 diagonalBackward :: Tensor -> [Int] -> Int -> Int -> Int -> Tensor
 diagonalBackward a0 a1 a2 a3 a4 = computeView c_tn_diagonal_backward_tllll (tensorIn a0 <> intsIn a1 <> intIn a2 <> intIn a3 <> intIn a4) handleOut
 foreign import ccall "&hs_tn_diagonal_backward_tllll" c_tn_diagonal_backward_tllll :: Stub
@@ -257,13 +257,13 @@ reshape :: Tensor -> [Int] -> Tensor
 reshape a0 a1 = computeView c_tn_reshape_tl (tensorIn a0 <> intsIn a1) handleOut
 foreign import ccall "&hs_tn_reshape_tl" c_tn_reshape_tl :: Stub
 
--- | @input@ with the dimensions from @start_dim@ to @end_dim@ merged into one.
+-- | @input@ with the dimensions from @startDim@ to @endDim@ merged into one.
 flatten :: Tensor -> Tensor
 flatten a0 = flattenWith a0 (0) (-1)
 
--- | @input@ with the dimensions from @start_dim@ to @end_dim@ merged into one.
+-- | @input@ with the dimensions from @startDim@ to @endDim@ merged into one.
 --
--- Takes @input@, @start_dim@, @end_dim@.
+-- Takes @input@, @startDim@, @endDim@.
 flattenWith :: Tensor -> Int -> Int -> Tensor
 flattenWith a0 a1 a2 = computeView c_tn_flatten_tll (tensorIn a0 <> intIn a1 <> intIn a2) handleOut
 foreign import ccall "&hs_tn_flatten_tll" c_tn_flatten_tll :: Stub
@@ -330,22 +330,22 @@ atleast2d :: Tensor -> Tensor
 atleast2d a0 = computeView c_tn_atleast_2d_t (tensorIn a0) handleOut
 foreign import ccall "&hs_tn_atleast_2d_t" c_tn_atleast_2d_t :: Stub
 
--- | @input@ with at least three dimensions: @[n]@ becomes @[1, n, 1]@, and @[m, n]@ becomes @[m, n, 1]@.
+-- | @input@ with at least three dimensions: @\[n\]@ becomes @\[1, n, 1\]@, and @\[m, n\]@ becomes @\[m, n, 1\]@.
 atleast3d :: Tensor -> Tensor
 atleast3d a0 = computeView c_tn_atleast_3d_t (tensorIn a0) handleOut
 foreign import ccall "&hs_tn_atleast_3d_t" c_tn_atleast_3d_t :: Stub
 
--- | @atleast_1d@ of each of @tensors@.
+-- | @atleast1d@ of each of @tensors@.
 atleast1dEach :: [Tensor] -> [Tensor]
 atleast1dEach a0 = computeView c_tn_atleast_1d_l (tensorsIn a0) tensorsOut
 foreign import ccall "&hs_tn_atleast_1d_l" c_tn_atleast_1d_l :: Stub
 
--- | @atleast_2d@ of each of @tensors@.
+-- | @atleast2d@ of each of @tensors@.
 atleast2dEach :: [Tensor] -> [Tensor]
 atleast2dEach a0 = computeView c_tn_atleast_2d_l (tensorsIn a0) tensorsOut
 foreign import ccall "&hs_tn_atleast_2d_l" c_tn_atleast_2d_l :: Stub
 
--- | @atleast_3d@ of each of @tensors@.
+-- | @atleast3d@ of each of @tensors@.
 atleast3dEach :: [Tensor] -> [Tensor]
 atleast3dEach a0 = computeView c_tn_atleast_3d_l (tensorsIn a0) tensorsOut
 foreign import ccall "&hs_tn_atleast_3d_l" c_tn_atleast_3d_l :: Stub
@@ -382,15 +382,15 @@ narrowTensor :: Tensor -> Int -> Tensor -> Int -> Tensor
 narrowTensor a0 a1 a2 a3 = computeView c_tn_narrow_tltl (tensorIn a0 <> intIn a1 <> tensorIn a2 <> intIn a3) handleOut
 foreign import ccall "&hs_tn_narrow_tltl" c_tn_narrow_tltl :: Stub
 
--- | Pieces of the sizes @split_sizes@ along @dim@.
+-- | Pieces of the sizes @splitSizes@ along @dim@.
 --
--- Takes @input@, @split_sizes@.
+-- Takes @input@, @splitSizes@.
 splitWithSizes :: Tensor -> [Int] -> [Tensor]
 splitWithSizes a0 a1 = splitWithSizesWith a0 a1 (0)
 
--- | Pieces of the sizes @split_sizes@ along @dim@.
+-- | Pieces of the sizes @splitSizes@ along @dim@.
 --
--- Takes @input@, @split_sizes@, @dim@.
+-- Takes @input@, @splitSizes@, @dim@.
 splitWithSizesWith :: Tensor -> [Int] -> Int -> [Tensor]
 splitWithSizesWith a0 a1 a2 = computeView c_tn_split_with_sizes_tll (tensorIn a0 <> intsIn a1 <> intIn a2) tensorsOut
 foreign import ccall "&hs_tn_split_with_sizes_tll" c_tn_split_with_sizes_tll :: Stub
@@ -406,28 +406,28 @@ unbindWith :: Tensor -> Int -> [Tensor]
 unbindWith a0 a1 = computeView c_tn_unbind_tl (tensorIn a0 <> intIn a1) tensorsOut
 foreign import ccall "&hs_tn_unbind_tl" c_tn_unbind_tl :: Stub
 
--- | Pieces of @split_size@ along @dim@. The last may be smaller.
+-- | Pieces of @splitSize@ along @dim@. The last may be smaller.
 --
--- Takes @input@, @split_size@.
+-- Takes @input@, @splitSize@.
 split :: Tensor -> Int -> [Tensor]
 split a0 a1 = splitWith a0 a1 (0)
 
--- | Pieces of @split_size@ along @dim@. The last may be smaller.
+-- | Pieces of @splitSize@ along @dim@. The last may be smaller.
 --
--- Takes @input@, @split_size@, @dim@.
+-- Takes @input@, @splitSize@, @dim@.
 splitWith :: Tensor -> Int -> Int -> [Tensor]
 splitWith a0 a1 a2 = computeView c_tn_split_tll (tensorIn a0 <> intIn a1 <> intIn a2) tensorsOut
 foreign import ccall "&hs_tn_split_tll" c_tn_split_tll :: Stub
 
--- | Pieces of the sizes @split_size@ along @dim@: another name for @split_with_sizes@.
+-- | Pieces of the sizes @splitSize@ along @dim@: another name for @splitWithSizes@.
 --
--- Takes @input@, @split_size@.
+-- Takes @input@, @splitSize@.
 splitSizes :: Tensor -> [Int] -> [Tensor]
 splitSizes a0 a1 = splitSizesWith a0 a1 (0)
 
--- | Pieces of the sizes @split_size@ along @dim@: another name for @split_with_sizes@.
+-- | Pieces of the sizes @splitSize@ along @dim@: another name for @splitWithSizes@.
 --
--- Takes @input@, @split_size@, @dim@.
+-- Takes @input@, @splitSize@, @dim@.
 splitSizesWith :: Tensor -> [Int] -> Int -> [Tensor]
 splitSizesWith a0 a1 a2 = computeView c_tn_split_sizes_tll (tensorIn a0 <> intsIn a1 <> intIn a2) tensorsOut
 foreign import ccall "&hs_tn_split_sizes_tll" c_tn_split_sizes_tll :: Stub
@@ -484,15 +484,15 @@ tensorSplitAtWith :: Tensor -> [Int] -> Int -> [Tensor]
 tensorSplitAtWith a0 a1 a2 = computeView c_tn_tensor_split_indices_tll (exemplarIn a0 <> intsIn a1 <> intIn a2) tensorsOut
 foreign import ccall "&hs_tn_tensor_split_indices_tll" c_tn_tensor_split_indices_tll :: Stub
 
--- | @tensor_split@ by an i64 tensor: the number of sections if its rank is 0, and the indices if it is 1.
+-- | @tensorSplit@ by an i64 tensor: the number of sections if its rank is 0, and the indices if it is 1.
 --
--- Takes @input@, @indices_or_sections@.
+-- Takes @input@, @indicesOrSections@.
 tensorSplitTensor :: Tensor -> Tensor -> [Tensor]
 tensorSplitTensor a0 a1 = tensorSplitTensorWith a0 a1 (0)
 
--- | @tensor_split@ by an i64 tensor: the number of sections if its rank is 0, and the indices if it is 1.
+-- | @tensorSplit@ by an i64 tensor: the number of sections if its rank is 0, and the indices if it is 1.
 --
--- Takes @input@, @indices_or_sections@, @dim@.
+-- Takes @input@, @indicesOrSections@, @dim@.
 tensorSplitTensorWith :: Tensor -> Tensor -> Int -> [Tensor]
 tensorSplitTensorWith a0 a1 a2 = computeView c_tn_tensor_split_ttl (exemplarIn a0 <> tensorIn a1 <> intIn a2) tensorsOut
 foreign import ccall "&hs_tn_tensor_split_ttl" c_tn_tensor_split_ttl :: Stub
@@ -547,7 +547,7 @@ asStrided a0 a1 a2 = asStridedWith a0 a1 a2 Nothing
 
 -- | The storage of @input@ under any shape and strides that stay within it. The offset is by default the input\'s.
 --
--- Takes @input@, @size@, @stride@, @storage_offset@.
+-- Takes @input@, @size@, @stride@, @storageOffset@.
 asStridedWith :: Tensor -> [Int] -> [Int] -> Maybe Int -> Tensor
 asStridedWith a0 a1 a2 a3 = computeView c_tn_as_strided_tlll (tensorIn a0 <> intsIn a1 <> intsIn a2 <> pointerIn intIn a3) handleOut
 foreign import ccall "&hs_tn_as_strided_tlll" c_tn_as_strided_tlll :: Stub

@@ -2,7 +2,7 @@
 {-# LANGUAGE FlexibleContexts, MonoLocalBinds, NoImplicitPrelude #-}
 {-# OPTIONS_GHC -O0 #-}
 
--- | The family @assemble@.
+-- | Joining, padding and repeating.
 module Tenon.Raw.Assemble (
   cartesian_prod_l,
   combinations_tlb,
@@ -94,7 +94,7 @@ module Tenon.Raw.Assemble (
   diagonal_scatter_ttl,
   diagonal_scatter_tt,
   as_strided_scatter_ttlll,
-  as_strided_scatter_ttll
+  as_strided_scatter_ttll,
 ) where
 
 import Tenon.Internal.Binding
@@ -107,7 +107,7 @@ foreign import ccall "&hs_tn_cartesian_prod_l" c_tn_cartesian_prod_l :: Stub
 
 -- | A row for each way to take @r@ elements of the vector @input@, in their order.
 --
--- Takes @input@, @r@, @with_replacement@.
+-- Takes @input@, @r@, @withReplacement@.
 combinations_tlb :: Tensor -> Int -> Bool -> IO Tensor
 combinations_tlb a0 a1 a2 = call c_tn_combinations_tlb (tensorIn a0 <> intIn a1 <> boolIn a2) handleOut
 foreign import ccall "&hs_tn_combinations_tlb" c_tn_combinations_tlb :: Stub
@@ -122,25 +122,25 @@ combinations_tl a0 a1 = combinations_tlb a0 a1 False
 combinations_t :: Tensor -> IO Tensor
 combinations_t a0 = combinations_tlb a0 (2) False
 
--- | @tensors@ side by side along @dim@, in their common dtype. A tensor of the shape @[0]@ fits any other.
+-- | @tensors@ side by side along @dim@, in their common dtype. A tensor of the shape @\[0\]@ fits any other.
 --
 -- Takes @tensors@, @dim@.
 cat_ll :: [Tensor] -> Int -> IO Tensor
 cat_ll a0 a1 = call c_tn_cat_ll (tensorsIn a0 <> intIn a1) handleOut
 foreign import ccall "&hs_tn_cat_ll" c_tn_cat_ll :: Stub
 
--- | @tensors@ side by side along @dim@, in their common dtype. A tensor of the shape @[0]@ fits any other.
+-- | @tensors@ side by side along @dim@, in their common dtype. A tensor of the shape @\[0\]@ fits any other.
 cat_l :: [Tensor] -> IO Tensor
 cat_l a0 = cat_ll a0 (0)
 
--- | @tensors@ side by side along @dim@, in their common dtype. A tensor of the shape @[0]@ fits any other.
+-- | @tensors@ side by side along @dim@, in their common dtype. A tensor of the shape @\[0\]@ fits any other.
 --
 -- Takes @out@, @tensors@, @dim@.
 cat_out_tll :: Tensor -> [Tensor] -> Int -> IO Tensor
 cat_out_tll a0 a1 a2 = (a0) <$ call c_tn_cat_out_tll (tensorIn a0 <> tensorsIn a1 <> intIn a2) unitOut
 foreign import ccall "&hs_tn_cat_out_tll" c_tn_cat_out_tll :: Stub
 
--- | @tensors@ side by side along @dim@, in their common dtype. A tensor of the shape @[0]@ fits any other.
+-- | @tensors@ side by side along @dim@, in their common dtype. A tensor of the shape @\[0\]@ fits any other.
 --
 -- Takes @out@, @tensors@.
 cat_out_tl :: Tensor -> [Tensor] -> IO Tensor
@@ -194,12 +194,12 @@ vstack_out_tl :: Tensor -> [Tensor] -> IO Tensor
 vstack_out_tl a0 a1 = (a0) <$ call c_tn_vstack_out_tl (tensorIn a0 <> tensorsIn a1) unitOut
 foreign import ccall "&hs_tn_vstack_out_tl" c_tn_vstack_out_tl :: Stub
 
--- | @tensors@ along dimension 2, each shaped as by @atleast_3d@.
+-- | @tensors@ along dimension 2, each shaped as by @atleast3d@.
 dstack_l :: [Tensor] -> IO Tensor
 dstack_l a0 = call c_tn_dstack_l (tensorsIn a0) handleOut
 foreign import ccall "&hs_tn_dstack_l" c_tn_dstack_l :: Stub
 
--- | @tensors@ along dimension 2, each shaped as by @atleast_3d@.
+-- | @tensors@ along dimension 2, each shaped as by @atleast3d@.
 --
 -- Takes @out@, @tensors@.
 dstack_out_tl :: Tensor -> [Tensor] -> IO Tensor
@@ -397,7 +397,7 @@ pad_tls a0 a1 a2 = pad_tlsd a0 a1 a2 Nothing
 pad_tl :: Tensor -> [Int] -> IO Tensor
 pad_tl a0 a1 = pad_tlsd a0 a1 "constant" Nothing
 
--- | @input@, @[N, C, W]@ with or without @N@, with margins that mirror it.
+-- | @input@, @\[N, C, W\]@ with or without @N@, with margins that mirror it.
 -- @padding@ is left and right.
 --
 -- Takes @input@, @padding@.
@@ -405,7 +405,7 @@ reflection_pad1d_tl :: Tensor -> [Int] -> IO Tensor
 reflection_pad1d_tl a0 a1 = call c_tn_reflection_pad1d_tl (tensorIn a0 <> intsIn a1) handleOut
 foreign import ccall "&hs_tn_reflection_pad1d_tl" c_tn_reflection_pad1d_tl :: Stub
 
--- | @input@, @[N, C, W]@ with or without @N@, with margins that mirror it.
+-- | @input@, @\[N, C, W\]@ with or without @N@, with margins that mirror it.
 -- @padding@ is left and right.
 --
 -- Takes @out@, @input@, @padding@.
@@ -413,7 +413,7 @@ reflection_pad1d_out_ttl :: Tensor -> Tensor -> [Int] -> IO Tensor
 reflection_pad1d_out_ttl a0 a1 a2 = (a0) <$ call c_tn_reflection_pad1d_out_ttl (tensorIn a0 <> tensorIn a1 <> intsIn a2) unitOut
 foreign import ccall "&hs_tn_reflection_pad1d_out_ttl" c_tn_reflection_pad1d_out_ttl :: Stub
 
--- | @input@, @[N, C, H, W]@ with or without @N@, with margins that mirror it.
+-- | @input@, @\[N, C, H, W\]@ with or without @N@, with margins that mirror it.
 -- @padding@ is left, right, top and bottom.
 --
 -- Takes @input@, @padding@.
@@ -421,7 +421,7 @@ reflection_pad2d_tl :: Tensor -> [Int] -> IO Tensor
 reflection_pad2d_tl a0 a1 = call c_tn_reflection_pad2d_tl (tensorIn a0 <> intsIn a1) handleOut
 foreign import ccall "&hs_tn_reflection_pad2d_tl" c_tn_reflection_pad2d_tl :: Stub
 
--- | @input@, @[N, C, H, W]@ with or without @N@, with margins that mirror it.
+-- | @input@, @\[N, C, H, W\]@ with or without @N@, with margins that mirror it.
 -- @padding@ is left, right, top and bottom.
 --
 -- Takes @out@, @input@, @padding@.
@@ -429,7 +429,7 @@ reflection_pad2d_out_ttl :: Tensor -> Tensor -> [Int] -> IO Tensor
 reflection_pad2d_out_ttl a0 a1 a2 = (a0) <$ call c_tn_reflection_pad2d_out_ttl (tensorIn a0 <> tensorIn a1 <> intsIn a2) unitOut
 foreign import ccall "&hs_tn_reflection_pad2d_out_ttl" c_tn_reflection_pad2d_out_ttl :: Stub
 
--- | @input@, @[N, C, D, H, W]@ with or without @N@, with margins that mirror it.
+-- | @input@, @\[N, C, D, H, W\]@ with or without @N@, with margins that mirror it.
 -- @padding@ is left, right, top, bottom, front and back.
 --
 -- Takes @input@, @padding@.
@@ -437,7 +437,7 @@ reflection_pad3d_tl :: Tensor -> [Int] -> IO Tensor
 reflection_pad3d_tl a0 a1 = call c_tn_reflection_pad3d_tl (tensorIn a0 <> intsIn a1) handleOut
 foreign import ccall "&hs_tn_reflection_pad3d_tl" c_tn_reflection_pad3d_tl :: Stub
 
--- | @input@, @[N, C, D, H, W]@ with or without @N@, with margins that mirror it.
+-- | @input@, @\[N, C, D, H, W\]@ with or without @N@, with margins that mirror it.
 -- @padding@ is left, right, top, bottom, front and back.
 --
 -- Takes @out@, @input@, @padding@.
@@ -445,7 +445,7 @@ reflection_pad3d_out_ttl :: Tensor -> Tensor -> [Int] -> IO Tensor
 reflection_pad3d_out_ttl a0 a1 a2 = (a0) <$ call c_tn_reflection_pad3d_out_ttl (tensorIn a0 <> tensorIn a1 <> intsIn a2) unitOut
 foreign import ccall "&hs_tn_reflection_pad3d_out_ttl" c_tn_reflection_pad3d_out_ttl :: Stub
 
--- | @input@, @[N, C, W]@ with or without @N@, with margins that repeat its edges.
+-- | @input@, @\[N, C, W\]@ with or without @N@, with margins that repeat its edges.
 -- @padding@ is left and right.
 --
 -- Takes @input@, @padding@.
@@ -453,7 +453,7 @@ replication_pad1d_tl :: Tensor -> [Int] -> IO Tensor
 replication_pad1d_tl a0 a1 = call c_tn_replication_pad1d_tl (tensorIn a0 <> intsIn a1) handleOut
 foreign import ccall "&hs_tn_replication_pad1d_tl" c_tn_replication_pad1d_tl :: Stub
 
--- | @input@, @[N, C, W]@ with or without @N@, with margins that repeat its edges.
+-- | @input@, @\[N, C, W\]@ with or without @N@, with margins that repeat its edges.
 -- @padding@ is left and right.
 --
 -- Takes @out@, @input@, @padding@.
@@ -461,7 +461,7 @@ replication_pad1d_out_ttl :: Tensor -> Tensor -> [Int] -> IO Tensor
 replication_pad1d_out_ttl a0 a1 a2 = (a0) <$ call c_tn_replication_pad1d_out_ttl (tensorIn a0 <> tensorIn a1 <> intsIn a2) unitOut
 foreign import ccall "&hs_tn_replication_pad1d_out_ttl" c_tn_replication_pad1d_out_ttl :: Stub
 
--- | @input@, @[N, C, H, W]@ with or without @N@, with margins that repeat its edges.
+-- | @input@, @\[N, C, H, W\]@ with or without @N@, with margins that repeat its edges.
 -- @padding@ is left, right, top and bottom.
 --
 -- Takes @input@, @padding@.
@@ -469,7 +469,7 @@ replication_pad2d_tl :: Tensor -> [Int] -> IO Tensor
 replication_pad2d_tl a0 a1 = call c_tn_replication_pad2d_tl (tensorIn a0 <> intsIn a1) handleOut
 foreign import ccall "&hs_tn_replication_pad2d_tl" c_tn_replication_pad2d_tl :: Stub
 
--- | @input@, @[N, C, H, W]@ with or without @N@, with margins that repeat its edges.
+-- | @input@, @\[N, C, H, W\]@ with or without @N@, with margins that repeat its edges.
 -- @padding@ is left, right, top and bottom.
 --
 -- Takes @out@, @input@, @padding@.
@@ -477,7 +477,7 @@ replication_pad2d_out_ttl :: Tensor -> Tensor -> [Int] -> IO Tensor
 replication_pad2d_out_ttl a0 a1 a2 = (a0) <$ call c_tn_replication_pad2d_out_ttl (tensorIn a0 <> tensorIn a1 <> intsIn a2) unitOut
 foreign import ccall "&hs_tn_replication_pad2d_out_ttl" c_tn_replication_pad2d_out_ttl :: Stub
 
--- | @input@, @[N, C, D, H, W]@ with or without @N@, with margins that repeat its edges.
+-- | @input@, @\[N, C, D, H, W\]@ with or without @N@, with margins that repeat its edges.
 -- @padding@ is left, right, top, bottom, front and back.
 --
 -- Takes @input@, @padding@.
@@ -485,7 +485,7 @@ replication_pad3d_tl :: Tensor -> [Int] -> IO Tensor
 replication_pad3d_tl a0 a1 = call c_tn_replication_pad3d_tl (tensorIn a0 <> intsIn a1) handleOut
 foreign import ccall "&hs_tn_replication_pad3d_tl" c_tn_replication_pad3d_tl :: Stub
 
--- | @input@, @[N, C, D, H, W]@ with or without @N@, with margins that repeat its edges.
+-- | @input@, @\[N, C, D, H, W\]@ with or without @N@, with margins that repeat its edges.
 -- @padding@ is left, right, top, bottom, front and back.
 --
 -- Takes @out@, @input@, @padding@.
@@ -557,15 +557,15 @@ tile_tl a0 a1 = call c_tn_tile_tl (tensorIn a0 <> intsIn a1) handleOut
 foreign import ccall "&hs_tn_tile_tl" c_tn_tile_tl :: Stub
 
 -- | Each slice along @dim@, @repeats@ times in a row. Without @dim@, each element of the flattened input.
--- @output_size@, if given, must be the result\'s size along that dimension.
+-- @outputSize@, if given, must be the result\'s size along that dimension.
 --
--- Takes @input@, @repeats@, @dim@, @output_size@.
+-- Takes @input@, @repeats@, @dim@, @outputSize@.
 repeat_interleave_tlll :: (Optional Int t2, Optional Int t3) => Tensor -> Int -> t2 -> t3 -> IO Tensor
 repeat_interleave_tlll a0 a1 a2 a3 = call c_tn_repeat_interleave_tlll (tensorIn a0 <> intIn a1 <> pointerIn intIn (optional a2 :: Maybe Int) <> pointerIn intIn (optional a3 :: Maybe Int)) handleOut
 foreign import ccall "&hs_tn_repeat_interleave_tlll" c_tn_repeat_interleave_tlll :: Stub
 
 -- | Each slice along @dim@, @repeats@ times in a row. Without @dim@, each element of the flattened input.
--- @output_size@, if given, must be the result\'s size along that dimension.
+-- @outputSize@, if given, must be the result\'s size along that dimension.
 --
 -- Takes @input@, @repeats@, @dim@.
 repeat_interleave_tll :: (Optional Int t2) => Tensor -> Int -> t2 -> IO Tensor
@@ -573,7 +573,7 @@ repeat_interleave_tll a0 a1 a2 = repeat_interleave_tlll a0 a1 a2 Nothing
 
 -- | Each slice along @dim@, as many times in a row as its entry in @repeats@ says. One entry may stand for all.
 --
--- Takes @input@, @repeats@, @dim@, @output_size@.
+-- Takes @input@, @repeats@, @dim@, @outputSize@.
 repeat_interleave_ttll :: (Optional Int t2, Optional Int t3) => Tensor -> Tensor -> t2 -> t3 -> IO Tensor
 repeat_interleave_ttll a0 a1 a2 a3 = call c_tn_repeat_interleave_ttll (tensorIn a0 <> tensorIn a1 <> pointerIn intIn (optional a2 :: Maybe Int) <> pointerIn intIn (optional a3 :: Maybe Int)) handleOut
 foreign import ccall "&hs_tn_repeat_interleave_ttll" c_tn_repeat_interleave_ttll :: Stub
@@ -592,7 +592,7 @@ repeat_interleave_tt a0 a1 = repeat_interleave_ttll a0 a1 Nothing Nothing
 
 -- | Each index of the i32 or i64 vector @repeats@, as many times in a row as its entry says.
 --
--- Takes @repeats@, @output_size@.
+-- Takes @repeats@, @outputSize@.
 repeat_interleave_tl :: (Optional Int t1) => Tensor -> t1 -> IO Tensor
 repeat_interleave_tl a0 a1 = call c_tn_repeat_interleave_tl (tensorIn a0 <> pointerIn intIn (optional a1 :: Maybe Int)) handleOut
 foreign import ccall "&hs_tn_repeat_interleave_tl" c_tn_repeat_interleave_tl :: Stub
@@ -677,14 +677,14 @@ diagonal_scatter_ttl a0 a1 a2 = diagonal_scatter_ttlll a0 a1 a2 (0) (1)
 diagonal_scatter_tt :: Tensor -> Tensor -> IO Tensor
 diagonal_scatter_tt a0 a1 = diagonal_scatter_ttlll a0 a1 (0) (0) (1)
 
--- | A copy of @input@ with @src@ in place of the part that @as_strided@ gives.
+-- | A copy of @input@ with @src@ in place of the part that @asStrided@ gives.
 --
--- Takes @input@, @src@, @size@, @stride@, @storage_offset@.
+-- Takes @input@, @src@, @size@, @stride@, @storageOffset@.
 as_strided_scatter_ttlll :: (Optional Int t4) => Tensor -> Tensor -> [Int] -> [Int] -> t4 -> IO Tensor
 as_strided_scatter_ttlll a0 a1 a2 a3 a4 = call c_tn_as_strided_scatter_ttlll (tensorIn a0 <> tensorIn a1 <> intsIn a2 <> intsIn a3 <> pointerIn intIn (optional a4 :: Maybe Int)) handleOut
 foreign import ccall "&hs_tn_as_strided_scatter_ttlll" c_tn_as_strided_scatter_ttlll :: Stub
 
--- | A copy of @input@ with @src@ in place of the part that @as_strided@ gives.
+-- | A copy of @input@ with @src@ in place of the part that @asStrided@ gives.
 --
 -- Takes @input@, @src@, @size@, @stride@.
 as_strided_scatter_ttll :: Tensor -> Tensor -> [Int] -> [Int] -> IO Tensor

@@ -2,7 +2,7 @@
 {-# LANGUAGE FlexibleContexts, MonoLocalBinds, NoImplicitPrelude #-}
 {-# OPTIONS_GHC -O0 #-}
 
--- | The family @conv@.
+-- | Convolution, pooling and resizing.
 module Tenon.Raw.Conv (
   adaptive_avg_pool1d_tl,
   adaptive_max_pool1d_tl,
@@ -158,370 +158,370 @@ module Tenon.Raw.Conv (
   col2im_out_ttlllll,
   conv_tbc_tttl,
   conv_tbc_ttt,
-  conv_tbc_backward_ttttl
+  conv_tbc_backward_ttttl,
 ) where
 
 import Tenon.Internal.Binding
 
--- | The mean of each of @output_size@ parts of @input@, @[N, C, L]@ or @[C, L]@.
+-- | The mean of each of @outputSize@ parts of @input@, @\[N, C, L\]@ or @\[C, L\]@.
 -- Of @n@ parts of a length @l@, part @i@ runs from @floor(i l \/ n)@ up to @ceil((i + 1) l \/ n)@.
 --
--- Takes @input@, @output_size@.
+-- Takes @input@, @outputSize@.
 adaptive_avg_pool1d_tl :: Tensor -> [Int] -> IO Tensor
 adaptive_avg_pool1d_tl a0 a1 = call c_tn_adaptive_avg_pool1d_tl (tensorIn a0 <> intsIn a1) handleOut
 foreign import ccall "&hs_tn_adaptive_avg_pool1d_tl" c_tn_adaptive_avg_pool1d_tl :: Stub
 
--- | The largest element of each part that @adaptive_avg_pool1d@ averages, and its row-major index within its channel.
+-- | The largest element of each part that @adaptiveAvgPool1d@ averages, and its row-major index within its channel.
 --
--- Takes @input@, @output_size@.
+-- Takes @input@, @outputSize@.
 adaptive_max_pool1d_tl :: Tensor -> [Int] -> IO (Tensor, Tensor)
 adaptive_max_pool1d_tl a0 a1 = call c_tn_adaptive_max_pool1d_tl (tensorIn a0 <> intsIn a1) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_adaptive_max_pool1d_tl" c_tn_adaptive_max_pool1d_tl :: Stub
 
--- | The mean of each of @output_size@ parts of @input@, @[N, C, H, W]@ or @[C, H, W]@.
+-- | The mean of each of @outputSize@ parts of @input@, @\[N, C, H, W\]@ or @\[C, H, W\]@.
 -- Of @n@ parts of a length @l@, part @i@ runs from @floor(i l \/ n)@ up to @ceil((i + 1) l \/ n)@.
 --
--- Takes @input@, @output_size@.
+-- Takes @input@, @outputSize@.
 adaptive_avg_pool2d_tl :: Tensor -> [Int] -> IO Tensor
 adaptive_avg_pool2d_tl a0 a1 = call c_tn_adaptive_avg_pool2d_tl (tensorIn a0 <> intsIn a1) handleOut
 foreign import ccall "&hs_tn_adaptive_avg_pool2d_tl" c_tn_adaptive_avg_pool2d_tl :: Stub
 
--- | The mean of each of @output_size@ parts of @input@, @[N, C, H, W]@ or @[C, H, W]@.
+-- | The mean of each of @outputSize@ parts of @input@, @\[N, C, H, W\]@ or @\[C, H, W\]@.
 -- Of @n@ parts of a length @l@, part @i@ runs from @floor(i l \/ n)@ up to @ceil((i + 1) l \/ n)@.
 --
--- Takes @out@, @input@, @output_size@.
+-- Takes @out@, @input@, @outputSize@.
 adaptive_avg_pool2d_out_ttl :: Tensor -> Tensor -> [Int] -> IO Tensor
 adaptive_avg_pool2d_out_ttl a0 a1 a2 = (a0) <$ call c_tn_adaptive_avg_pool2d_out_ttl (tensorIn a0 <> tensorIn a1 <> intsIn a2) unitOut
 foreign import ccall "&hs_tn_adaptive_avg_pool2d_out_ttl" c_tn_adaptive_avg_pool2d_out_ttl :: Stub
 
--- | The largest element of each part that @adaptive_avg_pool2d@ averages, and its row-major index within its channel.
+-- | The largest element of each part that @adaptiveAvgPool2d@ averages, and its row-major index within its channel.
 --
--- Takes @input@, @output_size@.
+-- Takes @input@, @outputSize@.
 adaptive_max_pool2d_tl :: Tensor -> [Int] -> IO (Tensor, Tensor)
 adaptive_max_pool2d_tl a0 a1 = call c_tn_adaptive_max_pool2d_tl (tensorIn a0 <> intsIn a1) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_adaptive_max_pool2d_tl" c_tn_adaptive_max_pool2d_tl :: Stub
 
--- | The largest element of each part that @adaptive_avg_pool2d@ averages, and its row-major index within its channel.
+-- | The largest element of each part that @adaptiveAvgPool2d@ averages, and its row-major index within its channel.
 --
--- Takes @out_values@, @out_indices@, @input@, @output_size@.
+-- Takes @outValues@, @outIndices@, @input@, @outputSize@.
 adaptive_max_pool2d_out_tttl :: Tensor -> Tensor -> Tensor -> [Int] -> IO (Tensor, Tensor)
 adaptive_max_pool2d_out_tttl a0 a1 a2 a3 = (a0, a1) <$ call c_tn_adaptive_max_pool2d_out_tttl (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> intsIn a3) unitOut
 foreign import ccall "&hs_tn_adaptive_max_pool2d_out_tttl" c_tn_adaptive_max_pool2d_out_tttl :: Stub
 
--- | The mean of each of @output_size@ parts of @input@, @[N, C, D, H, W]@ or @[C, D, H, W]@.
+-- | The mean of each of @outputSize@ parts of @input@, @\[N, C, D, H, W\]@ or @\[C, D, H, W\]@.
 -- Of @n@ parts of a length @l@, part @i@ runs from @floor(i l \/ n)@ up to @ceil((i + 1) l \/ n)@.
 --
--- Takes @input@, @output_size@.
+-- Takes @input@, @outputSize@.
 adaptive_avg_pool3d_tl :: Tensor -> [Int] -> IO Tensor
 adaptive_avg_pool3d_tl a0 a1 = call c_tn_adaptive_avg_pool3d_tl (tensorIn a0 <> intsIn a1) handleOut
 foreign import ccall "&hs_tn_adaptive_avg_pool3d_tl" c_tn_adaptive_avg_pool3d_tl :: Stub
 
--- | The mean of each of @output_size@ parts of @input@, @[N, C, D, H, W]@ or @[C, D, H, W]@.
+-- | The mean of each of @outputSize@ parts of @input@, @\[N, C, D, H, W\]@ or @\[C, D, H, W\]@.
 -- Of @n@ parts of a length @l@, part @i@ runs from @floor(i l \/ n)@ up to @ceil((i + 1) l \/ n)@.
 --
--- Takes @out@, @input@, @output_size@.
+-- Takes @out@, @input@, @outputSize@.
 adaptive_avg_pool3d_out_ttl :: Tensor -> Tensor -> [Int] -> IO Tensor
 adaptive_avg_pool3d_out_ttl a0 a1 a2 = (a0) <$ call c_tn_adaptive_avg_pool3d_out_ttl (tensorIn a0 <> tensorIn a1 <> intsIn a2) unitOut
 foreign import ccall "&hs_tn_adaptive_avg_pool3d_out_ttl" c_tn_adaptive_avg_pool3d_out_ttl :: Stub
 
--- | The largest element of each part that @adaptive_avg_pool3d@ averages, and its row-major index within its channel.
+-- | The largest element of each part that @adaptiveAvgPool3d@ averages, and its row-major index within its channel.
 --
--- Takes @input@, @output_size@.
+-- Takes @input@, @outputSize@.
 adaptive_max_pool3d_tl :: Tensor -> [Int] -> IO (Tensor, Tensor)
 adaptive_max_pool3d_tl a0 a1 = call c_tn_adaptive_max_pool3d_tl (tensorIn a0 <> intsIn a1) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_adaptive_max_pool3d_tl" c_tn_adaptive_max_pool3d_tl :: Stub
 
--- | The largest element of each part that @adaptive_avg_pool3d@ averages, and its row-major index within its channel.
+-- | The largest element of each part that @adaptiveAvgPool3d@ averages, and its row-major index within its channel.
 --
--- Takes @out_values@, @out_indices@, @input@, @output_size@.
+-- Takes @outValues@, @outIndices@, @input@, @outputSize@.
 adaptive_max_pool3d_out_tttl :: Tensor -> Tensor -> Tensor -> [Int] -> IO (Tensor, Tensor)
 adaptive_max_pool3d_out_tttl a0 a1 a2 a3 = (a0, a1) <$ call c_tn_adaptive_max_pool3d_out_tttl (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> intsIn a3) unitOut
 foreign import ccall "&hs_tn_adaptive_max_pool3d_out_tttl" c_tn_adaptive_max_pool3d_out_tttl :: Stub
 
--- | The same as @adaptive_avg_pool2d@.
+-- | The same as @adaptiveAvgPool2d@.
 --
--- Takes @input@, @output_size@.
+-- Takes @input@, @outputSize@.
 _adaptive_avg_pool2d_tl :: Tensor -> [Int] -> IO Tensor
 _adaptive_avg_pool2d_tl a0 a1 = call c_tn__adaptive_avg_pool2d_tl (tensorIn a0 <> intsIn a1) handleOut
 foreign import ccall "&hs_tn__adaptive_avg_pool2d_tl" c_tn__adaptive_avg_pool2d_tl :: Stub
 
--- | The same as @adaptive_avg_pool3d@.
+-- | The same as @adaptiveAvgPool3d@.
 --
--- Takes @input@, @output_size@.
+-- Takes @input@, @outputSize@.
 _adaptive_avg_pool3d_tl :: Tensor -> [Int] -> IO Tensor
 _adaptive_avg_pool3d_tl a0 a1 = call c_tn__adaptive_avg_pool3d_tl (tensorIn a0 <> intsIn a1) handleOut
 foreign import ccall "&hs_tn__adaptive_avg_pool3d_tl" c_tn__adaptive_avg_pool3d_tl :: Stub
 
--- | The gradient of the input of @adaptive_avg_pool2d@, from that of its result.
+-- | The gradient of the input of @adaptiveAvgPool2d@, from that of its result.
 --
--- Takes @grad_output@, @input@.
+-- Takes @gradOutput@, @input@.
 _adaptive_avg_pool2d_backward_tt :: Tensor -> Tensor -> IO Tensor
 _adaptive_avg_pool2d_backward_tt a0 a1 = call c_tn__adaptive_avg_pool2d_backward_tt (tensorIn a0 <> tensorIn a1) handleOut
 foreign import ccall "&hs_tn__adaptive_avg_pool2d_backward_tt" c_tn__adaptive_avg_pool2d_backward_tt :: Stub
 
--- | The mean of each window over @input@, @[N, C, L]@ or @[C, L]@, placed as in @max_pool1d@.
--- Padding counts as zeros if @count_include_pad@ is set.
+-- | The mean of each window over @input@, @\[N, C, L\]@ or @\[C, L\]@, placed as in @maxPool1d@.
+-- Padding counts as zeros if @countIncludePad@ is set.
 --
--- Takes @input@, @kernel_size@, @stride@, @padding@, @ceil_mode@, @count_include_pad@.
+-- Takes @input@, @kernelSize@, @stride@, @padding@, @ceilMode@, @countIncludePad@.
 avg_pool1d_tlllbb :: Tensor -> [Int] -> [Int] -> [Int] -> Bool -> Bool -> IO Tensor
 avg_pool1d_tlllbb a0 a1 a2 a3 a4 a5 = call c_tn_avg_pool1d_tlllbb (tensorIn a0 <> intsIn a1 <> intsIn a2 <> intsIn a3 <> boolIn a4 <> boolIn a5) handleOut
 foreign import ccall "&hs_tn_avg_pool1d_tlllbb" c_tn_avg_pool1d_tlllbb :: Stub
 
--- | The mean of each window over @input@, @[N, C, L]@ or @[C, L]@, placed as in @max_pool1d@.
--- Padding counts as zeros if @count_include_pad@ is set.
+-- | The mean of each window over @input@, @\[N, C, L\]@ or @\[C, L\]@, placed as in @maxPool1d@.
+-- Padding counts as zeros if @countIncludePad@ is set.
 --
--- Takes @input@, @kernel_size@, @stride@, @padding@, @ceil_mode@.
+-- Takes @input@, @kernelSize@, @stride@, @padding@, @ceilMode@.
 avg_pool1d_tlllb :: Tensor -> [Int] -> [Int] -> [Int] -> Bool -> IO Tensor
 avg_pool1d_tlllb a0 a1 a2 a3 a4 = avg_pool1d_tlllbb a0 a1 a2 a3 a4 True
 
--- | The mean of each window over @input@, @[N, C, L]@ or @[C, L]@, placed as in @max_pool1d@.
--- Padding counts as zeros if @count_include_pad@ is set.
+-- | The mean of each window over @input@, @\[N, C, L\]@ or @\[C, L\]@, placed as in @maxPool1d@.
+-- Padding counts as zeros if @countIncludePad@ is set.
 --
--- Takes @input@, @kernel_size@, @stride@, @padding@.
+-- Takes @input@, @kernelSize@, @stride@, @padding@.
 avg_pool1d_tlll :: Tensor -> [Int] -> [Int] -> [Int] -> IO Tensor
 avg_pool1d_tlll a0 a1 a2 a3 = avg_pool1d_tlllbb a0 a1 a2 a3 False True
 
--- | The mean of each window over @input@, @[N, C, L]@ or @[C, L]@, placed as in @max_pool1d@.
--- Padding counts as zeros if @count_include_pad@ is set.
+-- | The mean of each window over @input@, @\[N, C, L\]@ or @\[C, L\]@, placed as in @maxPool1d@.
+-- Padding counts as zeros if @countIncludePad@ is set.
 --
--- Takes @input@, @kernel_size@, @stride@.
+-- Takes @input@, @kernelSize@, @stride@.
 avg_pool1d_tll :: Tensor -> [Int] -> [Int] -> IO Tensor
 avg_pool1d_tll a0 a1 a2 = avg_pool1d_tlllbb a0 a1 a2 [0] False True
 
--- | The mean of each window over @input@, @[N, C, L]@ or @[C, L]@, placed as in @max_pool1d@.
--- Padding counts as zeros if @count_include_pad@ is set.
+-- | The mean of each window over @input@, @\[N, C, L\]@ or @\[C, L\]@, placed as in @maxPool1d@.
+-- Padding counts as zeros if @countIncludePad@ is set.
 --
--- Takes @input@, @kernel_size@.
+-- Takes @input@, @kernelSize@.
 avg_pool1d_tl :: Tensor -> [Int] -> IO Tensor
 avg_pool1d_tl a0 a1 = avg_pool1d_tlllbb a0 a1 [] [0] False True
 
--- | The mean of each window over @input@, @[N, C, H, W]@ or @[C, H, W]@, placed as in @max_pool2d@.
--- Padding counts as zeros if @count_include_pad@ is set. @divisor_override@ replaces the count.
+-- | The mean of each window over @input@, @\[N, C, H, W\]@ or @\[C, H, W\]@, placed as in @maxPool2d@.
+-- Padding counts as zeros if @countIncludePad@ is set. @divisorOverride@ replaces the count.
 --
--- Takes @input@, @kernel_size@, @stride@, @padding@, @ceil_mode@, @count_include_pad@, @divisor_override@.
+-- Takes @input@, @kernelSize@, @stride@, @padding@, @ceilMode@, @countIncludePad@, @divisorOverride@.
 avg_pool2d_tlllbbl :: (Optional Int t6) => Tensor -> [Int] -> [Int] -> [Int] -> Bool -> Bool -> t6 -> IO Tensor
 avg_pool2d_tlllbbl a0 a1 a2 a3 a4 a5 a6 = call c_tn_avg_pool2d_tlllbbl (tensorIn a0 <> intsIn a1 <> intsIn a2 <> intsIn a3 <> boolIn a4 <> boolIn a5 <> pointerIn intIn (optional a6 :: Maybe Int)) handleOut
 foreign import ccall "&hs_tn_avg_pool2d_tlllbbl" c_tn_avg_pool2d_tlllbbl :: Stub
 
--- | The mean of each window over @input@, @[N, C, H, W]@ or @[C, H, W]@, placed as in @max_pool2d@.
--- Padding counts as zeros if @count_include_pad@ is set. @divisor_override@ replaces the count.
+-- | The mean of each window over @input@, @\[N, C, H, W\]@ or @\[C, H, W\]@, placed as in @maxPool2d@.
+-- Padding counts as zeros if @countIncludePad@ is set. @divisorOverride@ replaces the count.
 --
--- Takes @input@, @kernel_size@, @stride@, @padding@, @ceil_mode@, @count_include_pad@.
+-- Takes @input@, @kernelSize@, @stride@, @padding@, @ceilMode@, @countIncludePad@.
 avg_pool2d_tlllbb :: Tensor -> [Int] -> [Int] -> [Int] -> Bool -> Bool -> IO Tensor
 avg_pool2d_tlllbb a0 a1 a2 a3 a4 a5 = avg_pool2d_tlllbbl a0 a1 a2 a3 a4 a5 Nothing
 
--- | The mean of each window over @input@, @[N, C, H, W]@ or @[C, H, W]@, placed as in @max_pool2d@.
--- Padding counts as zeros if @count_include_pad@ is set. @divisor_override@ replaces the count.
+-- | The mean of each window over @input@, @\[N, C, H, W\]@ or @\[C, H, W\]@, placed as in @maxPool2d@.
+-- Padding counts as zeros if @countIncludePad@ is set. @divisorOverride@ replaces the count.
 --
--- Takes @input@, @kernel_size@, @stride@, @padding@, @ceil_mode@.
+-- Takes @input@, @kernelSize@, @stride@, @padding@, @ceilMode@.
 avg_pool2d_tlllb :: Tensor -> [Int] -> [Int] -> [Int] -> Bool -> IO Tensor
 avg_pool2d_tlllb a0 a1 a2 a3 a4 = avg_pool2d_tlllbbl a0 a1 a2 a3 a4 True Nothing
 
--- | The mean of each window over @input@, @[N, C, H, W]@ or @[C, H, W]@, placed as in @max_pool2d@.
--- Padding counts as zeros if @count_include_pad@ is set. @divisor_override@ replaces the count.
+-- | The mean of each window over @input@, @\[N, C, H, W\]@ or @\[C, H, W\]@, placed as in @maxPool2d@.
+-- Padding counts as zeros if @countIncludePad@ is set. @divisorOverride@ replaces the count.
 --
--- Takes @input@, @kernel_size@, @stride@, @padding@.
+-- Takes @input@, @kernelSize@, @stride@, @padding@.
 avg_pool2d_tlll :: Tensor -> [Int] -> [Int] -> [Int] -> IO Tensor
 avg_pool2d_tlll a0 a1 a2 a3 = avg_pool2d_tlllbbl a0 a1 a2 a3 False True Nothing
 
--- | The mean of each window over @input@, @[N, C, H, W]@ or @[C, H, W]@, placed as in @max_pool2d@.
--- Padding counts as zeros if @count_include_pad@ is set. @divisor_override@ replaces the count.
+-- | The mean of each window over @input@, @\[N, C, H, W\]@ or @\[C, H, W\]@, placed as in @maxPool2d@.
+-- Padding counts as zeros if @countIncludePad@ is set. @divisorOverride@ replaces the count.
 --
--- Takes @input@, @kernel_size@, @stride@.
+-- Takes @input@, @kernelSize@, @stride@.
 avg_pool2d_tll :: Tensor -> [Int] -> [Int] -> IO Tensor
 avg_pool2d_tll a0 a1 a2 = avg_pool2d_tlllbbl a0 a1 a2 [0] False True Nothing
 
--- | The mean of each window over @input@, @[N, C, H, W]@ or @[C, H, W]@, placed as in @max_pool2d@.
--- Padding counts as zeros if @count_include_pad@ is set. @divisor_override@ replaces the count.
+-- | The mean of each window over @input@, @\[N, C, H, W\]@ or @\[C, H, W\]@, placed as in @maxPool2d@.
+-- Padding counts as zeros if @countIncludePad@ is set. @divisorOverride@ replaces the count.
 --
--- Takes @input@, @kernel_size@.
+-- Takes @input@, @kernelSize@.
 avg_pool2d_tl :: Tensor -> [Int] -> IO Tensor
 avg_pool2d_tl a0 a1 = avg_pool2d_tlllbbl a0 a1 [] [0] False True Nothing
 
--- | The mean of each window over @input@, @[N, C, H, W]@ or @[C, H, W]@, placed as in @max_pool2d@.
--- Padding counts as zeros if @count_include_pad@ is set. @divisor_override@ replaces the count.
+-- | The mean of each window over @input@, @\[N, C, H, W\]@ or @\[C, H, W\]@, placed as in @maxPool2d@.
+-- Padding counts as zeros if @countIncludePad@ is set. @divisorOverride@ replaces the count.
 --
--- Takes @out@, @input@, @kernel_size@, @stride@, @padding@, @ceil_mode@, @count_include_pad@, @divisor_override@.
+-- Takes @out@, @input@, @kernelSize@, @stride@, @padding@, @ceilMode@, @countIncludePad@, @divisorOverride@.
 avg_pool2d_out_ttlllbbl :: (Optional Int t7) => Tensor -> Tensor -> [Int] -> [Int] -> [Int] -> Bool -> Bool -> t7 -> IO Tensor
 avg_pool2d_out_ttlllbbl a0 a1 a2 a3 a4 a5 a6 a7 = (a0) <$ call c_tn_avg_pool2d_out_ttlllbbl (tensorIn a0 <> tensorIn a1 <> intsIn a2 <> intsIn a3 <> intsIn a4 <> boolIn a5 <> boolIn a6 <> pointerIn intIn (optional a7 :: Maybe Int)) unitOut
 foreign import ccall "&hs_tn_avg_pool2d_out_ttlllbbl" c_tn_avg_pool2d_out_ttlllbbl :: Stub
 
--- | The mean of each window over @input@, @[N, C, H, W]@ or @[C, H, W]@, placed as in @max_pool2d@.
--- Padding counts as zeros if @count_include_pad@ is set. @divisor_override@ replaces the count.
+-- | The mean of each window over @input@, @\[N, C, H, W\]@ or @\[C, H, W\]@, placed as in @maxPool2d@.
+-- Padding counts as zeros if @countIncludePad@ is set. @divisorOverride@ replaces the count.
 --
--- Takes @out@, @input@, @kernel_size@, @stride@, @padding@, @ceil_mode@, @count_include_pad@.
+-- Takes @out@, @input@, @kernelSize@, @stride@, @padding@, @ceilMode@, @countIncludePad@.
 avg_pool2d_out_ttlllbb :: Tensor -> Tensor -> [Int] -> [Int] -> [Int] -> Bool -> Bool -> IO Tensor
 avg_pool2d_out_ttlllbb a0 a1 a2 a3 a4 a5 a6 = avg_pool2d_out_ttlllbbl a0 a1 a2 a3 a4 a5 a6 Nothing
 
--- | The mean of each window over @input@, @[N, C, H, W]@ or @[C, H, W]@, placed as in @max_pool2d@.
--- Padding counts as zeros if @count_include_pad@ is set. @divisor_override@ replaces the count.
+-- | The mean of each window over @input@, @\[N, C, H, W\]@ or @\[C, H, W\]@, placed as in @maxPool2d@.
+-- Padding counts as zeros if @countIncludePad@ is set. @divisorOverride@ replaces the count.
 --
--- Takes @out@, @input@, @kernel_size@, @stride@, @padding@, @ceil_mode@.
+-- Takes @out@, @input@, @kernelSize@, @stride@, @padding@, @ceilMode@.
 avg_pool2d_out_ttlllb :: Tensor -> Tensor -> [Int] -> [Int] -> [Int] -> Bool -> IO Tensor
 avg_pool2d_out_ttlllb a0 a1 a2 a3 a4 a5 = avg_pool2d_out_ttlllbbl a0 a1 a2 a3 a4 a5 True Nothing
 
--- | The mean of each window over @input@, @[N, C, H, W]@ or @[C, H, W]@, placed as in @max_pool2d@.
--- Padding counts as zeros if @count_include_pad@ is set. @divisor_override@ replaces the count.
+-- | The mean of each window over @input@, @\[N, C, H, W\]@ or @\[C, H, W\]@, placed as in @maxPool2d@.
+-- Padding counts as zeros if @countIncludePad@ is set. @divisorOverride@ replaces the count.
 --
--- Takes @out@, @input@, @kernel_size@, @stride@, @padding@.
+-- Takes @out@, @input@, @kernelSize@, @stride@, @padding@.
 avg_pool2d_out_ttlll :: Tensor -> Tensor -> [Int] -> [Int] -> [Int] -> IO Tensor
 avg_pool2d_out_ttlll a0 a1 a2 a3 a4 = avg_pool2d_out_ttlllbbl a0 a1 a2 a3 a4 False True Nothing
 
--- | The mean of each window over @input@, @[N, C, H, W]@ or @[C, H, W]@, placed as in @max_pool2d@.
--- Padding counts as zeros if @count_include_pad@ is set. @divisor_override@ replaces the count.
+-- | The mean of each window over @input@, @\[N, C, H, W\]@ or @\[C, H, W\]@, placed as in @maxPool2d@.
+-- Padding counts as zeros if @countIncludePad@ is set. @divisorOverride@ replaces the count.
 --
--- Takes @out@, @input@, @kernel_size@, @stride@.
+-- Takes @out@, @input@, @kernelSize@, @stride@.
 avg_pool2d_out_ttll :: Tensor -> Tensor -> [Int] -> [Int] -> IO Tensor
 avg_pool2d_out_ttll a0 a1 a2 a3 = avg_pool2d_out_ttlllbbl a0 a1 a2 a3 [0] False True Nothing
 
--- | The mean of each window over @input@, @[N, C, H, W]@ or @[C, H, W]@, placed as in @max_pool2d@.
--- Padding counts as zeros if @count_include_pad@ is set. @divisor_override@ replaces the count.
+-- | The mean of each window over @input@, @\[N, C, H, W\]@ or @\[C, H, W\]@, placed as in @maxPool2d@.
+-- Padding counts as zeros if @countIncludePad@ is set. @divisorOverride@ replaces the count.
 --
--- Takes @out@, @input@, @kernel_size@.
+-- Takes @out@, @input@, @kernelSize@.
 avg_pool2d_out_ttl :: Tensor -> Tensor -> [Int] -> IO Tensor
 avg_pool2d_out_ttl a0 a1 a2 = avg_pool2d_out_ttlllbbl a0 a1 a2 [] [0] False True Nothing
 
--- | The mean of each window over @input@, @[N, C, D, H, W]@ or @[C, D, H, W]@, placed as in @max_pool3d@.
--- Padding counts as zeros if @count_include_pad@ is set. @divisor_override@ replaces the count.
+-- | The mean of each window over @input@, @\[N, C, D, H, W\]@ or @\[C, D, H, W\]@, placed as in @maxPool3d@.
+-- Padding counts as zeros if @countIncludePad@ is set. @divisorOverride@ replaces the count.
 --
--- Takes @input@, @kernel_size@, @stride@, @padding@, @ceil_mode@, @count_include_pad@, @divisor_override@.
+-- Takes @input@, @kernelSize@, @stride@, @padding@, @ceilMode@, @countIncludePad@, @divisorOverride@.
 avg_pool3d_tlllbbl :: (Optional Int t6) => Tensor -> [Int] -> [Int] -> [Int] -> Bool -> Bool -> t6 -> IO Tensor
 avg_pool3d_tlllbbl a0 a1 a2 a3 a4 a5 a6 = call c_tn_avg_pool3d_tlllbbl (tensorIn a0 <> intsIn a1 <> intsIn a2 <> intsIn a3 <> boolIn a4 <> boolIn a5 <> pointerIn intIn (optional a6 :: Maybe Int)) handleOut
 foreign import ccall "&hs_tn_avg_pool3d_tlllbbl" c_tn_avg_pool3d_tlllbbl :: Stub
 
--- | The mean of each window over @input@, @[N, C, D, H, W]@ or @[C, D, H, W]@, placed as in @max_pool3d@.
--- Padding counts as zeros if @count_include_pad@ is set. @divisor_override@ replaces the count.
+-- | The mean of each window over @input@, @\[N, C, D, H, W\]@ or @\[C, D, H, W\]@, placed as in @maxPool3d@.
+-- Padding counts as zeros if @countIncludePad@ is set. @divisorOverride@ replaces the count.
 --
--- Takes @input@, @kernel_size@, @stride@, @padding@, @ceil_mode@, @count_include_pad@.
+-- Takes @input@, @kernelSize@, @stride@, @padding@, @ceilMode@, @countIncludePad@.
 avg_pool3d_tlllbb :: Tensor -> [Int] -> [Int] -> [Int] -> Bool -> Bool -> IO Tensor
 avg_pool3d_tlllbb a0 a1 a2 a3 a4 a5 = avg_pool3d_tlllbbl a0 a1 a2 a3 a4 a5 Nothing
 
--- | The mean of each window over @input@, @[N, C, D, H, W]@ or @[C, D, H, W]@, placed as in @max_pool3d@.
--- Padding counts as zeros if @count_include_pad@ is set. @divisor_override@ replaces the count.
+-- | The mean of each window over @input@, @\[N, C, D, H, W\]@ or @\[C, D, H, W\]@, placed as in @maxPool3d@.
+-- Padding counts as zeros if @countIncludePad@ is set. @divisorOverride@ replaces the count.
 --
--- Takes @input@, @kernel_size@, @stride@, @padding@, @ceil_mode@.
+-- Takes @input@, @kernelSize@, @stride@, @padding@, @ceilMode@.
 avg_pool3d_tlllb :: Tensor -> [Int] -> [Int] -> [Int] -> Bool -> IO Tensor
 avg_pool3d_tlllb a0 a1 a2 a3 a4 = avg_pool3d_tlllbbl a0 a1 a2 a3 a4 True Nothing
 
--- | The mean of each window over @input@, @[N, C, D, H, W]@ or @[C, D, H, W]@, placed as in @max_pool3d@.
--- Padding counts as zeros if @count_include_pad@ is set. @divisor_override@ replaces the count.
+-- | The mean of each window over @input@, @\[N, C, D, H, W\]@ or @\[C, D, H, W\]@, placed as in @maxPool3d@.
+-- Padding counts as zeros if @countIncludePad@ is set. @divisorOverride@ replaces the count.
 --
--- Takes @input@, @kernel_size@, @stride@, @padding@.
+-- Takes @input@, @kernelSize@, @stride@, @padding@.
 avg_pool3d_tlll :: Tensor -> [Int] -> [Int] -> [Int] -> IO Tensor
 avg_pool3d_tlll a0 a1 a2 a3 = avg_pool3d_tlllbbl a0 a1 a2 a3 False True Nothing
 
--- | The mean of each window over @input@, @[N, C, D, H, W]@ or @[C, D, H, W]@, placed as in @max_pool3d@.
--- Padding counts as zeros if @count_include_pad@ is set. @divisor_override@ replaces the count.
+-- | The mean of each window over @input@, @\[N, C, D, H, W\]@ or @\[C, D, H, W\]@, placed as in @maxPool3d@.
+-- Padding counts as zeros if @countIncludePad@ is set. @divisorOverride@ replaces the count.
 --
--- Takes @input@, @kernel_size@, @stride@.
+-- Takes @input@, @kernelSize@, @stride@.
 avg_pool3d_tll :: Tensor -> [Int] -> [Int] -> IO Tensor
 avg_pool3d_tll a0 a1 a2 = avg_pool3d_tlllbbl a0 a1 a2 [0] False True Nothing
 
--- | The mean of each window over @input@, @[N, C, D, H, W]@ or @[C, D, H, W]@, placed as in @max_pool3d@.
--- Padding counts as zeros if @count_include_pad@ is set. @divisor_override@ replaces the count.
+-- | The mean of each window over @input@, @\[N, C, D, H, W\]@ or @\[C, D, H, W\]@, placed as in @maxPool3d@.
+-- Padding counts as zeros if @countIncludePad@ is set. @divisorOverride@ replaces the count.
 --
--- Takes @input@, @kernel_size@.
+-- Takes @input@, @kernelSize@.
 avg_pool3d_tl :: Tensor -> [Int] -> IO Tensor
 avg_pool3d_tl a0 a1 = avg_pool3d_tlllbbl a0 a1 [] [0] False True Nothing
 
--- | The mean of each window over @input@, @[N, C, D, H, W]@ or @[C, D, H, W]@, placed as in @max_pool3d@.
--- Padding counts as zeros if @count_include_pad@ is set. @divisor_override@ replaces the count.
+-- | The mean of each window over @input@, @\[N, C, D, H, W\]@ or @\[C, D, H, W\]@, placed as in @maxPool3d@.
+-- Padding counts as zeros if @countIncludePad@ is set. @divisorOverride@ replaces the count.
 --
--- Takes @out@, @input@, @kernel_size@, @stride@, @padding@, @ceil_mode@, @count_include_pad@, @divisor_override@.
+-- Takes @out@, @input@, @kernelSize@, @stride@, @padding@, @ceilMode@, @countIncludePad@, @divisorOverride@.
 avg_pool3d_out_ttlllbbl :: (Optional Int t7) => Tensor -> Tensor -> [Int] -> [Int] -> [Int] -> Bool -> Bool -> t7 -> IO Tensor
 avg_pool3d_out_ttlllbbl a0 a1 a2 a3 a4 a5 a6 a7 = (a0) <$ call c_tn_avg_pool3d_out_ttlllbbl (tensorIn a0 <> tensorIn a1 <> intsIn a2 <> intsIn a3 <> intsIn a4 <> boolIn a5 <> boolIn a6 <> pointerIn intIn (optional a7 :: Maybe Int)) unitOut
 foreign import ccall "&hs_tn_avg_pool3d_out_ttlllbbl" c_tn_avg_pool3d_out_ttlllbbl :: Stub
 
--- | The mean of each window over @input@, @[N, C, D, H, W]@ or @[C, D, H, W]@, placed as in @max_pool3d@.
--- Padding counts as zeros if @count_include_pad@ is set. @divisor_override@ replaces the count.
+-- | The mean of each window over @input@, @\[N, C, D, H, W\]@ or @\[C, D, H, W\]@, placed as in @maxPool3d@.
+-- Padding counts as zeros if @countIncludePad@ is set. @divisorOverride@ replaces the count.
 --
--- Takes @out@, @input@, @kernel_size@, @stride@, @padding@, @ceil_mode@, @count_include_pad@.
+-- Takes @out@, @input@, @kernelSize@, @stride@, @padding@, @ceilMode@, @countIncludePad@.
 avg_pool3d_out_ttlllbb :: Tensor -> Tensor -> [Int] -> [Int] -> [Int] -> Bool -> Bool -> IO Tensor
 avg_pool3d_out_ttlllbb a0 a1 a2 a3 a4 a5 a6 = avg_pool3d_out_ttlllbbl a0 a1 a2 a3 a4 a5 a6 Nothing
 
--- | The mean of each window over @input@, @[N, C, D, H, W]@ or @[C, D, H, W]@, placed as in @max_pool3d@.
--- Padding counts as zeros if @count_include_pad@ is set. @divisor_override@ replaces the count.
+-- | The mean of each window over @input@, @\[N, C, D, H, W\]@ or @\[C, D, H, W\]@, placed as in @maxPool3d@.
+-- Padding counts as zeros if @countIncludePad@ is set. @divisorOverride@ replaces the count.
 --
--- Takes @out@, @input@, @kernel_size@, @stride@, @padding@, @ceil_mode@.
+-- Takes @out@, @input@, @kernelSize@, @stride@, @padding@, @ceilMode@.
 avg_pool3d_out_ttlllb :: Tensor -> Tensor -> [Int] -> [Int] -> [Int] -> Bool -> IO Tensor
 avg_pool3d_out_ttlllb a0 a1 a2 a3 a4 a5 = avg_pool3d_out_ttlllbbl a0 a1 a2 a3 a4 a5 True Nothing
 
--- | The mean of each window over @input@, @[N, C, D, H, W]@ or @[C, D, H, W]@, placed as in @max_pool3d@.
--- Padding counts as zeros if @count_include_pad@ is set. @divisor_override@ replaces the count.
+-- | The mean of each window over @input@, @\[N, C, D, H, W\]@ or @\[C, D, H, W\]@, placed as in @maxPool3d@.
+-- Padding counts as zeros if @countIncludePad@ is set. @divisorOverride@ replaces the count.
 --
--- Takes @out@, @input@, @kernel_size@, @stride@, @padding@.
+-- Takes @out@, @input@, @kernelSize@, @stride@, @padding@.
 avg_pool3d_out_ttlll :: Tensor -> Tensor -> [Int] -> [Int] -> [Int] -> IO Tensor
 avg_pool3d_out_ttlll a0 a1 a2 a3 a4 = avg_pool3d_out_ttlllbbl a0 a1 a2 a3 a4 False True Nothing
 
--- | The mean of each window over @input@, @[N, C, D, H, W]@ or @[C, D, H, W]@, placed as in @max_pool3d@.
--- Padding counts as zeros if @count_include_pad@ is set. @divisor_override@ replaces the count.
+-- | The mean of each window over @input@, @\[N, C, D, H, W\]@ or @\[C, D, H, W\]@, placed as in @maxPool3d@.
+-- Padding counts as zeros if @countIncludePad@ is set. @divisorOverride@ replaces the count.
 --
--- Takes @out@, @input@, @kernel_size@, @stride@.
+-- Takes @out@, @input@, @kernelSize@, @stride@.
 avg_pool3d_out_ttll :: Tensor -> Tensor -> [Int] -> [Int] -> IO Tensor
 avg_pool3d_out_ttll a0 a1 a2 a3 = avg_pool3d_out_ttlllbbl a0 a1 a2 a3 [0] False True Nothing
 
--- | The mean of each window over @input@, @[N, C, D, H, W]@ or @[C, D, H, W]@, placed as in @max_pool3d@.
--- Padding counts as zeros if @count_include_pad@ is set. @divisor_override@ replaces the count.
+-- | The mean of each window over @input@, @\[N, C, D, H, W\]@ or @\[C, D, H, W\]@, placed as in @maxPool3d@.
+-- Padding counts as zeros if @countIncludePad@ is set. @divisorOverride@ replaces the count.
 --
--- Takes @out@, @input@, @kernel_size@.
+-- Takes @out@, @input@, @kernelSize@.
 avg_pool3d_out_ttl :: Tensor -> Tensor -> [Int] -> IO Tensor
 avg_pool3d_out_ttl a0 a1 a2 = avg_pool3d_out_ttlllbbl a0 a1 a2 [] [0] False True Nothing
 
--- | The gradient of the input of @avg_pool2d@, from that of its result.
+-- | The gradient of the input of @avgPool2d@, from that of its result.
 --
--- Takes @grad_output@, @input@, @kernel_size@, @stride@, @padding@, @ceil_mode@, @count_include_pad@, @divisor_override@.
+-- Takes @gradOutput@, @input@, @kernelSize@, @stride@, @padding@, @ceilMode@, @countIncludePad@, @divisorOverride@.
 avg_pool2d_backward_ttlllbbl :: (Optional Int t7) => Tensor -> Tensor -> [Int] -> [Int] -> [Int] -> Bool -> Bool -> t7 -> IO Tensor
 avg_pool2d_backward_ttlllbbl a0 a1 a2 a3 a4 a5 a6 a7 = call c_tn_avg_pool2d_backward_ttlllbbl (tensorIn a0 <> tensorIn a1 <> intsIn a2 <> intsIn a3 <> intsIn a4 <> boolIn a5 <> boolIn a6 <> pointerIn intIn (optional a7 :: Maybe Int)) handleOut
 foreign import ccall "&hs_tn_avg_pool2d_backward_ttlllbbl" c_tn_avg_pool2d_backward_ttlllbbl :: Stub
 
--- | The gradients of the input, weight and bias of a @convolution@ whose result has the gradient @grad_output@.
--- Those that @output_mask@ does not ask for are absent. @bias_sizes@ is ignored.
+-- | The gradients of the input, weight and bias of a @convolution@ whose result has the gradient @gradOutput@.
+-- Those that @outputMask@ does not ask for are absent. @biasSizes@ is ignored.
 --
--- Takes @grad_output@, @input@, @weight@, @bias_sizes@, @stride@, @padding@, @dilation@, @transposed@, @output_padding@, @groups@, @output_mask@.
+-- Takes @gradOutput@, @input@, @weight@, @biasSizes@, @stride@, @padding@, @dilation@, @transposed@, @outputPadding@, @groups@, @outputMask@.
 convolution_backward_tttllllblla :: (Optional [Int] t3) => Tensor -> Tensor -> Tensor -> t3 -> [Int] -> [Int] -> [Int] -> Bool -> [Int] -> Int -> [Bool] -> IO (Maybe Tensor, Maybe Tensor, Maybe Tensor)
 convolution_backward_tttllllblla a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 = call c_tn_convolution_backward_tttllllblla (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> orNoList intsIn (optional a3 :: Maybe [Int]) <> intsIn a4 <> intsIn a5 <> intsIn a6 <> boolIn a7 <> intsIn a8 <> intIn a9 <> boolsIn a10) (tuple3 maybeTensorOut maybeTensorOut maybeTensorOut)
 foreign import ccall "&hs_tn_convolution_backward_tttllllblla" c_tn_convolution_backward_tttllllblla :: Stub
 
--- | @convolution_backward@ without @bias_sizes@.
+-- | @convolutionBackward@ without @biasSizes@.
 --
--- Takes @grad_output@, @input@, @weight@, @stride@, @padding@, @dilation@, @transposed@, @output_padding@, @groups@, @output_mask@.
+-- Takes @gradOutput@, @input@, @weight@, @stride@, @padding@, @dilation@, @transposed@, @outputPadding@, @groups@, @outputMask@.
 convolution_backward_overrideable_tttlllblla :: Tensor -> Tensor -> Tensor -> [Int] -> [Int] -> [Int] -> Bool -> [Int] -> Int -> [Bool] -> IO (Maybe Tensor, Maybe Tensor, Maybe Tensor)
 convolution_backward_overrideable_tttlllblla a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 = call c_tn_convolution_backward_overrideable_tttlllblla (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> intsIn a3 <> intsIn a4 <> intsIn a5 <> boolIn a6 <> intsIn a7 <> intIn a8 <> boolsIn a9) (tuple3 maybeTensorOut maybeTensorOut maybeTensorOut)
 foreign import ccall "&hs_tn_convolution_backward_overrideable_tttlllblla" c_tn_convolution_backward_overrideable_tttlllblla :: Stub
 
--- | The gradients of the @grad_output@, @input@ and @weight@ of @convolution_backward@, from those of its results.
--- Each is absent if none of the given gradients reaches it. As in PyTorch, @output_mask@ has no effect.
+-- | The gradients of the @gradOutput@, @input@ and @weight@ of @convolutionBackward@, from those of its results.
+-- Each is absent if none of the given gradients reaches it. As in PyTorch, @outputMask@ has no effect.
 --
--- Takes @grad_grad_input@, @grad_grad_weight@, @grad_grad_bias@, @grad_output@, @weight@, @input@, @stride@, @padding@, @dilation@, @transposed@, @output_padding@, @groups@, @output_mask@.
+-- Takes @gradGradInput@, @gradGradWeight@, @gradGradBias@, @gradOutput@, @weight@, @input@, @stride@, @padding@, @dilation@, @transposed@, @outputPadding@, @groups@, @outputMask@.
 _convolution_double_backward_ttttttlllblla :: (Optional Tensor t0, Optional Tensor t1, Optional Tensor t2) => t0 -> t1 -> t2 -> Tensor -> Tensor -> Tensor -> [Int] -> [Int] -> [Int] -> Bool -> [Int] -> Int -> [Bool] -> IO (Maybe Tensor, Maybe Tensor, Maybe Tensor)
 _convolution_double_backward_ttttttlllblla a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 a11 a12 = call c_tn__convolution_double_backward_ttttttlllblla (orNull tensorIn (optional a0 :: Maybe Tensor) <> orNull tensorIn (optional a1 :: Maybe Tensor) <> orNull tensorIn (optional a2 :: Maybe Tensor) <> tensorIn a3 <> tensorIn a4 <> tensorIn a5 <> intsIn a6 <> intsIn a7 <> intsIn a8 <> boolIn a9 <> intsIn a10 <> intIn a11 <> boolsIn a12) (tuple3 maybeTensorOut maybeTensorOut maybeTensorOut)
 foreign import ccall "&hs_tn__convolution_double_backward_ttttttlllblla" c_tn__convolution_double_backward_ttttttlllblla :: Stub
 
--- | The convolution of @input@, @[N, C, ..]@, over 1 to 3 dimensions. @weight@ is @[M, C \/ groups, ..]@, or
--- @[C, M \/ groups, ..]@ if @transposed@. As in every neural network, the kernel is not flipped.
+-- | The convolution of @input@, @\[N, C, ..\]@, over 1 to 3 dimensions. @weight@ is @\[M, C \/ groups, ..\]@, or
+-- @\[C, M \/ groups, ..\]@ if @transposed@. As in every neural network, the kernel is not flipped.
 --
--- Takes @input@, @weight@, @bias@, @stride@, @padding@, @dilation@, @transposed@, @output_padding@, @groups@.
+-- Takes @input@, @weight@, @bias@, @stride@, @padding@, @dilation@, @transposed@, @outputPadding@, @groups@.
 convolution_tttlllbll :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> [Int] -> [Int] -> [Int] -> Bool -> [Int] -> Int -> IO Tensor
 convolution_tttlllbll a0 a1 a2 a3 a4 a5 a6 a7 a8 = call c_tn_convolution_tttlllbll (tensorIn a0 <> tensorIn a1 <> orNull tensorIn (optional a2 :: Maybe Tensor) <> intsIn a3 <> intsIn a4 <> intsIn a5 <> boolIn a6 <> intsIn a7 <> intIn a8) handleOut
 foreign import ccall "&hs_tn_convolution_tttlllbll" c_tn_convolution_tttlllbll :: Stub
 
 -- | The same as @convolution@.
 --
--- Takes @input@, @weight@, @bias@, @stride@, @padding@, @dilation@, @transposed@, @output_padding@, @groups@.
+-- Takes @input@, @weight@, @bias@, @stride@, @padding@, @dilation@, @transposed@, @outputPadding@, @groups@.
 convolution_overrideable_tttlllbll :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> [Int] -> [Int] -> [Int] -> Bool -> [Int] -> Int -> IO Tensor
 convolution_overrideable_tttlllbll a0 a1 a2 a3 a4 a5 a6 a7 a8 = call c_tn_convolution_overrideable_tttlllbll (tensorIn a0 <> tensorIn a1 <> orNull tensorIn (optional a2 :: Maybe Tensor) <> intsIn a3 <> intsIn a4 <> intsIn a5 <> boolIn a6 <> intsIn a7 <> intIn a8) handleOut
 foreign import ccall "&hs_tn_convolution_overrideable_tttlllbll" c_tn_convolution_overrideable_tttlllbll :: Stub
 
 -- | @convolution@, with four tuning flags that are ignored.
 --
--- Takes @input@, @weight@, @bias@, @stride@, @padding@, @dilation@, @transposed@, @output_padding@, @groups@, @benchmark@, @deterministic@, @cudnn_enabled@, @allow_tf32@.
+-- Takes @input@, @weight@, @bias@, @stride@, @padding@, @dilation@, @transposed@, @outputPadding@, @groups@, @benchmark@, @deterministic@, @cudnnEnabled@, @allowTf32@.
 _convolution_tttlllbllbbbb :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> [Int] -> [Int] -> [Int] -> Bool -> [Int] -> Int -> Bool -> Bool -> Bool -> Bool -> IO Tensor
 _convolution_tttlllbllbbbb a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 a11 a12 = call c_tn__convolution_tttlllbllbbbb (tensorIn a0 <> tensorIn a1 <> orNull tensorIn (optional a2 :: Maybe Tensor) <> intsIn a3 <> intsIn a4 <> intsIn a5 <> boolIn a6 <> intsIn a7 <> intIn a8 <> boolIn a9 <> boolIn a10 <> boolIn a11 <> boolIn a12) handleOut
 foreign import ccall "&hs_tn__convolution_tttlllbllbbbb" c_tn__convolution_tttlllbllbbbb :: Stub
 
 -- | @convolution@, with three tuning flags that are ignored.
 --
--- Takes @input@, @weight@, @bias@, @stride@, @padding@, @dilation@, @transposed@, @output_padding@, @groups@, @benchmark@, @deterministic@, @cudnn_enabled@.
+-- Takes @input@, @weight@, @bias@, @stride@, @padding@, @dilation@, @transposed@, @outputPadding@, @groups@, @benchmark@, @deterministic@, @cudnnEnabled@.
 _convolution_tttlllbllbbb :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> [Int] -> [Int] -> [Int] -> Bool -> [Int] -> Int -> Bool -> Bool -> Bool -> IO Tensor
 _convolution_tttlllbllbbb a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 a11 = call c_tn__convolution_tttlllbllbbb (tensorIn a0 <> tensorIn a1 <> orNull tensorIn (optional a2 :: Maybe Tensor) <> intsIn a3 <> intsIn a4 <> intsIn a5 <> boolIn a6 <> intsIn a7 <> intIn a8 <> boolIn a9 <> boolIn a10 <> boolIn a11) handleOut
 foreign import ccall "&hs_tn__convolution_tttlllbllbbb" c_tn__convolution_tttlllbllbbb :: Stub
@@ -534,44 +534,44 @@ _convolution_mode_tttlsll :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> [
 _convolution_mode_tttlsll a0 a1 a2 a3 a4 a5 a6 = call c_tn__convolution_mode_tttlsll (tensorIn a0 <> tensorIn a1 <> orNull tensorIn (optional a2 :: Maybe Tensor) <> intsIn a3 <> textIn a4 <> intsIn a5 <> intIn a6) handleOut
 foreign import ccall "&hs_tn__convolution_mode_tttlsll" c_tn__convolution_mode_tttlsll :: Stub
 
--- | The convolution of @input@, @[N, C, L]@ or @[C, L]@, with @weight@, @[M, C \/ groups, kL]@,
--- plus @bias@, @[M]@. @padding@ zeros are added on both sides.
+-- | The convolution of @input@, @\[N, C, L\]@ or @\[C, L\]@, with @weight@, @\[M, C \/ groups, kL\]@,
+-- plus @bias@, @\[M\]@. @padding@ zeros are added on both sides.
 --
 -- Takes @input@, @weight@, @bias@, @stride@, @padding@, @dilation@, @groups@.
 conv1d_tttllll :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> [Int] -> [Int] -> [Int] -> Int -> IO Tensor
 conv1d_tttllll a0 a1 a2 a3 a4 a5 a6 = call c_tn_conv1d_tttllll (tensorIn a0 <> tensorIn a1 <> orNull tensorIn (optional a2 :: Maybe Tensor) <> intsIn a3 <> intsIn a4 <> intsIn a5 <> intIn a6) handleOut
 foreign import ccall "&hs_tn_conv1d_tttllll" c_tn_conv1d_tttllll :: Stub
 
--- | The convolution of @input@, @[N, C, L]@ or @[C, L]@, with @weight@, @[M, C \/ groups, kL]@,
--- plus @bias@, @[M]@. @padding@ zeros are added on both sides.
+-- | The convolution of @input@, @\[N, C, L\]@ or @\[C, L\]@, with @weight@, @\[M, C \/ groups, kL\]@,
+-- plus @bias@, @\[M\]@. @padding@ zeros are added on both sides.
 --
 -- Takes @input@, @weight@, @bias@, @stride@, @padding@, @dilation@.
 conv1d_tttlll :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> [Int] -> [Int] -> [Int] -> IO Tensor
 conv1d_tttlll a0 a1 a2 a3 a4 a5 = conv1d_tttllll a0 a1 a2 a3 a4 a5 (1)
 
--- | The convolution of @input@, @[N, C, L]@ or @[C, L]@, with @weight@, @[M, C \/ groups, kL]@,
--- plus @bias@, @[M]@. @padding@ zeros are added on both sides.
+-- | The convolution of @input@, @\[N, C, L\]@ or @\[C, L\]@, with @weight@, @\[M, C \/ groups, kL\]@,
+-- plus @bias@, @\[M\]@. @padding@ zeros are added on both sides.
 --
 -- Takes @input@, @weight@, @bias@, @stride@, @padding@.
 conv1d_tttll :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> [Int] -> [Int] -> IO Tensor
 conv1d_tttll a0 a1 a2 a3 a4 = conv1d_tttllll a0 a1 a2 a3 a4 [1] (1)
 
--- | The convolution of @input@, @[N, C, L]@ or @[C, L]@, with @weight@, @[M, C \/ groups, kL]@,
--- plus @bias@, @[M]@. @padding@ zeros are added on both sides.
+-- | The convolution of @input@, @\[N, C, L\]@ or @\[C, L\]@, with @weight@, @\[M, C \/ groups, kL\]@,
+-- plus @bias@, @\[M\]@. @padding@ zeros are added on both sides.
 --
 -- Takes @input@, @weight@, @bias@, @stride@.
 conv1d_tttl :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> [Int] -> IO Tensor
 conv1d_tttl a0 a1 a2 a3 = conv1d_tttllll a0 a1 a2 a3 [0] [1] (1)
 
--- | The convolution of @input@, @[N, C, L]@ or @[C, L]@, with @weight@, @[M, C \/ groups, kL]@,
--- plus @bias@, @[M]@. @padding@ zeros are added on both sides.
+-- | The convolution of @input@, @\[N, C, L\]@ or @\[C, L\]@, with @weight@, @\[M, C \/ groups, kL\]@,
+-- plus @bias@, @\[M\]@. @padding@ zeros are added on both sides.
 --
 -- Takes @input@, @weight@, @bias@.
 conv1d_ttt :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> IO Tensor
 conv1d_ttt a0 a1 a2 = conv1d_tttllll a0 a1 a2 [1] [0] [1] (1)
 
--- | The convolution of @input@, @[N, C, L]@ or @[C, L]@, with @weight@, @[M, C \/ groups, kL]@,
--- plus @bias@, @[M]@. @padding@ zeros are added on both sides.
+-- | The convolution of @input@, @\[N, C, L\]@ or @\[C, L\]@, with @weight@, @\[M, C \/ groups, kL\]@,
+-- plus @bias@, @\[M\]@. @padding@ zeros are added on both sides.
 --
 -- Takes @input@, @weight@.
 conv1d_tt :: Tensor -> Tensor -> IO Tensor
@@ -599,94 +599,94 @@ conv1d_tttlsl a0 a1 a2 a3 a4 a5 = conv1d_tttlsll a0 a1 a2 a3 a4 a5 (1)
 conv1d_tttls :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> [Int] -> String -> IO Tensor
 conv1d_tttls a0 a1 a2 a3 a4 = conv1d_tttlsll a0 a1 a2 a3 a4 [1] (1)
 
--- | The adjoint of @conv1d@, with a @weight@ of @[C, M \/ groups, kL]@. @padding@ is cut from both sides of the
--- result, and @output_padding@ is added to its end.
+-- | The adjoint of @conv1d@, with a @weight@ of @\[C, M \/ groups, kL\]@. @padding@ is cut from both sides of the
+-- result, and @outputPadding@ is added to its end.
 --
--- Takes @input@, @weight@, @bias@, @stride@, @padding@, @output_padding@, @groups@, @dilation@.
+-- Takes @input@, @weight@, @bias@, @stride@, @padding@, @outputPadding@, @groups@, @dilation@.
 conv_transpose1d_tttlllll :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> [Int] -> [Int] -> [Int] -> Int -> [Int] -> IO Tensor
 conv_transpose1d_tttlllll a0 a1 a2 a3 a4 a5 a6 a7 = call c_tn_conv_transpose1d_tttlllll (tensorIn a0 <> tensorIn a1 <> orNull tensorIn (optional a2 :: Maybe Tensor) <> intsIn a3 <> intsIn a4 <> intsIn a5 <> intIn a6 <> intsIn a7) handleOut
 foreign import ccall "&hs_tn_conv_transpose1d_tttlllll" c_tn_conv_transpose1d_tttlllll :: Stub
 
--- | The adjoint of @conv1d@, with a @weight@ of @[C, M \/ groups, kL]@. @padding@ is cut from both sides of the
--- result, and @output_padding@ is added to its end.
+-- | The adjoint of @conv1d@, with a @weight@ of @\[C, M \/ groups, kL\]@. @padding@ is cut from both sides of the
+-- result, and @outputPadding@ is added to its end.
 --
--- Takes @input@, @weight@, @bias@, @stride@, @padding@, @output_padding@, @groups@.
+-- Takes @input@, @weight@, @bias@, @stride@, @padding@, @outputPadding@, @groups@.
 conv_transpose1d_tttllll :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> [Int] -> [Int] -> [Int] -> Int -> IO Tensor
 conv_transpose1d_tttllll a0 a1 a2 a3 a4 a5 a6 = conv_transpose1d_tttlllll a0 a1 a2 a3 a4 a5 a6 [1]
 
--- | The adjoint of @conv1d@, with a @weight@ of @[C, M \/ groups, kL]@. @padding@ is cut from both sides of the
--- result, and @output_padding@ is added to its end.
+-- | The adjoint of @conv1d@, with a @weight@ of @\[C, M \/ groups, kL\]@. @padding@ is cut from both sides of the
+-- result, and @outputPadding@ is added to its end.
 --
--- Takes @input@, @weight@, @bias@, @stride@, @padding@, @output_padding@.
+-- Takes @input@, @weight@, @bias@, @stride@, @padding@, @outputPadding@.
 conv_transpose1d_tttlll :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> [Int] -> [Int] -> [Int] -> IO Tensor
 conv_transpose1d_tttlll a0 a1 a2 a3 a4 a5 = conv_transpose1d_tttlllll a0 a1 a2 a3 a4 a5 (1) [1]
 
--- | The adjoint of @conv1d@, with a @weight@ of @[C, M \/ groups, kL]@. @padding@ is cut from both sides of the
--- result, and @output_padding@ is added to its end.
+-- | The adjoint of @conv1d@, with a @weight@ of @\[C, M \/ groups, kL\]@. @padding@ is cut from both sides of the
+-- result, and @outputPadding@ is added to its end.
 --
 -- Takes @input@, @weight@, @bias@, @stride@, @padding@.
 conv_transpose1d_tttll :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> [Int] -> [Int] -> IO Tensor
 conv_transpose1d_tttll a0 a1 a2 a3 a4 = conv_transpose1d_tttlllll a0 a1 a2 a3 a4 [0] (1) [1]
 
--- | The adjoint of @conv1d@, with a @weight@ of @[C, M \/ groups, kL]@. @padding@ is cut from both sides of the
--- result, and @output_padding@ is added to its end.
+-- | The adjoint of @conv1d@, with a @weight@ of @\[C, M \/ groups, kL\]@. @padding@ is cut from both sides of the
+-- result, and @outputPadding@ is added to its end.
 --
 -- Takes @input@, @weight@, @bias@, @stride@.
 conv_transpose1d_tttl :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> [Int] -> IO Tensor
 conv_transpose1d_tttl a0 a1 a2 a3 = conv_transpose1d_tttlllll a0 a1 a2 a3 [0] [0] (1) [1]
 
--- | The adjoint of @conv1d@, with a @weight@ of @[C, M \/ groups, kL]@. @padding@ is cut from both sides of the
--- result, and @output_padding@ is added to its end.
+-- | The adjoint of @conv1d@, with a @weight@ of @\[C, M \/ groups, kL\]@. @padding@ is cut from both sides of the
+-- result, and @outputPadding@ is added to its end.
 --
 -- Takes @input@, @weight@, @bias@.
 conv_transpose1d_ttt :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> IO Tensor
 conv_transpose1d_ttt a0 a1 a2 = conv_transpose1d_tttlllll a0 a1 a2 [1] [0] [0] (1) [1]
 
--- | The adjoint of @conv1d@, with a @weight@ of @[C, M \/ groups, kL]@. @padding@ is cut from both sides of the
--- result, and @output_padding@ is added to its end.
+-- | The adjoint of @conv1d@, with a @weight@ of @\[C, M \/ groups, kL\]@. @padding@ is cut from both sides of the
+-- result, and @outputPadding@ is added to its end.
 --
 -- Takes @input@, @weight@.
 conv_transpose1d_tt :: Tensor -> Tensor -> IO Tensor
 conv_transpose1d_tt a0 a1 = conv_transpose1d_tttlllll a0 a1 Nothing [1] [0] [0] (1) [1]
 
--- | The convolution of @input@, @[N, C, H, W]@ or @[C, H, W]@, with @weight@, @[M, C \/ groups, kH, kW]@,
--- plus @bias@, @[M]@. @padding@ zeros are added on both sides.
+-- | The convolution of @input@, @\[N, C, H, W\]@ or @\[C, H, W\]@, with @weight@, @\[M, C \/ groups, kH, kW\]@,
+-- plus @bias@, @\[M\]@. @padding@ zeros are added on both sides.
 --
 -- Takes @input@, @weight@, @bias@, @stride@, @padding@, @dilation@, @groups@.
 conv2d_tttllll :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> [Int] -> [Int] -> [Int] -> Int -> IO Tensor
 conv2d_tttllll a0 a1 a2 a3 a4 a5 a6 = call c_tn_conv2d_tttllll (tensorIn a0 <> tensorIn a1 <> orNull tensorIn (optional a2 :: Maybe Tensor) <> intsIn a3 <> intsIn a4 <> intsIn a5 <> intIn a6) handleOut
 foreign import ccall "&hs_tn_conv2d_tttllll" c_tn_conv2d_tttllll :: Stub
 
--- | The convolution of @input@, @[N, C, H, W]@ or @[C, H, W]@, with @weight@, @[M, C \/ groups, kH, kW]@,
--- plus @bias@, @[M]@. @padding@ zeros are added on both sides.
+-- | The convolution of @input@, @\[N, C, H, W\]@ or @\[C, H, W\]@, with @weight@, @\[M, C \/ groups, kH, kW\]@,
+-- plus @bias@, @\[M\]@. @padding@ zeros are added on both sides.
 --
 -- Takes @input@, @weight@, @bias@, @stride@, @padding@, @dilation@.
 conv2d_tttlll :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> [Int] -> [Int] -> [Int] -> IO Tensor
 conv2d_tttlll a0 a1 a2 a3 a4 a5 = conv2d_tttllll a0 a1 a2 a3 a4 a5 (1)
 
--- | The convolution of @input@, @[N, C, H, W]@ or @[C, H, W]@, with @weight@, @[M, C \/ groups, kH, kW]@,
--- plus @bias@, @[M]@. @padding@ zeros are added on both sides.
+-- | The convolution of @input@, @\[N, C, H, W\]@ or @\[C, H, W\]@, with @weight@, @\[M, C \/ groups, kH, kW\]@,
+-- plus @bias@, @\[M\]@. @padding@ zeros are added on both sides.
 --
 -- Takes @input@, @weight@, @bias@, @stride@, @padding@.
 conv2d_tttll :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> [Int] -> [Int] -> IO Tensor
 conv2d_tttll a0 a1 a2 a3 a4 = conv2d_tttllll a0 a1 a2 a3 a4 [1] (1)
 
--- | The convolution of @input@, @[N, C, H, W]@ or @[C, H, W]@, with @weight@, @[M, C \/ groups, kH, kW]@,
--- plus @bias@, @[M]@. @padding@ zeros are added on both sides.
+-- | The convolution of @input@, @\[N, C, H, W\]@ or @\[C, H, W\]@, with @weight@, @\[M, C \/ groups, kH, kW\]@,
+-- plus @bias@, @\[M\]@. @padding@ zeros are added on both sides.
 --
 -- Takes @input@, @weight@, @bias@, @stride@.
 conv2d_tttl :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> [Int] -> IO Tensor
 conv2d_tttl a0 a1 a2 a3 = conv2d_tttllll a0 a1 a2 a3 [0] [1] (1)
 
--- | The convolution of @input@, @[N, C, H, W]@ or @[C, H, W]@, with @weight@, @[M, C \/ groups, kH, kW]@,
--- plus @bias@, @[M]@. @padding@ zeros are added on both sides.
+-- | The convolution of @input@, @\[N, C, H, W\]@ or @\[C, H, W\]@, with @weight@, @\[M, C \/ groups, kH, kW\]@,
+-- plus @bias@, @\[M\]@. @padding@ zeros are added on both sides.
 --
 -- Takes @input@, @weight@, @bias@.
 conv2d_ttt :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> IO Tensor
 conv2d_ttt a0 a1 a2 = conv2d_tttllll a0 a1 a2 [1] [0] [1] (1)
 
--- | The convolution of @input@, @[N, C, H, W]@ or @[C, H, W]@, with @weight@, @[M, C \/ groups, kH, kW]@,
--- plus @bias@, @[M]@. @padding@ zeros are added on both sides.
+-- | The convolution of @input@, @\[N, C, H, W\]@ or @\[C, H, W\]@, with @weight@, @\[M, C \/ groups, kH, kW\]@,
+-- plus @bias@, @\[M\]@. @padding@ zeros are added on both sides.
 --
 -- Takes @input@, @weight@.
 conv2d_tt :: Tensor -> Tensor -> IO Tensor
@@ -714,94 +714,94 @@ conv2d_tttlsl a0 a1 a2 a3 a4 a5 = conv2d_tttlsll a0 a1 a2 a3 a4 a5 (1)
 conv2d_tttls :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> [Int] -> String -> IO Tensor
 conv2d_tttls a0 a1 a2 a3 a4 = conv2d_tttlsll a0 a1 a2 a3 a4 [1] (1)
 
--- | The adjoint of @conv2d@, with a @weight@ of @[C, M \/ groups, kH, kW]@. @padding@ is cut from both sides of the
--- result, and @output_padding@ is added to its end.
+-- | The adjoint of @conv2d@, with a @weight@ of @\[C, M \/ groups, kH, kW\]@. @padding@ is cut from both sides of the
+-- result, and @outputPadding@ is added to its end.
 --
--- Takes @input@, @weight@, @bias@, @stride@, @padding@, @output_padding@, @groups@, @dilation@.
+-- Takes @input@, @weight@, @bias@, @stride@, @padding@, @outputPadding@, @groups@, @dilation@.
 conv_transpose2d_tttlllll :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> [Int] -> [Int] -> [Int] -> Int -> [Int] -> IO Tensor
 conv_transpose2d_tttlllll a0 a1 a2 a3 a4 a5 a6 a7 = call c_tn_conv_transpose2d_tttlllll (tensorIn a0 <> tensorIn a1 <> orNull tensorIn (optional a2 :: Maybe Tensor) <> intsIn a3 <> intsIn a4 <> intsIn a5 <> intIn a6 <> intsIn a7) handleOut
 foreign import ccall "&hs_tn_conv_transpose2d_tttlllll" c_tn_conv_transpose2d_tttlllll :: Stub
 
--- | The adjoint of @conv2d@, with a @weight@ of @[C, M \/ groups, kH, kW]@. @padding@ is cut from both sides of the
--- result, and @output_padding@ is added to its end.
+-- | The adjoint of @conv2d@, with a @weight@ of @\[C, M \/ groups, kH, kW\]@. @padding@ is cut from both sides of the
+-- result, and @outputPadding@ is added to its end.
 --
--- Takes @input@, @weight@, @bias@, @stride@, @padding@, @output_padding@, @groups@.
+-- Takes @input@, @weight@, @bias@, @stride@, @padding@, @outputPadding@, @groups@.
 conv_transpose2d_tttllll :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> [Int] -> [Int] -> [Int] -> Int -> IO Tensor
 conv_transpose2d_tttllll a0 a1 a2 a3 a4 a5 a6 = conv_transpose2d_tttlllll a0 a1 a2 a3 a4 a5 a6 [1]
 
--- | The adjoint of @conv2d@, with a @weight@ of @[C, M \/ groups, kH, kW]@. @padding@ is cut from both sides of the
--- result, and @output_padding@ is added to its end.
+-- | The adjoint of @conv2d@, with a @weight@ of @\[C, M \/ groups, kH, kW\]@. @padding@ is cut from both sides of the
+-- result, and @outputPadding@ is added to its end.
 --
--- Takes @input@, @weight@, @bias@, @stride@, @padding@, @output_padding@.
+-- Takes @input@, @weight@, @bias@, @stride@, @padding@, @outputPadding@.
 conv_transpose2d_tttlll :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> [Int] -> [Int] -> [Int] -> IO Tensor
 conv_transpose2d_tttlll a0 a1 a2 a3 a4 a5 = conv_transpose2d_tttlllll a0 a1 a2 a3 a4 a5 (1) [1]
 
--- | The adjoint of @conv2d@, with a @weight@ of @[C, M \/ groups, kH, kW]@. @padding@ is cut from both sides of the
--- result, and @output_padding@ is added to its end.
+-- | The adjoint of @conv2d@, with a @weight@ of @\[C, M \/ groups, kH, kW\]@. @padding@ is cut from both sides of the
+-- result, and @outputPadding@ is added to its end.
 --
 -- Takes @input@, @weight@, @bias@, @stride@, @padding@.
 conv_transpose2d_tttll :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> [Int] -> [Int] -> IO Tensor
 conv_transpose2d_tttll a0 a1 a2 a3 a4 = conv_transpose2d_tttlllll a0 a1 a2 a3 a4 [0] (1) [1]
 
--- | The adjoint of @conv2d@, with a @weight@ of @[C, M \/ groups, kH, kW]@. @padding@ is cut from both sides of the
--- result, and @output_padding@ is added to its end.
+-- | The adjoint of @conv2d@, with a @weight@ of @\[C, M \/ groups, kH, kW\]@. @padding@ is cut from both sides of the
+-- result, and @outputPadding@ is added to its end.
 --
 -- Takes @input@, @weight@, @bias@, @stride@.
 conv_transpose2d_tttl :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> [Int] -> IO Tensor
 conv_transpose2d_tttl a0 a1 a2 a3 = conv_transpose2d_tttlllll a0 a1 a2 a3 [0] [0] (1) [1]
 
--- | The adjoint of @conv2d@, with a @weight@ of @[C, M \/ groups, kH, kW]@. @padding@ is cut from both sides of the
--- result, and @output_padding@ is added to its end.
+-- | The adjoint of @conv2d@, with a @weight@ of @\[C, M \/ groups, kH, kW\]@. @padding@ is cut from both sides of the
+-- result, and @outputPadding@ is added to its end.
 --
 -- Takes @input@, @weight@, @bias@.
 conv_transpose2d_ttt :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> IO Tensor
 conv_transpose2d_ttt a0 a1 a2 = conv_transpose2d_tttlllll a0 a1 a2 [1] [0] [0] (1) [1]
 
--- | The adjoint of @conv2d@, with a @weight@ of @[C, M \/ groups, kH, kW]@. @padding@ is cut from both sides of the
--- result, and @output_padding@ is added to its end.
+-- | The adjoint of @conv2d@, with a @weight@ of @\[C, M \/ groups, kH, kW\]@. @padding@ is cut from both sides of the
+-- result, and @outputPadding@ is added to its end.
 --
 -- Takes @input@, @weight@.
 conv_transpose2d_tt :: Tensor -> Tensor -> IO Tensor
 conv_transpose2d_tt a0 a1 = conv_transpose2d_tttlllll a0 a1 Nothing [1] [0] [0] (1) [1]
 
--- | The convolution of @input@, @[N, C, D, H, W]@ or @[C, D, H, W]@, with @weight@, @[M, C \/ groups, kD, kH, kW]@,
--- plus @bias@, @[M]@. @padding@ zeros are added on both sides.
+-- | The convolution of @input@, @\[N, C, D, H, W\]@ or @\[C, D, H, W\]@, with @weight@, @\[M, C \/ groups, kD, kH, kW\]@,
+-- plus @bias@, @\[M\]@. @padding@ zeros are added on both sides.
 --
 -- Takes @input@, @weight@, @bias@, @stride@, @padding@, @dilation@, @groups@.
 conv3d_tttllll :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> [Int] -> [Int] -> [Int] -> Int -> IO Tensor
 conv3d_tttllll a0 a1 a2 a3 a4 a5 a6 = call c_tn_conv3d_tttllll (tensorIn a0 <> tensorIn a1 <> orNull tensorIn (optional a2 :: Maybe Tensor) <> intsIn a3 <> intsIn a4 <> intsIn a5 <> intIn a6) handleOut
 foreign import ccall "&hs_tn_conv3d_tttllll" c_tn_conv3d_tttllll :: Stub
 
--- | The convolution of @input@, @[N, C, D, H, W]@ or @[C, D, H, W]@, with @weight@, @[M, C \/ groups, kD, kH, kW]@,
--- plus @bias@, @[M]@. @padding@ zeros are added on both sides.
+-- | The convolution of @input@, @\[N, C, D, H, W\]@ or @\[C, D, H, W\]@, with @weight@, @\[M, C \/ groups, kD, kH, kW\]@,
+-- plus @bias@, @\[M\]@. @padding@ zeros are added on both sides.
 --
 -- Takes @input@, @weight@, @bias@, @stride@, @padding@, @dilation@.
 conv3d_tttlll :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> [Int] -> [Int] -> [Int] -> IO Tensor
 conv3d_tttlll a0 a1 a2 a3 a4 a5 = conv3d_tttllll a0 a1 a2 a3 a4 a5 (1)
 
--- | The convolution of @input@, @[N, C, D, H, W]@ or @[C, D, H, W]@, with @weight@, @[M, C \/ groups, kD, kH, kW]@,
--- plus @bias@, @[M]@. @padding@ zeros are added on both sides.
+-- | The convolution of @input@, @\[N, C, D, H, W\]@ or @\[C, D, H, W\]@, with @weight@, @\[M, C \/ groups, kD, kH, kW\]@,
+-- plus @bias@, @\[M\]@. @padding@ zeros are added on both sides.
 --
 -- Takes @input@, @weight@, @bias@, @stride@, @padding@.
 conv3d_tttll :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> [Int] -> [Int] -> IO Tensor
 conv3d_tttll a0 a1 a2 a3 a4 = conv3d_tttllll a0 a1 a2 a3 a4 [1] (1)
 
--- | The convolution of @input@, @[N, C, D, H, W]@ or @[C, D, H, W]@, with @weight@, @[M, C \/ groups, kD, kH, kW]@,
--- plus @bias@, @[M]@. @padding@ zeros are added on both sides.
+-- | The convolution of @input@, @\[N, C, D, H, W\]@ or @\[C, D, H, W\]@, with @weight@, @\[M, C \/ groups, kD, kH, kW\]@,
+-- plus @bias@, @\[M\]@. @padding@ zeros are added on both sides.
 --
 -- Takes @input@, @weight@, @bias@, @stride@.
 conv3d_tttl :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> [Int] -> IO Tensor
 conv3d_tttl a0 a1 a2 a3 = conv3d_tttllll a0 a1 a2 a3 [0] [1] (1)
 
--- | The convolution of @input@, @[N, C, D, H, W]@ or @[C, D, H, W]@, with @weight@, @[M, C \/ groups, kD, kH, kW]@,
--- plus @bias@, @[M]@. @padding@ zeros are added on both sides.
+-- | The convolution of @input@, @\[N, C, D, H, W\]@ or @\[C, D, H, W\]@, with @weight@, @\[M, C \/ groups, kD, kH, kW\]@,
+-- plus @bias@, @\[M\]@. @padding@ zeros are added on both sides.
 --
 -- Takes @input@, @weight@, @bias@.
 conv3d_ttt :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> IO Tensor
 conv3d_ttt a0 a1 a2 = conv3d_tttllll a0 a1 a2 [1] [0] [1] (1)
 
--- | The convolution of @input@, @[N, C, D, H, W]@ or @[C, D, H, W]@, with @weight@, @[M, C \/ groups, kD, kH, kW]@,
--- plus @bias@, @[M]@. @padding@ zeros are added on both sides.
+-- | The convolution of @input@, @\[N, C, D, H, W\]@ or @\[C, D, H, W\]@, with @weight@, @\[M, C \/ groups, kD, kH, kW\]@,
+-- plus @bias@, @\[M\]@. @padding@ zeros are added on both sides.
 --
 -- Takes @input@, @weight@.
 conv3d_tt :: Tensor -> Tensor -> IO Tensor
@@ -829,417 +829,417 @@ conv3d_tttlsl a0 a1 a2 a3 a4 a5 = conv3d_tttlsll a0 a1 a2 a3 a4 a5 (1)
 conv3d_tttls :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> [Int] -> String -> IO Tensor
 conv3d_tttls a0 a1 a2 a3 a4 = conv3d_tttlsll a0 a1 a2 a3 a4 [1] (1)
 
--- | The adjoint of @conv3d@, with a @weight@ of @[C, M \/ groups, kD, kH, kW]@. @padding@ is cut from both sides of the
--- result, and @output_padding@ is added to its end.
+-- | The adjoint of @conv3d@, with a @weight@ of @\[C, M \/ groups, kD, kH, kW\]@. @padding@ is cut from both sides of the
+-- result, and @outputPadding@ is added to its end.
 --
--- Takes @input@, @weight@, @bias@, @stride@, @padding@, @output_padding@, @groups@, @dilation@.
+-- Takes @input@, @weight@, @bias@, @stride@, @padding@, @outputPadding@, @groups@, @dilation@.
 conv_transpose3d_tttlllll :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> [Int] -> [Int] -> [Int] -> Int -> [Int] -> IO Tensor
 conv_transpose3d_tttlllll a0 a1 a2 a3 a4 a5 a6 a7 = call c_tn_conv_transpose3d_tttlllll (tensorIn a0 <> tensorIn a1 <> orNull tensorIn (optional a2 :: Maybe Tensor) <> intsIn a3 <> intsIn a4 <> intsIn a5 <> intIn a6 <> intsIn a7) handleOut
 foreign import ccall "&hs_tn_conv_transpose3d_tttlllll" c_tn_conv_transpose3d_tttlllll :: Stub
 
--- | The adjoint of @conv3d@, with a @weight@ of @[C, M \/ groups, kD, kH, kW]@. @padding@ is cut from both sides of the
--- result, and @output_padding@ is added to its end.
+-- | The adjoint of @conv3d@, with a @weight@ of @\[C, M \/ groups, kD, kH, kW\]@. @padding@ is cut from both sides of the
+-- result, and @outputPadding@ is added to its end.
 --
--- Takes @input@, @weight@, @bias@, @stride@, @padding@, @output_padding@, @groups@.
+-- Takes @input@, @weight@, @bias@, @stride@, @padding@, @outputPadding@, @groups@.
 conv_transpose3d_tttllll :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> [Int] -> [Int] -> [Int] -> Int -> IO Tensor
 conv_transpose3d_tttllll a0 a1 a2 a3 a4 a5 a6 = conv_transpose3d_tttlllll a0 a1 a2 a3 a4 a5 a6 [1]
 
--- | The adjoint of @conv3d@, with a @weight@ of @[C, M \/ groups, kD, kH, kW]@. @padding@ is cut from both sides of the
--- result, and @output_padding@ is added to its end.
+-- | The adjoint of @conv3d@, with a @weight@ of @\[C, M \/ groups, kD, kH, kW\]@. @padding@ is cut from both sides of the
+-- result, and @outputPadding@ is added to its end.
 --
--- Takes @input@, @weight@, @bias@, @stride@, @padding@, @output_padding@.
+-- Takes @input@, @weight@, @bias@, @stride@, @padding@, @outputPadding@.
 conv_transpose3d_tttlll :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> [Int] -> [Int] -> [Int] -> IO Tensor
 conv_transpose3d_tttlll a0 a1 a2 a3 a4 a5 = conv_transpose3d_tttlllll a0 a1 a2 a3 a4 a5 (1) [1]
 
--- | The adjoint of @conv3d@, with a @weight@ of @[C, M \/ groups, kD, kH, kW]@. @padding@ is cut from both sides of the
--- result, and @output_padding@ is added to its end.
+-- | The adjoint of @conv3d@, with a @weight@ of @\[C, M \/ groups, kD, kH, kW\]@. @padding@ is cut from both sides of the
+-- result, and @outputPadding@ is added to its end.
 --
 -- Takes @input@, @weight@, @bias@, @stride@, @padding@.
 conv_transpose3d_tttll :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> [Int] -> [Int] -> IO Tensor
 conv_transpose3d_tttll a0 a1 a2 a3 a4 = conv_transpose3d_tttlllll a0 a1 a2 a3 a4 [0] (1) [1]
 
--- | The adjoint of @conv3d@, with a @weight@ of @[C, M \/ groups, kD, kH, kW]@. @padding@ is cut from both sides of the
--- result, and @output_padding@ is added to its end.
+-- | The adjoint of @conv3d@, with a @weight@ of @\[C, M \/ groups, kD, kH, kW\]@. @padding@ is cut from both sides of the
+-- result, and @outputPadding@ is added to its end.
 --
 -- Takes @input@, @weight@, @bias@, @stride@.
 conv_transpose3d_tttl :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> [Int] -> IO Tensor
 conv_transpose3d_tttl a0 a1 a2 a3 = conv_transpose3d_tttlllll a0 a1 a2 a3 [0] [0] (1) [1]
 
--- | The adjoint of @conv3d@, with a @weight@ of @[C, M \/ groups, kD, kH, kW]@. @padding@ is cut from both sides of the
--- result, and @output_padding@ is added to its end.
+-- | The adjoint of @conv3d@, with a @weight@ of @\[C, M \/ groups, kD, kH, kW\]@. @padding@ is cut from both sides of the
+-- result, and @outputPadding@ is added to its end.
 --
 -- Takes @input@, @weight@, @bias@.
 conv_transpose3d_ttt :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> IO Tensor
 conv_transpose3d_ttt a0 a1 a2 = conv_transpose3d_tttlllll a0 a1 a2 [1] [0] [0] (1) [1]
 
--- | The adjoint of @conv3d@, with a @weight@ of @[C, M \/ groups, kD, kH, kW]@. @padding@ is cut from both sides of the
--- result, and @output_padding@ is added to its end.
+-- | The adjoint of @conv3d@, with a @weight@ of @\[C, M \/ groups, kD, kH, kW\]@. @padding@ is cut from both sides of the
+-- result, and @outputPadding@ is added to its end.
 --
 -- Takes @input@, @weight@.
 conv_transpose3d_tt :: Tensor -> Tensor -> IO Tensor
 conv_transpose3d_tt a0 a1 = conv_transpose3d_tttlllll a0 a1 Nothing [1] [0] [0] (1) [1]
 
--- | The largest elements of @output_size@ windows over @[N, C, H, W]@ or @[C, H, W]@, and their indices within their
--- channels. @random_samples@ is @[N, C, 2]@, from 0 to 1, and shifts the windows along W and along H.
+-- | The largest elements of @outputSize@ windows over @\[N, C, H, W\]@ or @\[C, H, W\]@, and their indices within their
+-- channels. @randomSamples@ is @\[N, C, 2\]@, from 0 to 1, and shifts the windows along W and along H.
 --
--- Takes @input@, @kernel_size@, @output_size@, @random_samples@.
+-- Takes @input@, @kernelSize@, @outputSize@, @randomSamples@.
 fractional_max_pool2d_tllt :: Tensor -> [Int] -> [Int] -> Tensor -> IO (Tensor, Tensor)
 fractional_max_pool2d_tllt a0 a1 a2 a3 = call c_tn_fractional_max_pool2d_tllt (tensorIn a0 <> intsIn a1 <> intsIn a2 <> tensorIn a3) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_fractional_max_pool2d_tllt" c_tn_fractional_max_pool2d_tllt :: Stub
 
--- | The largest elements of @output_size@ windows over @[N, C, H, W]@ or @[C, H, W]@, and their indices within their
--- channels. @random_samples@ is @[N, C, 2]@, from 0 to 1, and shifts the windows along W and along H.
+-- | The largest elements of @outputSize@ windows over @\[N, C, H, W\]@ or @\[C, H, W\]@, and their indices within their
+-- channels. @randomSamples@ is @\[N, C, 2\]@, from 0 to 1, and shifts the windows along W and along H.
 --
--- Takes @out_values@, @out_indices@, @input@, @kernel_size@, @output_size@, @random_samples@.
+-- Takes @outValues@, @outIndices@, @input@, @kernelSize@, @outputSize@, @randomSamples@.
 fractional_max_pool2d_out_tttllt :: Tensor -> Tensor -> Tensor -> [Int] -> [Int] -> Tensor -> IO (Tensor, Tensor)
 fractional_max_pool2d_out_tttllt a0 a1 a2 a3 a4 a5 = (a0, a1) <$ call c_tn_fractional_max_pool2d_out_tttllt (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> intsIn a3 <> intsIn a4 <> tensorIn a5) unitOut
 foreign import ccall "&hs_tn_fractional_max_pool2d_out_tttllt" c_tn_fractional_max_pool2d_out_tttllt :: Stub
 
--- | @fractional_max_pool2d@ over @[N, C, D, H, W]@ or @[C, D, H, W]@. The three samples go with D, H and W.
+-- | @fractionalMaxPool2d@ over @\[N, C, D, H, W\]@ or @\[C, D, H, W\]@. The three samples go with D, H and W.
 --
--- Takes @input@, @kernel_size@, @output_size@, @random_samples@.
+-- Takes @input@, @kernelSize@, @outputSize@, @randomSamples@.
 fractional_max_pool3d_tllt :: Tensor -> [Int] -> [Int] -> Tensor -> IO (Tensor, Tensor)
 fractional_max_pool3d_tllt a0 a1 a2 a3 = call c_tn_fractional_max_pool3d_tllt (tensorIn a0 <> intsIn a1 <> intsIn a2 <> tensorIn a3) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_fractional_max_pool3d_tllt" c_tn_fractional_max_pool3d_tllt :: Stub
 
--- | @fractional_max_pool2d@ over @[N, C, D, H, W]@ or @[C, D, H, W]@. The three samples go with D, H and W.
+-- | @fractionalMaxPool2d@ over @\[N, C, D, H, W\]@ or @\[C, D, H, W\]@. The three samples go with D, H and W.
 --
--- Takes @out_values@, @out_indices@, @input@, @kernel_size@, @output_size@, @random_samples@.
+-- Takes @outValues@, @outIndices@, @input@, @kernelSize@, @outputSize@, @randomSamples@.
 fractional_max_pool3d_out_tttllt :: Tensor -> Tensor -> Tensor -> [Int] -> [Int] -> Tensor -> IO (Tensor, Tensor)
 fractional_max_pool3d_out_tttllt a0 a1 a2 a3 a4 a5 = (a0, a1) <$ call c_tn_fractional_max_pool3d_out_tttllt (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> intsIn a3 <> intsIn a4 <> tensorIn a5) unitOut
 foreign import ccall "&hs_tn_fractional_max_pool3d_out_tttllt" c_tn_fractional_max_pool3d_out_tttllt :: Stub
 
--- | The largest element in each window over @input@, @[N, C, L]@ or @[C, L]@. An empty @stride@ means
--- @kernel_size@. With @ceil_mode@ a last window may overhang the padding, if it begins before the input ends.
+-- | The largest element in each window over @input@, @\[N, C, L\]@ or @\[C, L\]@. An empty @stride@ means
+-- @kernelSize@. With @ceilMode@ a last window may overhang the padding, if it begins before the input ends.
 --
--- Takes @input@, @kernel_size@, @stride@, @padding@, @dilation@, @ceil_mode@.
+-- Takes @input@, @kernelSize@, @stride@, @padding@, @dilation@, @ceilMode@.
 max_pool1d_tllllb :: Tensor -> [Int] -> [Int] -> [Int] -> [Int] -> Bool -> IO Tensor
 max_pool1d_tllllb a0 a1 a2 a3 a4 a5 = call c_tn_max_pool1d_tllllb (tensorIn a0 <> intsIn a1 <> intsIn a2 <> intsIn a3 <> intsIn a4 <> boolIn a5) handleOut
 foreign import ccall "&hs_tn_max_pool1d_tllllb" c_tn_max_pool1d_tllllb :: Stub
 
--- | The largest element in each window over @input@, @[N, C, L]@ or @[C, L]@. An empty @stride@ means
--- @kernel_size@. With @ceil_mode@ a last window may overhang the padding, if it begins before the input ends.
+-- | The largest element in each window over @input@, @\[N, C, L\]@ or @\[C, L\]@. An empty @stride@ means
+-- @kernelSize@. With @ceilMode@ a last window may overhang the padding, if it begins before the input ends.
 --
--- Takes @input@, @kernel_size@, @stride@, @padding@, @dilation@.
+-- Takes @input@, @kernelSize@, @stride@, @padding@, @dilation@.
 max_pool1d_tllll :: Tensor -> [Int] -> [Int] -> [Int] -> [Int] -> IO Tensor
 max_pool1d_tllll a0 a1 a2 a3 a4 = max_pool1d_tllllb a0 a1 a2 a3 a4 False
 
--- | The largest element in each window over @input@, @[N, C, L]@ or @[C, L]@. An empty @stride@ means
--- @kernel_size@. With @ceil_mode@ a last window may overhang the padding, if it begins before the input ends.
+-- | The largest element in each window over @input@, @\[N, C, L\]@ or @\[C, L\]@. An empty @stride@ means
+-- @kernelSize@. With @ceilMode@ a last window may overhang the padding, if it begins before the input ends.
 --
--- Takes @input@, @kernel_size@, @stride@, @padding@.
+-- Takes @input@, @kernelSize@, @stride@, @padding@.
 max_pool1d_tlll :: Tensor -> [Int] -> [Int] -> [Int] -> IO Tensor
 max_pool1d_tlll a0 a1 a2 a3 = max_pool1d_tllllb a0 a1 a2 a3 [1] False
 
--- | The largest element in each window over @input@, @[N, C, L]@ or @[C, L]@. An empty @stride@ means
--- @kernel_size@. With @ceil_mode@ a last window may overhang the padding, if it begins before the input ends.
+-- | The largest element in each window over @input@, @\[N, C, L\]@ or @\[C, L\]@. An empty @stride@ means
+-- @kernelSize@. With @ceilMode@ a last window may overhang the padding, if it begins before the input ends.
 --
--- Takes @input@, @kernel_size@, @stride@.
+-- Takes @input@, @kernelSize@, @stride@.
 max_pool1d_tll :: Tensor -> [Int] -> [Int] -> IO Tensor
 max_pool1d_tll a0 a1 a2 = max_pool1d_tllllb a0 a1 a2 [0] [1] False
 
--- | The largest element in each window over @input@, @[N, C, L]@ or @[C, L]@. An empty @stride@ means
--- @kernel_size@. With @ceil_mode@ a last window may overhang the padding, if it begins before the input ends.
+-- | The largest element in each window over @input@, @\[N, C, L\]@ or @\[C, L\]@. An empty @stride@ means
+-- @kernelSize@. With @ceilMode@ a last window may overhang the padding, if it begins before the input ends.
 --
--- Takes @input@, @kernel_size@.
+-- Takes @input@, @kernelSize@.
 max_pool1d_tl :: Tensor -> [Int] -> IO Tensor
 max_pool1d_tl a0 a1 = max_pool1d_tllllb a0 a1 [] [0] [1] False
 
--- | @max_pool1d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
+-- | @maxPool1d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
 --
--- Takes @input@, @kernel_size@, @stride@, @padding@, @dilation@, @ceil_mode@.
+-- Takes @input@, @kernelSize@, @stride@, @padding@, @dilation@, @ceilMode@.
 max_pool1d_with_indices_tllllb :: Tensor -> [Int] -> [Int] -> [Int] -> [Int] -> Bool -> IO (Tensor, Tensor)
 max_pool1d_with_indices_tllllb a0 a1 a2 a3 a4 a5 = call c_tn_max_pool1d_with_indices_tllllb (tensorIn a0 <> intsIn a1 <> intsIn a2 <> intsIn a3 <> intsIn a4 <> boolIn a5) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_max_pool1d_with_indices_tllllb" c_tn_max_pool1d_with_indices_tllllb :: Stub
 
--- | @max_pool1d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
+-- | @maxPool1d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
 --
--- Takes @input@, @kernel_size@, @stride@, @padding@, @dilation@.
+-- Takes @input@, @kernelSize@, @stride@, @padding@, @dilation@.
 max_pool1d_with_indices_tllll :: Tensor -> [Int] -> [Int] -> [Int] -> [Int] -> IO (Tensor, Tensor)
 max_pool1d_with_indices_tllll a0 a1 a2 a3 a4 = max_pool1d_with_indices_tllllb a0 a1 a2 a3 a4 False
 
--- | @max_pool1d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
+-- | @maxPool1d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
 --
--- Takes @input@, @kernel_size@, @stride@, @padding@.
+-- Takes @input@, @kernelSize@, @stride@, @padding@.
 max_pool1d_with_indices_tlll :: Tensor -> [Int] -> [Int] -> [Int] -> IO (Tensor, Tensor)
 max_pool1d_with_indices_tlll a0 a1 a2 a3 = max_pool1d_with_indices_tllllb a0 a1 a2 a3 [1] False
 
--- | @max_pool1d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
+-- | @maxPool1d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
 --
--- Takes @input@, @kernel_size@, @stride@.
+-- Takes @input@, @kernelSize@, @stride@.
 max_pool1d_with_indices_tll :: Tensor -> [Int] -> [Int] -> IO (Tensor, Tensor)
 max_pool1d_with_indices_tll a0 a1 a2 = max_pool1d_with_indices_tllllb a0 a1 a2 [0] [1] False
 
--- | @max_pool1d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
+-- | @maxPool1d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
 --
--- Takes @input@, @kernel_size@.
+-- Takes @input@, @kernelSize@.
 max_pool1d_with_indices_tl :: Tensor -> [Int] -> IO (Tensor, Tensor)
 max_pool1d_with_indices_tl a0 a1 = max_pool1d_with_indices_tllllb a0 a1 [] [0] [1] False
 
--- | The largest element in each window over @input@, @[N, C, H, W]@ or @[C, H, W]@. An empty @stride@ means
--- @kernel_size@. With @ceil_mode@ a last window may overhang the padding, if it begins before the input ends.
+-- | The largest element in each window over @input@, @\[N, C, H, W\]@ or @\[C, H, W\]@. An empty @stride@ means
+-- @kernelSize@. With @ceilMode@ a last window may overhang the padding, if it begins before the input ends.
 --
--- Takes @input@, @kernel_size@, @stride@, @padding@, @dilation@, @ceil_mode@.
+-- Takes @input@, @kernelSize@, @stride@, @padding@, @dilation@, @ceilMode@.
 max_pool2d_tllllb :: Tensor -> [Int] -> [Int] -> [Int] -> [Int] -> Bool -> IO Tensor
 max_pool2d_tllllb a0 a1 a2 a3 a4 a5 = call c_tn_max_pool2d_tllllb (tensorIn a0 <> intsIn a1 <> intsIn a2 <> intsIn a3 <> intsIn a4 <> boolIn a5) handleOut
 foreign import ccall "&hs_tn_max_pool2d_tllllb" c_tn_max_pool2d_tllllb :: Stub
 
--- | The largest element in each window over @input@, @[N, C, H, W]@ or @[C, H, W]@. An empty @stride@ means
--- @kernel_size@. With @ceil_mode@ a last window may overhang the padding, if it begins before the input ends.
+-- | The largest element in each window over @input@, @\[N, C, H, W\]@ or @\[C, H, W\]@. An empty @stride@ means
+-- @kernelSize@. With @ceilMode@ a last window may overhang the padding, if it begins before the input ends.
 --
--- Takes @input@, @kernel_size@, @stride@, @padding@, @dilation@.
+-- Takes @input@, @kernelSize@, @stride@, @padding@, @dilation@.
 max_pool2d_tllll :: Tensor -> [Int] -> [Int] -> [Int] -> [Int] -> IO Tensor
 max_pool2d_tllll a0 a1 a2 a3 a4 = max_pool2d_tllllb a0 a1 a2 a3 a4 False
 
--- | The largest element in each window over @input@, @[N, C, H, W]@ or @[C, H, W]@. An empty @stride@ means
--- @kernel_size@. With @ceil_mode@ a last window may overhang the padding, if it begins before the input ends.
+-- | The largest element in each window over @input@, @\[N, C, H, W\]@ or @\[C, H, W\]@. An empty @stride@ means
+-- @kernelSize@. With @ceilMode@ a last window may overhang the padding, if it begins before the input ends.
 --
--- Takes @input@, @kernel_size@, @stride@, @padding@.
+-- Takes @input@, @kernelSize@, @stride@, @padding@.
 max_pool2d_tlll :: Tensor -> [Int] -> [Int] -> [Int] -> IO Tensor
 max_pool2d_tlll a0 a1 a2 a3 = max_pool2d_tllllb a0 a1 a2 a3 [1] False
 
--- | The largest element in each window over @input@, @[N, C, H, W]@ or @[C, H, W]@. An empty @stride@ means
--- @kernel_size@. With @ceil_mode@ a last window may overhang the padding, if it begins before the input ends.
+-- | The largest element in each window over @input@, @\[N, C, H, W\]@ or @\[C, H, W\]@. An empty @stride@ means
+-- @kernelSize@. With @ceilMode@ a last window may overhang the padding, if it begins before the input ends.
 --
--- Takes @input@, @kernel_size@, @stride@.
+-- Takes @input@, @kernelSize@, @stride@.
 max_pool2d_tll :: Tensor -> [Int] -> [Int] -> IO Tensor
 max_pool2d_tll a0 a1 a2 = max_pool2d_tllllb a0 a1 a2 [0] [1] False
 
--- | The largest element in each window over @input@, @[N, C, H, W]@ or @[C, H, W]@. An empty @stride@ means
--- @kernel_size@. With @ceil_mode@ a last window may overhang the padding, if it begins before the input ends.
+-- | The largest element in each window over @input@, @\[N, C, H, W\]@ or @\[C, H, W\]@. An empty @stride@ means
+-- @kernelSize@. With @ceilMode@ a last window may overhang the padding, if it begins before the input ends.
 --
--- Takes @input@, @kernel_size@.
+-- Takes @input@, @kernelSize@.
 max_pool2d_tl :: Tensor -> [Int] -> IO Tensor
 max_pool2d_tl a0 a1 = max_pool2d_tllllb a0 a1 [] [0] [1] False
 
--- | @max_pool2d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
+-- | @maxPool2d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
 --
--- Takes @input@, @kernel_size@, @stride@, @padding@, @dilation@, @ceil_mode@.
+-- Takes @input@, @kernelSize@, @stride@, @padding@, @dilation@, @ceilMode@.
 max_pool2d_with_indices_tllllb :: Tensor -> [Int] -> [Int] -> [Int] -> [Int] -> Bool -> IO (Tensor, Tensor)
 max_pool2d_with_indices_tllllb a0 a1 a2 a3 a4 a5 = call c_tn_max_pool2d_with_indices_tllllb (tensorIn a0 <> intsIn a1 <> intsIn a2 <> intsIn a3 <> intsIn a4 <> boolIn a5) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_max_pool2d_with_indices_tllllb" c_tn_max_pool2d_with_indices_tllllb :: Stub
 
--- | @max_pool2d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
+-- | @maxPool2d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
 --
--- Takes @input@, @kernel_size@, @stride@, @padding@, @dilation@.
+-- Takes @input@, @kernelSize@, @stride@, @padding@, @dilation@.
 max_pool2d_with_indices_tllll :: Tensor -> [Int] -> [Int] -> [Int] -> [Int] -> IO (Tensor, Tensor)
 max_pool2d_with_indices_tllll a0 a1 a2 a3 a4 = max_pool2d_with_indices_tllllb a0 a1 a2 a3 a4 False
 
--- | @max_pool2d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
+-- | @maxPool2d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
 --
--- Takes @input@, @kernel_size@, @stride@, @padding@.
+-- Takes @input@, @kernelSize@, @stride@, @padding@.
 max_pool2d_with_indices_tlll :: Tensor -> [Int] -> [Int] -> [Int] -> IO (Tensor, Tensor)
 max_pool2d_with_indices_tlll a0 a1 a2 a3 = max_pool2d_with_indices_tllllb a0 a1 a2 a3 [1] False
 
--- | @max_pool2d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
+-- | @maxPool2d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
 --
--- Takes @input@, @kernel_size@, @stride@.
+-- Takes @input@, @kernelSize@, @stride@.
 max_pool2d_with_indices_tll :: Tensor -> [Int] -> [Int] -> IO (Tensor, Tensor)
 max_pool2d_with_indices_tll a0 a1 a2 = max_pool2d_with_indices_tllllb a0 a1 a2 [0] [1] False
 
--- | @max_pool2d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
+-- | @maxPool2d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
 --
--- Takes @input@, @kernel_size@.
+-- Takes @input@, @kernelSize@.
 max_pool2d_with_indices_tl :: Tensor -> [Int] -> IO (Tensor, Tensor)
 max_pool2d_with_indices_tl a0 a1 = max_pool2d_with_indices_tllllb a0 a1 [] [0] [1] False
 
--- | @max_pool2d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
+-- | @maxPool2d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
 --
--- Takes @out_values@, @out_indices@, @input@, @kernel_size@, @stride@, @padding@, @dilation@, @ceil_mode@.
+-- Takes @outValues@, @outIndices@, @input@, @kernelSize@, @stride@, @padding@, @dilation@, @ceilMode@.
 max_pool2d_with_indices_out_tttllllb :: Tensor -> Tensor -> Tensor -> [Int] -> [Int] -> [Int] -> [Int] -> Bool -> IO (Tensor, Tensor)
 max_pool2d_with_indices_out_tttllllb a0 a1 a2 a3 a4 a5 a6 a7 = (a0, a1) <$ call c_tn_max_pool2d_with_indices_out_tttllllb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> intsIn a3 <> intsIn a4 <> intsIn a5 <> intsIn a6 <> boolIn a7) unitOut
 foreign import ccall "&hs_tn_max_pool2d_with_indices_out_tttllllb" c_tn_max_pool2d_with_indices_out_tttllllb :: Stub
 
--- | @max_pool2d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
+-- | @maxPool2d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
 --
--- Takes @out_values@, @out_indices@, @input@, @kernel_size@, @stride@, @padding@, @dilation@.
+-- Takes @outValues@, @outIndices@, @input@, @kernelSize@, @stride@, @padding@, @dilation@.
 max_pool2d_with_indices_out_tttllll :: Tensor -> Tensor -> Tensor -> [Int] -> [Int] -> [Int] -> [Int] -> IO (Tensor, Tensor)
 max_pool2d_with_indices_out_tttllll a0 a1 a2 a3 a4 a5 a6 = max_pool2d_with_indices_out_tttllllb a0 a1 a2 a3 a4 a5 a6 False
 
--- | @max_pool2d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
+-- | @maxPool2d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
 --
--- Takes @out_values@, @out_indices@, @input@, @kernel_size@, @stride@, @padding@.
+-- Takes @outValues@, @outIndices@, @input@, @kernelSize@, @stride@, @padding@.
 max_pool2d_with_indices_out_tttlll :: Tensor -> Tensor -> Tensor -> [Int] -> [Int] -> [Int] -> IO (Tensor, Tensor)
 max_pool2d_with_indices_out_tttlll a0 a1 a2 a3 a4 a5 = max_pool2d_with_indices_out_tttllllb a0 a1 a2 a3 a4 a5 [1] False
 
--- | @max_pool2d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
+-- | @maxPool2d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
 --
--- Takes @out_values@, @out_indices@, @input@, @kernel_size@, @stride@.
+-- Takes @outValues@, @outIndices@, @input@, @kernelSize@, @stride@.
 max_pool2d_with_indices_out_tttll :: Tensor -> Tensor -> Tensor -> [Int] -> [Int] -> IO (Tensor, Tensor)
 max_pool2d_with_indices_out_tttll a0 a1 a2 a3 a4 = max_pool2d_with_indices_out_tttllllb a0 a1 a2 a3 a4 [0] [1] False
 
--- | @max_pool2d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
+-- | @maxPool2d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
 --
--- Takes @out_values@, @out_indices@, @input@, @kernel_size@.
+-- Takes @outValues@, @outIndices@, @input@, @kernelSize@.
 max_pool2d_with_indices_out_tttl :: Tensor -> Tensor -> Tensor -> [Int] -> IO (Tensor, Tensor)
 max_pool2d_with_indices_out_tttl a0 a1 a2 a3 = max_pool2d_with_indices_out_tttllllb a0 a1 a2 a3 [] [0] [1] False
 
--- | The largest element in each window over @input@, @[N, C, D, H, W]@ or @[C, D, H, W]@. An empty @stride@ means
--- @kernel_size@. With @ceil_mode@ a last window may overhang the padding, if it begins before the input ends.
+-- | The largest element in each window over @input@, @\[N, C, D, H, W\]@ or @\[C, D, H, W\]@. An empty @stride@ means
+-- @kernelSize@. With @ceilMode@ a last window may overhang the padding, if it begins before the input ends.
 --
--- Takes @input@, @kernel_size@, @stride@, @padding@, @dilation@, @ceil_mode@.
+-- Takes @input@, @kernelSize@, @stride@, @padding@, @dilation@, @ceilMode@.
 max_pool3d_tllllb :: Tensor -> [Int] -> [Int] -> [Int] -> [Int] -> Bool -> IO Tensor
 max_pool3d_tllllb a0 a1 a2 a3 a4 a5 = call c_tn_max_pool3d_tllllb (tensorIn a0 <> intsIn a1 <> intsIn a2 <> intsIn a3 <> intsIn a4 <> boolIn a5) handleOut
 foreign import ccall "&hs_tn_max_pool3d_tllllb" c_tn_max_pool3d_tllllb :: Stub
 
--- | The largest element in each window over @input@, @[N, C, D, H, W]@ or @[C, D, H, W]@. An empty @stride@ means
--- @kernel_size@. With @ceil_mode@ a last window may overhang the padding, if it begins before the input ends.
+-- | The largest element in each window over @input@, @\[N, C, D, H, W\]@ or @\[C, D, H, W\]@. An empty @stride@ means
+-- @kernelSize@. With @ceilMode@ a last window may overhang the padding, if it begins before the input ends.
 --
--- Takes @input@, @kernel_size@, @stride@, @padding@, @dilation@.
+-- Takes @input@, @kernelSize@, @stride@, @padding@, @dilation@.
 max_pool3d_tllll :: Tensor -> [Int] -> [Int] -> [Int] -> [Int] -> IO Tensor
 max_pool3d_tllll a0 a1 a2 a3 a4 = max_pool3d_tllllb a0 a1 a2 a3 a4 False
 
--- | The largest element in each window over @input@, @[N, C, D, H, W]@ or @[C, D, H, W]@. An empty @stride@ means
--- @kernel_size@. With @ceil_mode@ a last window may overhang the padding, if it begins before the input ends.
+-- | The largest element in each window over @input@, @\[N, C, D, H, W\]@ or @\[C, D, H, W\]@. An empty @stride@ means
+-- @kernelSize@. With @ceilMode@ a last window may overhang the padding, if it begins before the input ends.
 --
--- Takes @input@, @kernel_size@, @stride@, @padding@.
+-- Takes @input@, @kernelSize@, @stride@, @padding@.
 max_pool3d_tlll :: Tensor -> [Int] -> [Int] -> [Int] -> IO Tensor
 max_pool3d_tlll a0 a1 a2 a3 = max_pool3d_tllllb a0 a1 a2 a3 [1] False
 
--- | The largest element in each window over @input@, @[N, C, D, H, W]@ or @[C, D, H, W]@. An empty @stride@ means
--- @kernel_size@. With @ceil_mode@ a last window may overhang the padding, if it begins before the input ends.
+-- | The largest element in each window over @input@, @\[N, C, D, H, W\]@ or @\[C, D, H, W\]@. An empty @stride@ means
+-- @kernelSize@. With @ceilMode@ a last window may overhang the padding, if it begins before the input ends.
 --
--- Takes @input@, @kernel_size@, @stride@.
+-- Takes @input@, @kernelSize@, @stride@.
 max_pool3d_tll :: Tensor -> [Int] -> [Int] -> IO Tensor
 max_pool3d_tll a0 a1 a2 = max_pool3d_tllllb a0 a1 a2 [0] [1] False
 
--- | The largest element in each window over @input@, @[N, C, D, H, W]@ or @[C, D, H, W]@. An empty @stride@ means
--- @kernel_size@. With @ceil_mode@ a last window may overhang the padding, if it begins before the input ends.
+-- | The largest element in each window over @input@, @\[N, C, D, H, W\]@ or @\[C, D, H, W\]@. An empty @stride@ means
+-- @kernelSize@. With @ceilMode@ a last window may overhang the padding, if it begins before the input ends.
 --
--- Takes @input@, @kernel_size@.
+-- Takes @input@, @kernelSize@.
 max_pool3d_tl :: Tensor -> [Int] -> IO Tensor
 max_pool3d_tl a0 a1 = max_pool3d_tllllb a0 a1 [] [0] [1] False
 
--- | @max_pool3d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
+-- | @maxPool3d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
 --
--- Takes @input@, @kernel_size@, @stride@, @padding@, @dilation@, @ceil_mode@.
+-- Takes @input@, @kernelSize@, @stride@, @padding@, @dilation@, @ceilMode@.
 max_pool3d_with_indices_tllllb :: Tensor -> [Int] -> [Int] -> [Int] -> [Int] -> Bool -> IO (Tensor, Tensor)
 max_pool3d_with_indices_tllllb a0 a1 a2 a3 a4 a5 = call c_tn_max_pool3d_with_indices_tllllb (tensorIn a0 <> intsIn a1 <> intsIn a2 <> intsIn a3 <> intsIn a4 <> boolIn a5) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_max_pool3d_with_indices_tllllb" c_tn_max_pool3d_with_indices_tllllb :: Stub
 
--- | @max_pool3d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
+-- | @maxPool3d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
 --
--- Takes @input@, @kernel_size@, @stride@, @padding@, @dilation@.
+-- Takes @input@, @kernelSize@, @stride@, @padding@, @dilation@.
 max_pool3d_with_indices_tllll :: Tensor -> [Int] -> [Int] -> [Int] -> [Int] -> IO (Tensor, Tensor)
 max_pool3d_with_indices_tllll a0 a1 a2 a3 a4 = max_pool3d_with_indices_tllllb a0 a1 a2 a3 a4 False
 
--- | @max_pool3d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
+-- | @maxPool3d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
 --
--- Takes @input@, @kernel_size@, @stride@, @padding@.
+-- Takes @input@, @kernelSize@, @stride@, @padding@.
 max_pool3d_with_indices_tlll :: Tensor -> [Int] -> [Int] -> [Int] -> IO (Tensor, Tensor)
 max_pool3d_with_indices_tlll a0 a1 a2 a3 = max_pool3d_with_indices_tllllb a0 a1 a2 a3 [1] False
 
--- | @max_pool3d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
+-- | @maxPool3d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
 --
--- Takes @input@, @kernel_size@, @stride@.
+-- Takes @input@, @kernelSize@, @stride@.
 max_pool3d_with_indices_tll :: Tensor -> [Int] -> [Int] -> IO (Tensor, Tensor)
 max_pool3d_with_indices_tll a0 a1 a2 = max_pool3d_with_indices_tllllb a0 a1 a2 [0] [1] False
 
--- | @max_pool3d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
+-- | @maxPool3d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
 --
--- Takes @input@, @kernel_size@.
+-- Takes @input@, @kernelSize@.
 max_pool3d_with_indices_tl :: Tensor -> [Int] -> IO (Tensor, Tensor)
 max_pool3d_with_indices_tl a0 a1 = max_pool3d_with_indices_tllllb a0 a1 [] [0] [1] False
 
--- | @max_pool3d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
+-- | @maxPool3d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
 --
--- Takes @out_values@, @out_indices@, @input@, @kernel_size@, @stride@, @padding@, @dilation@, @ceil_mode@.
+-- Takes @outValues@, @outIndices@, @input@, @kernelSize@, @stride@, @padding@, @dilation@, @ceilMode@.
 max_pool3d_with_indices_out_tttllllb :: Tensor -> Tensor -> Tensor -> [Int] -> [Int] -> [Int] -> [Int] -> Bool -> IO (Tensor, Tensor)
 max_pool3d_with_indices_out_tttllllb a0 a1 a2 a3 a4 a5 a6 a7 = (a0, a1) <$ call c_tn_max_pool3d_with_indices_out_tttllllb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> intsIn a3 <> intsIn a4 <> intsIn a5 <> intsIn a6 <> boolIn a7) unitOut
 foreign import ccall "&hs_tn_max_pool3d_with_indices_out_tttllllb" c_tn_max_pool3d_with_indices_out_tttllllb :: Stub
 
--- | @max_pool3d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
+-- | @maxPool3d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
 --
--- Takes @out_values@, @out_indices@, @input@, @kernel_size@, @stride@, @padding@, @dilation@.
+-- Takes @outValues@, @outIndices@, @input@, @kernelSize@, @stride@, @padding@, @dilation@.
 max_pool3d_with_indices_out_tttllll :: Tensor -> Tensor -> Tensor -> [Int] -> [Int] -> [Int] -> [Int] -> IO (Tensor, Tensor)
 max_pool3d_with_indices_out_tttllll a0 a1 a2 a3 a4 a5 a6 = max_pool3d_with_indices_out_tttllllb a0 a1 a2 a3 a4 a5 a6 False
 
--- | @max_pool3d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
+-- | @maxPool3d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
 --
--- Takes @out_values@, @out_indices@, @input@, @kernel_size@, @stride@, @padding@.
+-- Takes @outValues@, @outIndices@, @input@, @kernelSize@, @stride@, @padding@.
 max_pool3d_with_indices_out_tttlll :: Tensor -> Tensor -> Tensor -> [Int] -> [Int] -> [Int] -> IO (Tensor, Tensor)
 max_pool3d_with_indices_out_tttlll a0 a1 a2 a3 a4 a5 = max_pool3d_with_indices_out_tttllllb a0 a1 a2 a3 a4 a5 [1] False
 
--- | @max_pool3d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
+-- | @maxPool3d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
 --
--- Takes @out_values@, @out_indices@, @input@, @kernel_size@, @stride@.
+-- Takes @outValues@, @outIndices@, @input@, @kernelSize@, @stride@.
 max_pool3d_with_indices_out_tttll :: Tensor -> Tensor -> Tensor -> [Int] -> [Int] -> IO (Tensor, Tensor)
 max_pool3d_with_indices_out_tttll a0 a1 a2 a3 a4 = max_pool3d_with_indices_out_tttllllb a0 a1 a2 a3 a4 [0] [1] False
 
--- | @max_pool3d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
+-- | @maxPool3d@, and the row-major index of each result within its channel: the last NaN, or the first of equals.
 --
--- Takes @out_values@, @out_indices@, @input@, @kernel_size@.
+-- Takes @outValues@, @outIndices@, @input@, @kernelSize@.
 max_pool3d_with_indices_out_tttl :: Tensor -> Tensor -> Tensor -> [Int] -> IO (Tensor, Tensor)
 max_pool3d_with_indices_out_tttl a0 a1 a2 a3 = max_pool3d_with_indices_out_tttllllb a0 a1 a2 a3 [] [0] [1] False
 
--- | The gradient of the input of @max_pool2d_with_indices@, from its @indices@ and the gradient of its values.
+-- | The gradient of the input of @maxPool2dWithIndices@, from its @indices@ and the gradient of its values.
 --
--- Takes @grad_output@, @input@, @kernel_size@, @stride@, @padding@, @dilation@, @ceil_mode@, @indices@.
+-- Takes @gradOutput@, @input@, @kernelSize@, @stride@, @padding@, @dilation@, @ceilMode@, @indices@.
 max_pool2d_with_indices_backward_ttllllbt :: Tensor -> Tensor -> [Int] -> [Int] -> [Int] -> [Int] -> Bool -> Tensor -> IO Tensor
 max_pool2d_with_indices_backward_ttllllbt a0 a1 a2 a3 a4 a5 a6 a7 = call c_tn_max_pool2d_with_indices_backward_ttllllbt (tensorIn a0 <> tensorIn a1 <> intsIn a2 <> intsIn a3 <> intsIn a4 <> intsIn a5 <> boolIn a6 <> tensorIn a7) handleOut
 foreign import ccall "&hs_tn_max_pool2d_with_indices_backward_ttllllbt" c_tn_max_pool2d_with_indices_backward_ttllllbt :: Stub
 
--- | Puts each element of @input@ back where @max_pool2d_with_indices@ found it, in channels of @output_size@ that are
+-- | Puts each element of @input@ back where @maxPool2dWithIndices@ found it, in channels of @outputSize@ that are
 -- otherwise zero.
 --
--- Takes @input@, @indices@, @output_size@.
+-- Takes @input@, @indices@, @outputSize@.
 max_unpool2d_ttl :: Tensor -> Tensor -> [Int] -> IO Tensor
 max_unpool2d_ttl a0 a1 a2 = call c_tn_max_unpool2d_ttl (tensorIn a0 <> tensorIn a1 <> intsIn a2) handleOut
 foreign import ccall "&hs_tn_max_unpool2d_ttl" c_tn_max_unpool2d_ttl :: Stub
 
--- | Puts each element of @input@ back where @max_pool2d_with_indices@ found it, in channels of @output_size@ that are
+-- | Puts each element of @input@ back where @maxPool2dWithIndices@ found it, in channels of @outputSize@ that are
 -- otherwise zero.
 --
--- Takes @out@, @input@, @indices@, @output_size@.
+-- Takes @out@, @input@, @indices@, @outputSize@.
 max_unpool2d_out_tttl :: Tensor -> Tensor -> Tensor -> [Int] -> IO Tensor
 max_unpool2d_out_tttl a0 a1 a2 a3 = (a0) <$ call c_tn_max_unpool2d_out_tttl (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> intsIn a3) unitOut
 foreign import ccall "&hs_tn_max_unpool2d_out_tttl" c_tn_max_unpool2d_out_tttl :: Stub
 
--- | Puts each element of @input@ back where @max_pool3d_with_indices@ found it, in channels of @output_size@ that are
+-- | Puts each element of @input@ back where @maxPool3dWithIndices@ found it, in channels of @outputSize@ that are
 -- otherwise zero. @stride@ and @padding@ are only checked.
 --
--- Takes @input@, @indices@, @output_size@, @stride@, @padding@.
+-- Takes @input@, @indices@, @outputSize@, @stride@, @padding@.
 max_unpool3d_ttlll :: Tensor -> Tensor -> [Int] -> [Int] -> [Int] -> IO Tensor
 max_unpool3d_ttlll a0 a1 a2 a3 a4 = call c_tn_max_unpool3d_ttlll (tensorIn a0 <> tensorIn a1 <> intsIn a2 <> intsIn a3 <> intsIn a4) handleOut
 foreign import ccall "&hs_tn_max_unpool3d_ttlll" c_tn_max_unpool3d_ttlll :: Stub
 
--- | Puts each element of @input@ back where @max_pool3d_with_indices@ found it, in channels of @output_size@ that are
+-- | Puts each element of @input@ back where @maxPool3dWithIndices@ found it, in channels of @outputSize@ that are
 -- otherwise zero. @stride@ and @padding@ are only checked.
 --
--- Takes @out@, @input@, @indices@, @output_size@, @stride@, @padding@.
+-- Takes @out@, @input@, @indices@, @outputSize@, @stride@, @padding@.
 max_unpool3d_out_tttlll :: Tensor -> Tensor -> Tensor -> [Int] -> [Int] -> [Int] -> IO Tensor
 max_unpool3d_out_tttlll a0 a1 a2 a3 a4 a5 = (a0) <$ call c_tn_max_unpool3d_out_tttlll (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> intsIn a3 <> intsIn a4 <> intsIn a5) unitOut
 foreign import ccall "&hs_tn_max_unpool3d_out_tttlll" c_tn_max_unpool3d_out_tttlll :: Stub
 
--- | Each window over @input@, @[N, C, H, W]@, as a column of @[N, C × kH × kW, windows]@. @N@ may be left out.
+-- | Each window over @input@, @\[N, C, H, W\]@, as a column of @\[N, C × kH × kW, windows\]@. @N@ may be left out.
 --
--- Takes @input@, @kernel_size@, @dilation@, @padding@, @stride@.
+-- Takes @input@, @kernelSize@, @dilation@, @padding@, @stride@.
 im2col_tllll :: Tensor -> [Int] -> [Int] -> [Int] -> [Int] -> IO Tensor
 im2col_tllll a0 a1 a2 a3 a4 = call c_tn_im2col_tllll (tensorIn a0 <> intsIn a1 <> intsIn a2 <> intsIn a3 <> intsIn a4) handleOut
 foreign import ccall "&hs_tn_im2col_tllll" c_tn_im2col_tllll :: Stub
 
--- | Each window over @input@, @[N, C, H, W]@, as a column of @[N, C × kH × kW, windows]@. @N@ may be left out.
+-- | Each window over @input@, @\[N, C, H, W\]@, as a column of @\[N, C × kH × kW, windows\]@. @N@ may be left out.
 --
--- Takes @out@, @input@, @kernel_size@, @dilation@, @padding@, @stride@.
+-- Takes @out@, @input@, @kernelSize@, @dilation@, @padding@, @stride@.
 im2col_out_ttllll :: Tensor -> Tensor -> [Int] -> [Int] -> [Int] -> [Int] -> IO Tensor
 im2col_out_ttllll a0 a1 a2 a3 a4 a5 = (a0) <$ call c_tn_im2col_out_ttllll (tensorIn a0 <> tensorIn a1 <> intsIn a2 <> intsIn a3 <> intsIn a4 <> intsIn a5) unitOut
 foreign import ccall "&hs_tn_im2col_out_ttllll" c_tn_im2col_out_ttllll :: Stub
 
--- | The adjoint of @im2col@: adds each column of @input@ into its window of an image of @output_size@.
+-- | The adjoint of @im2col@: adds each column of @input@ into its window of an image of @outputSize@.
 --
--- Takes @input@, @output_size@, @kernel_size@, @dilation@, @padding@, @stride@.
+-- Takes @input@, @outputSize@, @kernelSize@, @dilation@, @padding@, @stride@.
 col2im_tlllll :: Tensor -> [Int] -> [Int] -> [Int] -> [Int] -> [Int] -> IO Tensor
 col2im_tlllll a0 a1 a2 a3 a4 a5 = call c_tn_col2im_tlllll (tensorIn a0 <> intsIn a1 <> intsIn a2 <> intsIn a3 <> intsIn a4 <> intsIn a5) handleOut
 foreign import ccall "&hs_tn_col2im_tlllll" c_tn_col2im_tlllll :: Stub
 
--- | The adjoint of @im2col@: adds each column of @input@ into its window of an image of @output_size@.
+-- | The adjoint of @im2col@: adds each column of @input@ into its window of an image of @outputSize@.
 --
--- Takes @out@, @input@, @output_size@, @kernel_size@, @dilation@, @padding@, @stride@.
+-- Takes @out@, @input@, @outputSize@, @kernelSize@, @dilation@, @padding@, @stride@.
 col2im_out_ttlllll :: Tensor -> Tensor -> [Int] -> [Int] -> [Int] -> [Int] -> [Int] -> IO Tensor
 col2im_out_ttlllll a0 a1 a2 a3 a4 a5 a6 = (a0) <$ call c_tn_col2im_out_ttlllll (tensorIn a0 <> tensorIn a1 <> intsIn a2 <> intsIn a3 <> intsIn a4 <> intsIn a5 <> intsIn a6) unitOut
 foreign import ccall "&hs_tn_col2im_out_ttlllll" c_tn_col2im_out_ttlllll :: Stub
 
--- | The convolution over time of @input@, @[T, N, C]@, with @weight@, @[k, C, M]@, plus @bias@, @[M]@.
+-- | The convolution over time of @input@, @\[T, N, C\]@, with @weight@, @\[k, C, M\]@, plus @bias@, @\[M\]@.
 -- @pad@ zeros are added at both ends.
 --
 -- Takes @input@, @weight@, @bias@, @pad@.
@@ -1247,16 +1247,16 @@ conv_tbc_tttl :: Tensor -> Tensor -> Tensor -> Int -> IO Tensor
 conv_tbc_tttl a0 a1 a2 a3 = call c_tn_conv_tbc_tttl (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> intIn a3) handleOut
 foreign import ccall "&hs_tn_conv_tbc_tttl" c_tn_conv_tbc_tttl :: Stub
 
--- | The convolution over time of @input@, @[T, N, C]@, with @weight@, @[k, C, M]@, plus @bias@, @[M]@.
+-- | The convolution over time of @input@, @\[T, N, C\]@, with @weight@, @\[k, C, M\]@, plus @bias@, @\[M\]@.
 -- @pad@ zeros are added at both ends.
 --
 -- Takes @input@, @weight@, @bias@.
 conv_tbc_ttt :: Tensor -> Tensor -> Tensor -> IO Tensor
 conv_tbc_ttt a0 a1 a2 = conv_tbc_tttl a0 a1 a2 (0)
 
--- | The gradients of the arguments of a @conv_tbc@ whose result has the gradient @grad_output@.
+-- | The gradients of the arguments of a @convTbc@ whose result has the gradient @gradOutput@.
 --
--- Takes @grad_output@, @input@, @weight@, @bias@, @pad@.
+-- Takes @gradOutput@, @input@, @weight@, @bias@, @pad@.
 conv_tbc_backward_ttttl :: Tensor -> Tensor -> Tensor -> Tensor -> Int -> IO (Tensor, Tensor, Tensor)
 conv_tbc_backward_ttttl a0 a1 a2 a3 a4 = call c_tn_conv_tbc_backward_ttttl (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> tensorIn a3 <> intIn a4) (tuple3 handleOut handleOut handleOut)
 foreign import ccall "&hs_tn_conv_tbc_backward_ttttl" c_tn_conv_tbc_backward_ttttl :: Stub

@@ -2,7 +2,7 @@
 {-# LANGUAGE FlexibleContexts, MonoLocalBinds, NoImplicitPrelude #-}
 {-# OPTIONS_GHC -O0 #-}
 
--- | The family @create@.
+-- | Making and converting tensors.
 module Tenon.Raw.Create (
   clone_tM,
   clone_t,
@@ -152,14 +152,14 @@ module Tenon.Raw.Create (
   kaiser_window_lbo,
   kaiser_window_lb,
   kaiser_window_lbdo,
-  kaiser_window_lbd
+  kaiser_window_lbd,
 ) where
 
 import Tenon.Internal.Binding
 
 -- | A copy of @input@, by default with its dimensions in the same order in memory.
 --
--- Takes @input@, @memory_format@.
+-- Takes @input@, @memoryFormat@.
 clone_tM :: (Optional MemoryFormat t1) => Tensor -> t1 -> IO Tensor
 clone_tM a0 a1 = call c_tn_clone_tM (tensorIn a0 <> orAbsent memoryFormatIn (optional a1 :: Maybe MemoryFormat)) handleOut
 foreign import ccall "&hs_tn_clone_tM" c_tn_clone_tM :: Stub
@@ -168,21 +168,21 @@ foreign import ccall "&hs_tn_clone_tM" c_tn_clone_tM :: Stub
 clone_t :: Tensor -> IO Tensor
 clone_t a0 = clone_tM a0 Nothing
 
--- | @input@ itself if it is laid out in @memory_format@, and otherwise a copy that is.
+-- | @input@ itself if it is laid out in @memoryFormat@, and otherwise a copy that is.
 --
--- Takes @input@, @memory_format@.
+-- Takes @input@, @memoryFormat@.
 contiguous_tM :: Tensor -> MemoryFormat -> IO Tensor
 contiguous_tM a0 a1 = call c_tn_contiguous_tM (tensorIn a0 <> memoryFormatIn a1) handleOut
 foreign import ccall "&hs_tn_contiguous_tM" c_tn_contiguous_tM :: Stub
 
--- | @input@ itself if it is laid out in @memory_format@, and otherwise a copy that is.
+-- | @input@ itself if it is laid out in @memoryFormat@, and otherwise a copy that is.
 contiguous_t :: Tensor -> IO Tensor
 contiguous_t a0 = contiguous_tM a0 Contiguous
 
 -- | @input@ as @dtype@: itself if nothing changes, unless @copy@ is set. Integers wrap, floats truncate toward zero
 -- and imaginary parts are dropped.
 --
--- Takes @input@, @dtype@, @non_blocking@, @copy@, @memory_format@.
+-- Takes @input@, @dtype@, @nonBlocking@, @copy@, @memoryFormat@.
 to_tsbbM :: (Optional MemoryFormat t4) => Tensor -> DType -> Bool -> Bool -> t4 -> IO Tensor
 to_tsbbM a0 a1 a2 a3 a4 = call c_tn_to_tsbbM (tensorIn a0 <> dtypeIn a1 <> boolIn a2 <> boolIn a3 <> orAbsent memoryFormatIn (optional a4 :: Maybe MemoryFormat)) handleOut
 foreign import ccall "&hs_tn_to_tsbbM" c_tn_to_tsbbM :: Stub
@@ -190,14 +190,14 @@ foreign import ccall "&hs_tn_to_tsbbM" c_tn_to_tsbbM :: Stub
 -- | @input@ as @dtype@: itself if nothing changes, unless @copy@ is set. Integers wrap, floats truncate toward zero
 -- and imaginary parts are dropped.
 --
--- Takes @input@, @dtype@, @non_blocking@, @copy@.
+-- Takes @input@, @dtype@, @nonBlocking@, @copy@.
 to_tsbb :: Tensor -> DType -> Bool -> Bool -> IO Tensor
 to_tsbb a0 a1 a2 a3 = to_tsbbM a0 a1 a2 a3 Nothing
 
 -- | @input@ as @dtype@: itself if nothing changes, unless @copy@ is set. Integers wrap, floats truncate toward zero
 -- and imaginary parts are dropped.
 --
--- Takes @input@, @dtype@, @non_blocking@.
+-- Takes @input@, @dtype@, @nonBlocking@.
 to_tsb :: Tensor -> DType -> Bool -> IO Tensor
 to_tsb a0 a1 a2 = to_tsbbM a0 a1 a2 False Nothing
 
@@ -210,7 +210,7 @@ to_ts a0 a1 = to_tsbbM a0 a1 False False Nothing
 
 -- | Overwrites @input@ with @src@, which is broadcast and converted.
 --
--- Takes @input@, @src@, @non_blocking@.
+-- Takes @input@, @src@, @nonBlocking@.
 copy__ttb :: Tensor -> Tensor -> Bool -> IO Tensor
 copy__ttb a0 a1 a2 = (a0) <$ call c_tn_copy__ttb (tensorIn a0 <> tensorIn a1 <> boolIn a2) unitOut
 foreign import ccall "&hs_tn_copy__ttb" c_tn_copy__ttb :: Stub
@@ -234,7 +234,7 @@ foreign import ccall "&hs_tn_detach__t" c_tn_detach__t :: Stub
 -- | Gives @input@ another shape over the same memory, whatever its strides were. New elements are unspecified.
 -- If it must grow it gets new memory, which its old views do not share.
 --
--- Takes @input@, @size@, @memory_format@.
+-- Takes @input@, @size@, @memoryFormat@.
 resize__tlM :: (Optional MemoryFormat t2) => Tensor -> [Int] -> t2 -> IO Tensor
 resize__tlM a0 a1 a2 = (a0) <$ call c_tn_resize__tlM (tensorIn a0 <> intsIn a1 <> orAbsent memoryFormatIn (optional a2 :: Maybe MemoryFormat)) unitOut
 foreign import ccall "&hs_tn_resize__tlM" c_tn_resize__tlM :: Stub
@@ -260,14 +260,14 @@ foreign import ccall "&hs_tn_type_as_tt" c_tn_type_as_tt :: Stub
 
 -- | A copy of @input@ with the dtype of @options@, by default its own. It is on the input\'s device unless they name a GPU.
 --
--- Takes @input@, @options@, @non_blocking@, @memory_format@.
+-- Takes @input@, @options@, @nonBlocking@, @memoryFormat@.
 _to_copy_tobM :: (Optional MemoryFormat t3) => Tensor -> Options -> Bool -> t3 -> IO Tensor
 _to_copy_tobM a0 a1 a2 a3 = call c_tn__to_copy_tobM (tensorIn a0 <> optionsIn a1 <> boolIn a2 <> orAbsent memoryFormatIn (optional a3 :: Maybe MemoryFormat)) handleOut
 foreign import ccall "&hs_tn__to_copy_tobM" c_tn__to_copy_tobM :: Stub
 
 -- | A copy of @input@ with the dtype of @options@, by default its own. It is on the input\'s device unless they name a GPU.
 --
--- Takes @input@, @options@, @non_blocking@.
+-- Takes @input@, @options@, @nonBlocking@.
 _to_copy_tob :: Tensor -> Options -> Bool -> IO Tensor
 _to_copy_tob a0 a1 a2 = _to_copy_tobM a0 a1 a2 Nothing
 
@@ -283,7 +283,7 @@ _to_copy_t a0 = _to_copy_tobM a0 defaultOptions False Nothing
 
 -- | A new tensor like @input@ that holds @src@, broadcast and converted.
 --
--- Takes @input@, @src@, @non_blocking@.
+-- Takes @input@, @src@, @nonBlocking@.
 copy_ttb :: Tensor -> Tensor -> Bool -> IO Tensor
 copy_ttb a0 a1 a2 = call c_tn_copy_ttb (tensorIn a0 <> tensorIn a1 <> boolIn a2) handleOut
 foreign import ccall "&hs_tn_copy_ttb" c_tn_copy_ttb :: Stub
@@ -296,7 +296,7 @@ copy_tt a0 a1 = copy_ttb a0 a1 False
 
 -- | Overwrites @dst@ with @input@, which is broadcast and converted, and returns @dst@.
 --
--- Takes @input@, @dst@, @non_blocking@.
+-- Takes @input@, @dst@, @nonBlocking@.
 _copy_from_ttb :: Tensor -> Tensor -> Bool -> IO Tensor
 _copy_from_ttb a0 a1 a2 = call c_tn__copy_from_ttb (tensorIn a0 <> tensorIn a1 <> boolIn a2) handleOut
 foreign import ccall "&hs_tn__copy_from_ttb" c_tn__copy_from_ttb :: Stub
@@ -316,7 +316,7 @@ foreign import ccall "&hs_tn__copy_from_and_resize_tt" c_tn__copy_from_and_resiz
 
 -- | A tensor whose elements are unspecified.
 --
--- Takes @size@, @options@, @memory_format@.
+-- Takes @size@, @options@, @memoryFormat@.
 empty_loM :: (Optional MemoryFormat t2) => [Int] -> Options -> t2 -> IO Tensor
 empty_loM a0 a1 a2 = call c_tn_empty_loM (intsIn a0 <> optionsIn a1 <> orAbsent memoryFormatIn (optional a2 :: Maybe MemoryFormat)) handleOut
 foreign import ccall "&hs_tn_empty_loM" c_tn_empty_loM :: Stub
@@ -333,7 +333,7 @@ empty_l a0 = empty_loM a0 defaultOptions Nothing
 
 -- | A tensor whose elements are unspecified.
 --
--- Takes @out@, @size@, @memory_format@.
+-- Takes @out@, @size@, @memoryFormat@.
 empty_out_tlM :: (Optional MemoryFormat t2) => Tensor -> [Int] -> t2 -> IO Tensor
 empty_out_tlM a0 a1 a2 = (a0) <$ call c_tn_empty_out_tlM (tensorIn a0 <> intsIn a1 <> orAbsent memoryFormatIn (optional a2 :: Maybe MemoryFormat)) unitOut
 foreign import ccall "&hs_tn_empty_out_tlM" c_tn_empty_out_tlM :: Stub
@@ -346,7 +346,7 @@ empty_out_tl a0 a1 = empty_out_tlM a0 a1 Nothing
 
 -- | A tensor like @input@ whose elements are unspecified.
 --
--- Takes @input@, @options@, @memory_format@.
+-- Takes @input@, @options@, @memoryFormat@.
 empty_like_toM :: (Optional MemoryFormat t2) => Tensor -> Options -> t2 -> IO Tensor
 empty_like_toM a0 a1 a2 = call c_tn_empty_like_toM (exemplarIn a0 <> optionsIn a1 <> orAbsent memoryFormatIn (optional a2 :: Maybe MemoryFormat)) handleOut
 foreign import ccall "&hs_tn_empty_like_toM" c_tn_empty_like_toM :: Stub
@@ -361,42 +361,42 @@ empty_like_to a0 a1 = empty_like_toM a0 a1 Nothing
 empty_like_t :: Tensor -> IO Tensor
 empty_like_t a0 = empty_like_toM a0 defaultOptions Nothing
 
--- | A tensor filled with @fill_value@. Its dtype is by default bool, i64, f32 or c64, as the value suggests.
+-- | A tensor filled with @fillValue@. Its dtype is by default bool, i64, f32 or c64, as the value suggests.
 --
--- Takes @size@, @fill_value@, @options@.
+-- Takes @size@, @fillValue@, @options@.
 full_lso :: [Int] -> Scalar -> Options -> IO Tensor
 full_lso a0 a1 a2 = call c_tn_full_lso (intsIn a0 <> scalarIn a1 <> optionsIn a2) handleOut
 foreign import ccall "&hs_tn_full_lso" c_tn_full_lso :: Stub
 
--- | A tensor filled with @fill_value@. Its dtype is by default bool, i64, f32 or c64, as the value suggests.
+-- | A tensor filled with @fillValue@. Its dtype is by default bool, i64, f32 or c64, as the value suggests.
 --
--- Takes @size@, @fill_value@.
+-- Takes @size@, @fillValue@.
 full_ls :: [Int] -> Scalar -> IO Tensor
 full_ls a0 a1 = full_lso a0 a1 defaultOptions
 
--- | A tensor filled with @fill_value@. Its dtype is by default bool, i64, f32 or c64, as the value suggests.
+-- | A tensor filled with @fillValue@. Its dtype is by default bool, i64, f32 or c64, as the value suggests.
 --
--- Takes @out@, @size@, @fill_value@.
+-- Takes @out@, @size@, @fillValue@.
 full_out_tls :: Tensor -> [Int] -> Scalar -> IO Tensor
 full_out_tls a0 a1 a2 = (a0) <$ call c_tn_full_out_tls (tensorIn a0 <> intsIn a1 <> scalarIn a2) unitOut
 foreign import ccall "&hs_tn_full_out_tls" c_tn_full_out_tls :: Stub
 
--- | A tensor like @input@, filled with @fill_value@.
+-- | A tensor like @input@, filled with @fillValue@.
 --
--- Takes @input@, @fill_value@, @options@, @memory_format@.
+-- Takes @input@, @fillValue@, @options@, @memoryFormat@.
 full_like_tsoM :: (Optional MemoryFormat t3) => Tensor -> Scalar -> Options -> t3 -> IO Tensor
 full_like_tsoM a0 a1 a2 a3 = call c_tn_full_like_tsoM (exemplarIn a0 <> scalarIn a1 <> optionsIn a2 <> orAbsent memoryFormatIn (optional a3 :: Maybe MemoryFormat)) handleOut
 foreign import ccall "&hs_tn_full_like_tsoM" c_tn_full_like_tsoM :: Stub
 
--- | A tensor like @input@, filled with @fill_value@.
+-- | A tensor like @input@, filled with @fillValue@.
 --
--- Takes @input@, @fill_value@, @options@.
+-- Takes @input@, @fillValue@, @options@.
 full_like_tso :: Tensor -> Scalar -> Options -> IO Tensor
 full_like_tso a0 a1 a2 = full_like_tsoM a0 a1 a2 Nothing
 
--- | A tensor like @input@, filled with @fill_value@.
+-- | A tensor like @input@, filled with @fillValue@.
 --
--- Takes @input@, @fill_value@.
+-- Takes @input@, @fillValue@.
 full_like_ts :: Tensor -> Scalar -> IO Tensor
 full_like_ts a0 a1 = full_like_tsoM a0 a1 defaultOptions Nothing
 
@@ -420,7 +420,7 @@ foreign import ccall "&hs_tn_zeros_out_tl" c_tn_zeros_out_tl :: Stub
 
 -- | Zeros in a tensor like @input@.
 --
--- Takes @input@, @options@, @memory_format@.
+-- Takes @input@, @options@, @memoryFormat@.
 zeros_like_toM :: (Optional MemoryFormat t2) => Tensor -> Options -> t2 -> IO Tensor
 zeros_like_toM a0 a1 a2 = call c_tn_zeros_like_toM (exemplarIn a0 <> optionsIn a1 <> orAbsent memoryFormatIn (optional a2 :: Maybe MemoryFormat)) handleOut
 foreign import ccall "&hs_tn_zeros_like_toM" c_tn_zeros_like_toM :: Stub
@@ -455,7 +455,7 @@ foreign import ccall "&hs_tn_ones_out_tl" c_tn_ones_out_tl :: Stub
 
 -- | Ones in a tensor like @input@.
 --
--- Takes @input@, @options@, @memory_format@.
+-- Takes @input@, @options@, @memoryFormat@.
 ones_like_toM :: (Optional MemoryFormat t2) => Tensor -> Options -> t2 -> IO Tensor
 ones_like_toM a0 a1 a2 = call c_tn_ones_like_toM (exemplarIn a0 <> optionsIn a1 <> orAbsent memoryFormatIn (optional a2 :: Maybe MemoryFormat)) handleOut
 foreign import ccall "&hs_tn_ones_like_toM" c_tn_ones_like_toM :: Stub
@@ -485,14 +485,14 @@ new_empty_tl a0 a1 = new_empty_tlo a0 a1 defaultOptions
 
 -- | @full@, by default in the dtype of @input@.
 --
--- Takes @input@, @size@, @fill_value@, @options@.
+-- Takes @input@, @size@, @fillValue@, @options@.
 new_full_tlso :: Tensor -> [Int] -> Scalar -> Options -> IO Tensor
 new_full_tlso a0 a1 a2 a3 = call c_tn_new_full_tlso (tensorIn a0 <> intsIn a1 <> scalarIn a2 <> optionsIn a3) handleOut
 foreign import ccall "&hs_tn_new_full_tlso" c_tn_new_full_tlso :: Stub
 
 -- | @full@, by default in the dtype of @input@.
 --
--- Takes @input@, @size@, @fill_value@.
+-- Takes @input@, @size@, @fillValue@.
 new_full_tls :: Tensor -> [Int] -> Scalar -> IO Tensor
 new_full_tls a0 a1 a2 = new_full_tlso a0 a1 a2 defaultOptions
 
@@ -569,7 +569,7 @@ foreign import ccall "&hs_tn_fill_tt" c_tn_fill_tt :: Stub
 -- | Sets the elements whose indices are all equal. Above rank 2 all sizes must be equal. With @wrap@, the diagonal of
 -- a tall matrix begins again after each gap of one row.
 --
--- Takes @input@, @fill_value@, @wrap@.
+-- Takes @input@, @fillValue@, @wrap@.
 fill_diagonal__tsb :: Tensor -> Scalar -> Bool -> IO Tensor
 fill_diagonal__tsb a0 a1 a2 = (a0) <$ call c_tn_fill_diagonal__tsb (tensorIn a0 <> scalarIn a1 <> boolIn a2) unitOut
 foreign import ccall "&hs_tn_fill_diagonal__tsb" c_tn_fill_diagonal__tsb :: Stub
@@ -577,7 +577,7 @@ foreign import ccall "&hs_tn_fill_diagonal__tsb" c_tn_fill_diagonal__tsb :: Stub
 -- | Sets the elements whose indices are all equal. Above rank 2 all sizes must be equal. With @wrap@, the diagonal of
 -- a tall matrix begins again after each gap of one row.
 --
--- Takes @input@, @fill_value@.
+-- Takes @input@, @fillValue@.
 fill_diagonal__ts :: Tensor -> Scalar -> IO Tensor
 fill_diagonal__ts a0 a1 = fill_diagonal__tsb a0 a1 False
 
@@ -941,7 +941,7 @@ triu_indices_ll a0 a1 = triu_indices_lllo a0 a1 (0) defaultOptions
 
 -- | The periodic Bartlett window: a triangle.
 --
--- Takes @window_length@, @options@.
+-- Takes @windowLength@, @options@.
 bartlett_window_lo :: Int -> Options -> IO Tensor
 bartlett_window_lo a0 a1 = call c_tn_bartlett_window_lo (intIn a0 <> optionsIn a1) handleOut
 foreign import ccall "&hs_tn_bartlett_window_lo" c_tn_bartlett_window_lo :: Stub
@@ -952,20 +952,20 @@ bartlett_window_l a0 = bartlett_window_lo a0 defaultOptions
 
 -- | The Bartlett window: symmetric, or if @periodic@ a symmetric one without its last point.
 --
--- Takes @window_length@, @periodic@, @options@.
+-- Takes @windowLength@, @periodic@, @options@.
 bartlett_window_lbo :: Int -> Bool -> Options -> IO Tensor
 bartlett_window_lbo a0 a1 a2 = call c_tn_bartlett_window_lbo (intIn a0 <> boolIn a1 <> optionsIn a2) handleOut
 foreign import ccall "&hs_tn_bartlett_window_lbo" c_tn_bartlett_window_lbo :: Stub
 
 -- | The Bartlett window: symmetric, or if @periodic@ a symmetric one without its last point.
 --
--- Takes @window_length@, @periodic@.
+-- Takes @windowLength@, @periodic@.
 bartlett_window_lb :: Int -> Bool -> IO Tensor
 bartlett_window_lb a0 a1 = bartlett_window_lbo a0 a1 defaultOptions
 
 -- | The periodic Blackman window: @0.42 - 0.5 cos x + 0.08 cos 2x@ over one turn.
 --
--- Takes @window_length@, @options@.
+-- Takes @windowLength@, @options@.
 blackman_window_lo :: Int -> Options -> IO Tensor
 blackman_window_lo a0 a1 = call c_tn_blackman_window_lo (intIn a0 <> optionsIn a1) handleOut
 foreign import ccall "&hs_tn_blackman_window_lo" c_tn_blackman_window_lo :: Stub
@@ -976,20 +976,20 @@ blackman_window_l a0 = blackman_window_lo a0 defaultOptions
 
 -- | The Blackman window: symmetric, or if @periodic@ a symmetric one without its last point.
 --
--- Takes @window_length@, @periodic@, @options@.
+-- Takes @windowLength@, @periodic@, @options@.
 blackman_window_lbo :: Int -> Bool -> Options -> IO Tensor
 blackman_window_lbo a0 a1 a2 = call c_tn_blackman_window_lbo (intIn a0 <> boolIn a1 <> optionsIn a2) handleOut
 foreign import ccall "&hs_tn_blackman_window_lbo" c_tn_blackman_window_lbo :: Stub
 
 -- | The Blackman window: symmetric, or if @periodic@ a symmetric one without its last point.
 --
--- Takes @window_length@, @periodic@.
+-- Takes @windowLength@, @periodic@.
 blackman_window_lb :: Int -> Bool -> IO Tensor
 blackman_window_lb a0 a1 = blackman_window_lbo a0 a1 defaultOptions
 
 -- | The periodic Hann window: @0.5 - 0.5 cos x@ over one turn.
 --
--- Takes @window_length@, @options@.
+-- Takes @windowLength@, @options@.
 hann_window_lo :: Int -> Options -> IO Tensor
 hann_window_lo a0 a1 = call c_tn_hann_window_lo (intIn a0 <> optionsIn a1) handleOut
 foreign import ccall "&hs_tn_hann_window_lo" c_tn_hann_window_lo :: Stub
@@ -1000,20 +1000,20 @@ hann_window_l a0 = hann_window_lo a0 defaultOptions
 
 -- | The Hann window: symmetric, or if @periodic@ a symmetric one without its last point.
 --
--- Takes @window_length@, @periodic@, @options@.
+-- Takes @windowLength@, @periodic@, @options@.
 hann_window_lbo :: Int -> Bool -> Options -> IO Tensor
 hann_window_lbo a0 a1 a2 = call c_tn_hann_window_lbo (intIn a0 <> boolIn a1 <> optionsIn a2) handleOut
 foreign import ccall "&hs_tn_hann_window_lbo" c_tn_hann_window_lbo :: Stub
 
 -- | The Hann window: symmetric, or if @periodic@ a symmetric one without its last point.
 --
--- Takes @window_length@, @periodic@.
+-- Takes @windowLength@, @periodic@.
 hann_window_lb :: Int -> Bool -> IO Tensor
 hann_window_lb a0 a1 = hann_window_lbo a0 a1 defaultOptions
 
 -- | The periodic Hamming window: @0.54 - 0.46 cos x@ over one turn.
 --
--- Takes @window_length@, @options@.
+-- Takes @windowLength@, @options@.
 hamming_window_lo :: Int -> Options -> IO Tensor
 hamming_window_lo a0 a1 = call c_tn_hamming_window_lo (intIn a0 <> optionsIn a1) handleOut
 foreign import ccall "&hs_tn_hamming_window_lo" c_tn_hamming_window_lo :: Stub
@@ -1024,46 +1024,46 @@ hamming_window_l a0 = hamming_window_lo a0 defaultOptions
 
 -- | The Hamming window: symmetric, or if @periodic@ a symmetric one without its last point.
 --
--- Takes @window_length@, @periodic@, @options@.
+-- Takes @windowLength@, @periodic@, @options@.
 hamming_window_lbo :: Int -> Bool -> Options -> IO Tensor
 hamming_window_lbo a0 a1 a2 = call c_tn_hamming_window_lbo (intIn a0 <> boolIn a1 <> optionsIn a2) handleOut
 foreign import ccall "&hs_tn_hamming_window_lbo" c_tn_hamming_window_lbo :: Stub
 
 -- | The Hamming window: symmetric, or if @periodic@ a symmetric one without its last point.
 --
--- Takes @window_length@, @periodic@.
+-- Takes @windowLength@, @periodic@.
 hamming_window_lb :: Int -> Bool -> IO Tensor
 hamming_window_lb a0 a1 = hamming_window_lbo a0 a1 defaultOptions
 
 -- | The window @alpha - 0.46 cos x@ over one turn.
 --
--- Takes @window_length@, @periodic@, @alpha@, @options@.
+-- Takes @windowLength@, @periodic@, @alpha@, @options@.
 hamming_window_lbdo :: Int -> Bool -> Double -> Options -> IO Tensor
 hamming_window_lbdo a0 a1 a2 a3 = call c_tn_hamming_window_lbdo (intIn a0 <> boolIn a1 <> floatIn a2 <> optionsIn a3) handleOut
 foreign import ccall "&hs_tn_hamming_window_lbdo" c_tn_hamming_window_lbdo :: Stub
 
 -- | The window @alpha - 0.46 cos x@ over one turn.
 --
--- Takes @window_length@, @periodic@, @alpha@.
+-- Takes @windowLength@, @periodic@, @alpha@.
 hamming_window_lbd :: Int -> Bool -> Double -> IO Tensor
 hamming_window_lbd a0 a1 a2 = hamming_window_lbdo a0 a1 a2 defaultOptions
 
 -- | The window @alpha - beta cos x@ over one turn.
 --
--- Takes @window_length@, @periodic@, @alpha@, @beta@, @options@.
+-- Takes @windowLength@, @periodic@, @alpha@, @beta@, @options@.
 hamming_window_lbddo :: Int -> Bool -> Double -> Double -> Options -> IO Tensor
 hamming_window_lbddo a0 a1 a2 a3 a4 = call c_tn_hamming_window_lbddo (intIn a0 <> boolIn a1 <> floatIn a2 <> floatIn a3 <> optionsIn a4) handleOut
 foreign import ccall "&hs_tn_hamming_window_lbddo" c_tn_hamming_window_lbddo :: Stub
 
 -- | The window @alpha - beta cos x@ over one turn.
 --
--- Takes @window_length@, @periodic@, @alpha@, @beta@.
+-- Takes @windowLength@, @periodic@, @alpha@, @beta@.
 hamming_window_lbdd :: Int -> Bool -> Double -> Double -> IO Tensor
 hamming_window_lbdd a0 a1 a2 a3 = hamming_window_lbddo a0 a1 a2 a3 defaultOptions
 
 -- | The periodic Kaiser window with a @beta@ of 12.
 --
--- Takes @window_length@, @options@.
+-- Takes @windowLength@, @options@.
 kaiser_window_lo :: Int -> Options -> IO Tensor
 kaiser_window_lo a0 a1 = call c_tn_kaiser_window_lo (intIn a0 <> optionsIn a1) handleOut
 foreign import ccall "&hs_tn_kaiser_window_lo" c_tn_kaiser_window_lo :: Stub
@@ -1074,26 +1074,26 @@ kaiser_window_l a0 = kaiser_window_lo a0 defaultOptions
 
 -- | The Kaiser window with a @beta@ of 12: symmetric, or if @periodic@ a symmetric one without its last point.
 --
--- Takes @window_length@, @periodic@, @options@.
+-- Takes @windowLength@, @periodic@, @options@.
 kaiser_window_lbo :: Int -> Bool -> Options -> IO Tensor
 kaiser_window_lbo a0 a1 a2 = call c_tn_kaiser_window_lbo (intIn a0 <> boolIn a1 <> optionsIn a2) handleOut
 foreign import ccall "&hs_tn_kaiser_window_lbo" c_tn_kaiser_window_lbo :: Stub
 
 -- | The Kaiser window with a @beta@ of 12: symmetric, or if @periodic@ a symmetric one without its last point.
 --
--- Takes @window_length@, @periodic@.
+-- Takes @windowLength@, @periodic@.
 kaiser_window_lb :: Int -> Bool -> IO Tensor
 kaiser_window_lb a0 a1 = kaiser_window_lbo a0 a1 defaultOptions
 
 -- | The window @i0(beta * sqrt(1 - x²)) \/ i0(beta)@, for x from -1 to 1.
 --
--- Takes @window_length@, @periodic@, @beta@, @options@.
+-- Takes @windowLength@, @periodic@, @beta@, @options@.
 kaiser_window_lbdo :: Int -> Bool -> Double -> Options -> IO Tensor
 kaiser_window_lbdo a0 a1 a2 a3 = call c_tn_kaiser_window_lbdo (intIn a0 <> boolIn a1 <> floatIn a2 <> optionsIn a3) handleOut
 foreign import ccall "&hs_tn_kaiser_window_lbdo" c_tn_kaiser_window_lbdo :: Stub
 
 -- | The window @i0(beta * sqrt(1 - x²)) \/ i0(beta)@, for x from -1 to 1.
 --
--- Takes @window_length@, @periodic@, @beta@.
+-- Takes @windowLength@, @periodic@, @beta@.
 kaiser_window_lbd :: Int -> Bool -> Double -> IO Tensor
 kaiser_window_lbd a0 a1 a2 = kaiser_window_lbdo a0 a1 a2 defaultOptions

@@ -2,7 +2,7 @@
 {-# LANGUAGE FlexibleContexts, MonoLocalBinds, NoImplicitPrelude #-}
 {-# OPTIONS_GHC -O0 #-}
 
--- | The family @fft@.
+-- | Fourier transforms.
 module Tenon.Raw.Fft (
   fft_fftfreq_ldo,
   fft_fftfreq_ld,
@@ -186,66 +186,66 @@ module Tenon.Raw.Fft (
   istft_tlllt,
   istft_tlll,
   istft_tll,
-  istft_tl
+  istft_tl,
 ) where
 
 import Tenon.Internal.Binding
 
--- | The frequency of each bin of @fft_fft@, for @n@ samples that are @d@ apart: 0, the positive ones, the negative ones.
+-- | The frequency of each bin of @fftFft@, for @n@ samples that are @d@ apart: 0, the positive ones, the negative ones.
 --
 -- Takes @n@, @d@, @options@.
 fft_fftfreq_ldo :: Int -> Double -> Options -> IO Tensor
 fft_fftfreq_ldo a0 a1 a2 = call c_tn_fft_fftfreq_ldo (intIn a0 <> floatIn a1 <> optionsIn a2) handleOut
 foreign import ccall "&hs_tn_fft_fftfreq_ldo" c_tn_fft_fftfreq_ldo :: Stub
 
--- | The frequency of each bin of @fft_fft@, for @n@ samples that are @d@ apart: 0, the positive ones, the negative ones.
+-- | The frequency of each bin of @fftFft@, for @n@ samples that are @d@ apart: 0, the positive ones, the negative ones.
 --
 -- Takes @n@, @d@.
 fft_fftfreq_ld :: Int -> Double -> IO Tensor
 fft_fftfreq_ld a0 a1 = fft_fftfreq_ldo a0 a1 defaultOptions
 
--- | The frequency of each bin of @fft_fft@, for @n@ samples that are @d@ apart: 0, the positive ones, the negative ones.
+-- | The frequency of each bin of @fftFft@, for @n@ samples that are @d@ apart: 0, the positive ones, the negative ones.
 fft_fftfreq_l :: Int -> IO Tensor
 fft_fftfreq_l a0 = fft_fftfreq_ldo a0 (1.0) defaultOptions
 
--- | The frequency of each bin of @fft_fft@, for @n@ samples that are @d@ apart: 0, the positive ones, the negative ones.
+-- | The frequency of each bin of @fftFft@, for @n@ samples that are @d@ apart: 0, the positive ones, the negative ones.
 --
 -- Takes @out@, @n@, @d@.
 fft_fftfreq_out_tld :: Tensor -> Int -> Double -> IO Tensor
 fft_fftfreq_out_tld a0 a1 a2 = (a0) <$ call c_tn_fft_fftfreq_out_tld (tensorIn a0 <> intIn a1 <> floatIn a2) unitOut
 foreign import ccall "&hs_tn_fft_fftfreq_out_tld" c_tn_fft_fftfreq_out_tld :: Stub
 
--- | The frequency of each bin of @fft_fft@, for @n@ samples that are @d@ apart: 0, the positive ones, the negative ones.
+-- | The frequency of each bin of @fftFft@, for @n@ samples that are @d@ apart: 0, the positive ones, the negative ones.
 --
 -- Takes @out@, @n@.
 fft_fftfreq_out_tl :: Tensor -> Int -> IO Tensor
 fft_fftfreq_out_tl a0 a1 = fft_fftfreq_out_tld a0 a1 (1.0)
 
--- | The frequencies of the @n \/ 2 + 1@ bins of @fft_rfft@, for @n@ samples that are @d@ apart.
+-- | The frequencies of the @n \/ 2 + 1@ bins of @fftRfft@, for @n@ samples that are @d@ apart.
 --
 -- Takes @n@, @d@, @options@.
 fft_rfftfreq_ldo :: Int -> Double -> Options -> IO Tensor
 fft_rfftfreq_ldo a0 a1 a2 = call c_tn_fft_rfftfreq_ldo (intIn a0 <> floatIn a1 <> optionsIn a2) handleOut
 foreign import ccall "&hs_tn_fft_rfftfreq_ldo" c_tn_fft_rfftfreq_ldo :: Stub
 
--- | The frequencies of the @n \/ 2 + 1@ bins of @fft_rfft@, for @n@ samples that are @d@ apart.
+-- | The frequencies of the @n \/ 2 + 1@ bins of @fftRfft@, for @n@ samples that are @d@ apart.
 --
 -- Takes @n@, @d@.
 fft_rfftfreq_ld :: Int -> Double -> IO Tensor
 fft_rfftfreq_ld a0 a1 = fft_rfftfreq_ldo a0 a1 defaultOptions
 
--- | The frequencies of the @n \/ 2 + 1@ bins of @fft_rfft@, for @n@ samples that are @d@ apart.
+-- | The frequencies of the @n \/ 2 + 1@ bins of @fftRfft@, for @n@ samples that are @d@ apart.
 fft_rfftfreq_l :: Int -> IO Tensor
 fft_rfftfreq_l a0 = fft_rfftfreq_ldo a0 (1.0) defaultOptions
 
--- | The frequencies of the @n \/ 2 + 1@ bins of @fft_rfft@, for @n@ samples that are @d@ apart.
+-- | The frequencies of the @n \/ 2 + 1@ bins of @fftRfft@, for @n@ samples that are @d@ apart.
 --
 -- Takes @out@, @n@, @d@.
 fft_rfftfreq_out_tld :: Tensor -> Int -> Double -> IO Tensor
 fft_rfftfreq_out_tld a0 a1 a2 = (a0) <$ call c_tn_fft_rfftfreq_out_tld (tensorIn a0 <> intIn a1 <> floatIn a2) unitOut
 foreign import ccall "&hs_tn_fft_rfftfreq_out_tld" c_tn_fft_rfftfreq_out_tld :: Stub
 
--- | The frequencies of the @n \/ 2 + 1@ bins of @fft_rfft@, for @n@ samples that are @d@ apart.
+-- | The frequencies of the @n \/ 2 + 1@ bins of @fftRfft@, for @n@ samples that are @d@ apart.
 --
 -- Takes @out@, @n@.
 fft_rfftfreq_out_tl :: Tensor -> Int -> IO Tensor
@@ -262,18 +262,18 @@ foreign import ccall "&hs_tn_fft_fftshift_tl" c_tn_fft_fftshift_tl :: Stub
 fft_fftshift_t :: Tensor -> IO Tensor
 fft_fftshift_t a0 = fft_fftshift_tl a0 Nothing
 
--- | The inverse of @fft_fftshift@.
+-- | The inverse of @fftFftshift@.
 --
 -- Takes @input@, @dim@.
 fft_ifftshift_tl :: (Optional [Int] t1) => Tensor -> t1 -> IO Tensor
 fft_ifftshift_tl a0 a1 = call c_tn_fft_ifftshift_tl (tensorIn a0 <> orNoList intsIn (optional a1 :: Maybe [Int])) handleOut
 foreign import ccall "&hs_tn_fft_ifftshift_tl" c_tn_fft_ifftshift_tl :: Stub
 
--- | The inverse of @fft_fftshift@.
+-- | The inverse of @fftFftshift@.
 fft_ifftshift_t :: Tensor -> IO Tensor
 fft_ifftshift_t a0 = fft_ifftshift_tl a0 Nothing
 
--- | @fft_fft@ along each of @dim@, with the numbers of points @s@, where -1 leaves a size as it is. Without @dim@, the
+-- | @fftFft@ along each of @dim@, with the numbers of points @s@, where -1 leaves a size as it is. Without @dim@, the
 -- last dimensions that @s@ covers are transformed, or else all.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
@@ -282,26 +282,26 @@ fft_fftn_tlls :: (Optional [Int] t1, Optional [Int] t2, Optional String t3) => T
 fft_fftn_tlls a0 a1 a2 a3 = call c_tn_fft_fftn_tlls (tensorIn a0 <> orNoList intsIn (optional a1 :: Maybe [Int]) <> orNoList intsIn (optional a2 :: Maybe [Int]) <> orNull textIn (optional a3 :: Maybe String)) handleOut
 foreign import ccall "&hs_tn_fft_fftn_tlls" c_tn_fft_fftn_tlls :: Stub
 
--- | @fft_fft@ along each of @dim@, with the numbers of points @s@, where -1 leaves a size as it is. Without @dim@, the
+-- | @fftFft@ along each of @dim@, with the numbers of points @s@, where -1 leaves a size as it is. Without @dim@, the
 -- last dimensions that @s@ covers are transformed, or else all.
 --
 -- Takes @input@, @s@, @dim@.
 fft_fftn_tll :: (Optional [Int] t1, Optional [Int] t2) => Tensor -> t1 -> t2 -> IO Tensor
 fft_fftn_tll a0 a1 a2 = fft_fftn_tlls a0 a1 a2 Nothing
 
--- | @fft_fft@ along each of @dim@, with the numbers of points @s@, where -1 leaves a size as it is. Without @dim@, the
+-- | @fftFft@ along each of @dim@, with the numbers of points @s@, where -1 leaves a size as it is. Without @dim@, the
 -- last dimensions that @s@ covers are transformed, or else all.
 --
 -- Takes @input@, @s@.
 fft_fftn_tl :: (Optional [Int] t1) => Tensor -> t1 -> IO Tensor
 fft_fftn_tl a0 a1 = fft_fftn_tlls a0 a1 Nothing Nothing
 
--- | @fft_fft@ along each of @dim@, with the numbers of points @s@, where -1 leaves a size as it is. Without @dim@, the
+-- | @fftFft@ along each of @dim@, with the numbers of points @s@, where -1 leaves a size as it is. Without @dim@, the
 -- last dimensions that @s@ covers are transformed, or else all.
 fft_fftn_t :: Tensor -> IO Tensor
 fft_fftn_t a0 = fft_fftn_tlls a0 Nothing Nothing Nothing
 
--- | @fft_fft@ along each of @dim@, with the numbers of points @s@, where -1 leaves a size as it is. Without @dim@, the
+-- | @fftFft@ along each of @dim@, with the numbers of points @s@, where -1 leaves a size as it is. Without @dim@, the
 -- last dimensions that @s@ covers are transformed, or else all.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
@@ -310,28 +310,28 @@ fft_fftn_out_ttlls :: (Optional [Int] t2, Optional [Int] t3, Optional String t4)
 fft_fftn_out_ttlls a0 a1 a2 a3 a4 = (a0) <$ call c_tn_fft_fftn_out_ttlls (tensorIn a0 <> tensorIn a1 <> orNoList intsIn (optional a2 :: Maybe [Int]) <> orNoList intsIn (optional a3 :: Maybe [Int]) <> orNull textIn (optional a4 :: Maybe String)) unitOut
 foreign import ccall "&hs_tn_fft_fftn_out_ttlls" c_tn_fft_fftn_out_ttlls :: Stub
 
--- | @fft_fft@ along each of @dim@, with the numbers of points @s@, where -1 leaves a size as it is. Without @dim@, the
+-- | @fftFft@ along each of @dim@, with the numbers of points @s@, where -1 leaves a size as it is. Without @dim@, the
 -- last dimensions that @s@ covers are transformed, or else all.
 --
 -- Takes @out@, @input@, @s@, @dim@.
 fft_fftn_out_ttll :: (Optional [Int] t2, Optional [Int] t3) => Tensor -> Tensor -> t2 -> t3 -> IO Tensor
 fft_fftn_out_ttll a0 a1 a2 a3 = fft_fftn_out_ttlls a0 a1 a2 a3 Nothing
 
--- | @fft_fft@ along each of @dim@, with the numbers of points @s@, where -1 leaves a size as it is. Without @dim@, the
+-- | @fftFft@ along each of @dim@, with the numbers of points @s@, where -1 leaves a size as it is. Without @dim@, the
 -- last dimensions that @s@ covers are transformed, or else all.
 --
 -- Takes @out@, @input@, @s@.
 fft_fftn_out_ttl :: (Optional [Int] t2) => Tensor -> Tensor -> t2 -> IO Tensor
 fft_fftn_out_ttl a0 a1 a2 = fft_fftn_out_ttlls a0 a1 a2 Nothing Nothing
 
--- | @fft_fft@ along each of @dim@, with the numbers of points @s@, where -1 leaves a size as it is. Without @dim@, the
+-- | @fftFft@ along each of @dim@, with the numbers of points @s@, where -1 leaves a size as it is. Without @dim@, the
 -- last dimensions that @s@ covers are transformed, or else all.
 --
 -- Takes @out@, @input@.
 fft_fftn_out_tt :: Tensor -> Tensor -> IO Tensor
 fft_fftn_out_tt a0 a1 = fft_fftn_out_ttlls a0 a1 Nothing Nothing Nothing
 
--- | The inverse of @fft_fftn@, with the same parameters.
+-- | The inverse of @fftFftn@, with the same parameters.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
 -- Takes @input@, @s@, @dim@, @norm@.
@@ -339,23 +339,23 @@ fft_ifftn_tlls :: (Optional [Int] t1, Optional [Int] t2, Optional String t3) => 
 fft_ifftn_tlls a0 a1 a2 a3 = call c_tn_fft_ifftn_tlls (tensorIn a0 <> orNoList intsIn (optional a1 :: Maybe [Int]) <> orNoList intsIn (optional a2 :: Maybe [Int]) <> orNull textIn (optional a3 :: Maybe String)) handleOut
 foreign import ccall "&hs_tn_fft_ifftn_tlls" c_tn_fft_ifftn_tlls :: Stub
 
--- | The inverse of @fft_fftn@, with the same parameters.
+-- | The inverse of @fftFftn@, with the same parameters.
 --
 -- Takes @input@, @s@, @dim@.
 fft_ifftn_tll :: (Optional [Int] t1, Optional [Int] t2) => Tensor -> t1 -> t2 -> IO Tensor
 fft_ifftn_tll a0 a1 a2 = fft_ifftn_tlls a0 a1 a2 Nothing
 
--- | The inverse of @fft_fftn@, with the same parameters.
+-- | The inverse of @fftFftn@, with the same parameters.
 --
 -- Takes @input@, @s@.
 fft_ifftn_tl :: (Optional [Int] t1) => Tensor -> t1 -> IO Tensor
 fft_ifftn_tl a0 a1 = fft_ifftn_tlls a0 a1 Nothing Nothing
 
--- | The inverse of @fft_fftn@, with the same parameters.
+-- | The inverse of @fftFftn@, with the same parameters.
 fft_ifftn_t :: Tensor -> IO Tensor
 fft_ifftn_t a0 = fft_ifftn_tlls a0 Nothing Nothing Nothing
 
--- | The inverse of @fft_fftn@, with the same parameters.
+-- | The inverse of @fftFftn@, with the same parameters.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
 -- Takes @out@, @input@, @s@, @dim@, @norm@.
@@ -363,25 +363,25 @@ fft_ifftn_out_ttlls :: (Optional [Int] t2, Optional [Int] t3, Optional String t4
 fft_ifftn_out_ttlls a0 a1 a2 a3 a4 = (a0) <$ call c_tn_fft_ifftn_out_ttlls (tensorIn a0 <> tensorIn a1 <> orNoList intsIn (optional a2 :: Maybe [Int]) <> orNoList intsIn (optional a3 :: Maybe [Int]) <> orNull textIn (optional a4 :: Maybe String)) unitOut
 foreign import ccall "&hs_tn_fft_ifftn_out_ttlls" c_tn_fft_ifftn_out_ttlls :: Stub
 
--- | The inverse of @fft_fftn@, with the same parameters.
+-- | The inverse of @fftFftn@, with the same parameters.
 --
 -- Takes @out@, @input@, @s@, @dim@.
 fft_ifftn_out_ttll :: (Optional [Int] t2, Optional [Int] t3) => Tensor -> Tensor -> t2 -> t3 -> IO Tensor
 fft_ifftn_out_ttll a0 a1 a2 a3 = fft_ifftn_out_ttlls a0 a1 a2 a3 Nothing
 
--- | The inverse of @fft_fftn@, with the same parameters.
+-- | The inverse of @fftFftn@, with the same parameters.
 --
 -- Takes @out@, @input@, @s@.
 fft_ifftn_out_ttl :: (Optional [Int] t2) => Tensor -> Tensor -> t2 -> IO Tensor
 fft_ifftn_out_ttl a0 a1 a2 = fft_ifftn_out_ttlls a0 a1 a2 Nothing Nothing
 
--- | The inverse of @fft_fftn@, with the same parameters.
+-- | The inverse of @fftFftn@, with the same parameters.
 --
 -- Takes @out@, @input@.
 fft_ifftn_out_tt :: Tensor -> Tensor -> IO Tensor
 fft_ifftn_out_tt a0 a1 = fft_ifftn_out_ttlls a0 a1 Nothing Nothing Nothing
 
--- | @fft_fftn@ of a real signal. The last of @dim@ keeps only the @n \/ 2 + 1@ bins from frequency 0 up.
+-- | @fftFftn@ of a real signal. The last of @dim@ keeps only the @n \/ 2 + 1@ bins from frequency 0 up.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
 -- Takes @input@, @s@, @dim@, @norm@.
@@ -389,23 +389,23 @@ fft_rfftn_tlls :: (Optional [Int] t1, Optional [Int] t2, Optional String t3) => 
 fft_rfftn_tlls a0 a1 a2 a3 = call c_tn_fft_rfftn_tlls (tensorIn a0 <> orNoList intsIn (optional a1 :: Maybe [Int]) <> orNoList intsIn (optional a2 :: Maybe [Int]) <> orNull textIn (optional a3 :: Maybe String)) handleOut
 foreign import ccall "&hs_tn_fft_rfftn_tlls" c_tn_fft_rfftn_tlls :: Stub
 
--- | @fft_fftn@ of a real signal. The last of @dim@ keeps only the @n \/ 2 + 1@ bins from frequency 0 up.
+-- | @fftFftn@ of a real signal. The last of @dim@ keeps only the @n \/ 2 + 1@ bins from frequency 0 up.
 --
 -- Takes @input@, @s@, @dim@.
 fft_rfftn_tll :: (Optional [Int] t1, Optional [Int] t2) => Tensor -> t1 -> t2 -> IO Tensor
 fft_rfftn_tll a0 a1 a2 = fft_rfftn_tlls a0 a1 a2 Nothing
 
--- | @fft_fftn@ of a real signal. The last of @dim@ keeps only the @n \/ 2 + 1@ bins from frequency 0 up.
+-- | @fftFftn@ of a real signal. The last of @dim@ keeps only the @n \/ 2 + 1@ bins from frequency 0 up.
 --
 -- Takes @input@, @s@.
 fft_rfftn_tl :: (Optional [Int] t1) => Tensor -> t1 -> IO Tensor
 fft_rfftn_tl a0 a1 = fft_rfftn_tlls a0 a1 Nothing Nothing
 
--- | @fft_fftn@ of a real signal. The last of @dim@ keeps only the @n \/ 2 + 1@ bins from frequency 0 up.
+-- | @fftFftn@ of a real signal. The last of @dim@ keeps only the @n \/ 2 + 1@ bins from frequency 0 up.
 fft_rfftn_t :: Tensor -> IO Tensor
 fft_rfftn_t a0 = fft_rfftn_tlls a0 Nothing Nothing Nothing
 
--- | @fft_fftn@ of a real signal. The last of @dim@ keeps only the @n \/ 2 + 1@ bins from frequency 0 up.
+-- | @fftFftn@ of a real signal. The last of @dim@ keeps only the @n \/ 2 + 1@ bins from frequency 0 up.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
 -- Takes @out@, @input@, @s@, @dim@, @norm@.
@@ -413,25 +413,25 @@ fft_rfftn_out_ttlls :: (Optional [Int] t2, Optional [Int] t3, Optional String t4
 fft_rfftn_out_ttlls a0 a1 a2 a3 a4 = (a0) <$ call c_tn_fft_rfftn_out_ttlls (tensorIn a0 <> tensorIn a1 <> orNoList intsIn (optional a2 :: Maybe [Int]) <> orNoList intsIn (optional a3 :: Maybe [Int]) <> orNull textIn (optional a4 :: Maybe String)) unitOut
 foreign import ccall "&hs_tn_fft_rfftn_out_ttlls" c_tn_fft_rfftn_out_ttlls :: Stub
 
--- | @fft_fftn@ of a real signal. The last of @dim@ keeps only the @n \/ 2 + 1@ bins from frequency 0 up.
+-- | @fftFftn@ of a real signal. The last of @dim@ keeps only the @n \/ 2 + 1@ bins from frequency 0 up.
 --
 -- Takes @out@, @input@, @s@, @dim@.
 fft_rfftn_out_ttll :: (Optional [Int] t2, Optional [Int] t3) => Tensor -> Tensor -> t2 -> t3 -> IO Tensor
 fft_rfftn_out_ttll a0 a1 a2 a3 = fft_rfftn_out_ttlls a0 a1 a2 a3 Nothing
 
--- | @fft_fftn@ of a real signal. The last of @dim@ keeps only the @n \/ 2 + 1@ bins from frequency 0 up.
+-- | @fftFftn@ of a real signal. The last of @dim@ keeps only the @n \/ 2 + 1@ bins from frequency 0 up.
 --
 -- Takes @out@, @input@, @s@.
 fft_rfftn_out_ttl :: (Optional [Int] t2) => Tensor -> Tensor -> t2 -> IO Tensor
 fft_rfftn_out_ttl a0 a1 a2 = fft_rfftn_out_ttlls a0 a1 a2 Nothing Nothing
 
--- | @fft_fftn@ of a real signal. The last of @dim@ keeps only the @n \/ 2 + 1@ bins from frequency 0 up.
+-- | @fftFftn@ of a real signal. The last of @dim@ keeps only the @n \/ 2 + 1@ bins from frequency 0 up.
 --
 -- Takes @out@, @input@.
 fft_rfftn_out_tt :: Tensor -> Tensor -> IO Tensor
 fft_rfftn_out_tt a0 a1 = fft_rfftn_out_ttlls a0 a1 Nothing Nothing Nothing
 
--- | The inverse of @fft_rfftn@: a real signal of the sizes @s@, the last of which is by default @2 * (bins - 1)@.
+-- | The inverse of @fftRfftn@: a real signal of the sizes @s@, the last of which is by default @2 * (bins - 1)@.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
 -- Takes @input@, @s@, @dim@, @norm@.
@@ -439,23 +439,23 @@ fft_irfftn_tlls :: (Optional [Int] t1, Optional [Int] t2, Optional String t3) =>
 fft_irfftn_tlls a0 a1 a2 a3 = call c_tn_fft_irfftn_tlls (tensorIn a0 <> orNoList intsIn (optional a1 :: Maybe [Int]) <> orNoList intsIn (optional a2 :: Maybe [Int]) <> orNull textIn (optional a3 :: Maybe String)) handleOut
 foreign import ccall "&hs_tn_fft_irfftn_tlls" c_tn_fft_irfftn_tlls :: Stub
 
--- | The inverse of @fft_rfftn@: a real signal of the sizes @s@, the last of which is by default @2 * (bins - 1)@.
+-- | The inverse of @fftRfftn@: a real signal of the sizes @s@, the last of which is by default @2 * (bins - 1)@.
 --
 -- Takes @input@, @s@, @dim@.
 fft_irfftn_tll :: (Optional [Int] t1, Optional [Int] t2) => Tensor -> t1 -> t2 -> IO Tensor
 fft_irfftn_tll a0 a1 a2 = fft_irfftn_tlls a0 a1 a2 Nothing
 
--- | The inverse of @fft_rfftn@: a real signal of the sizes @s@, the last of which is by default @2 * (bins - 1)@.
+-- | The inverse of @fftRfftn@: a real signal of the sizes @s@, the last of which is by default @2 * (bins - 1)@.
 --
 -- Takes @input@, @s@.
 fft_irfftn_tl :: (Optional [Int] t1) => Tensor -> t1 -> IO Tensor
 fft_irfftn_tl a0 a1 = fft_irfftn_tlls a0 a1 Nothing Nothing
 
--- | The inverse of @fft_rfftn@: a real signal of the sizes @s@, the last of which is by default @2 * (bins - 1)@.
+-- | The inverse of @fftRfftn@: a real signal of the sizes @s@, the last of which is by default @2 * (bins - 1)@.
 fft_irfftn_t :: Tensor -> IO Tensor
 fft_irfftn_t a0 = fft_irfftn_tlls a0 Nothing Nothing Nothing
 
--- | The inverse of @fft_rfftn@: a real signal of the sizes @s@, the last of which is by default @2 * (bins - 1)@.
+-- | The inverse of @fftRfftn@: a real signal of the sizes @s@, the last of which is by default @2 * (bins - 1)@.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
 -- Takes @out@, @input@, @s@, @dim@, @norm@.
@@ -463,25 +463,25 @@ fft_irfftn_out_ttlls :: (Optional [Int] t2, Optional [Int] t3, Optional String t
 fft_irfftn_out_ttlls a0 a1 a2 a3 a4 = (a0) <$ call c_tn_fft_irfftn_out_ttlls (tensorIn a0 <> tensorIn a1 <> orNoList intsIn (optional a2 :: Maybe [Int]) <> orNoList intsIn (optional a3 :: Maybe [Int]) <> orNull textIn (optional a4 :: Maybe String)) unitOut
 foreign import ccall "&hs_tn_fft_irfftn_out_ttlls" c_tn_fft_irfftn_out_ttlls :: Stub
 
--- | The inverse of @fft_rfftn@: a real signal of the sizes @s@, the last of which is by default @2 * (bins - 1)@.
+-- | The inverse of @fftRfftn@: a real signal of the sizes @s@, the last of which is by default @2 * (bins - 1)@.
 --
 -- Takes @out@, @input@, @s@, @dim@.
 fft_irfftn_out_ttll :: (Optional [Int] t2, Optional [Int] t3) => Tensor -> Tensor -> t2 -> t3 -> IO Tensor
 fft_irfftn_out_ttll a0 a1 a2 a3 = fft_irfftn_out_ttlls a0 a1 a2 a3 Nothing
 
--- | The inverse of @fft_rfftn@: a real signal of the sizes @s@, the last of which is by default @2 * (bins - 1)@.
+-- | The inverse of @fftRfftn@: a real signal of the sizes @s@, the last of which is by default @2 * (bins - 1)@.
 --
 -- Takes @out@, @input@, @s@.
 fft_irfftn_out_ttl :: (Optional [Int] t2) => Tensor -> Tensor -> t2 -> IO Tensor
 fft_irfftn_out_ttl a0 a1 a2 = fft_irfftn_out_ttlls a0 a1 a2 Nothing Nothing
 
--- | The inverse of @fft_rfftn@: a real signal of the sizes @s@, the last of which is by default @2 * (bins - 1)@.
+-- | The inverse of @fftRfftn@: a real signal of the sizes @s@, the last of which is by default @2 * (bins - 1)@.
 --
 -- Takes @out@, @input@.
 fft_irfftn_out_tt :: Tensor -> Tensor -> IO Tensor
 fft_irfftn_out_tt a0 a1 = fft_irfftn_out_ttlls a0 a1 Nothing Nothing Nothing
 
--- | @fft_fftn@, by default along the last two dimensions.
+-- | @fftFftn@, by default along the last two dimensions.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
 -- Takes @input@, @s@, @dim@, @norm@.
@@ -489,23 +489,23 @@ fft_fft2_tlls :: (Optional [Int] t1, Optional String t3) => Tensor -> t1 -> [Int
 fft_fft2_tlls a0 a1 a2 a3 = call c_tn_fft_fft2_tlls (tensorIn a0 <> orNoList intsIn (optional a1 :: Maybe [Int]) <> intsIn a2 <> orNull textIn (optional a3 :: Maybe String)) handleOut
 foreign import ccall "&hs_tn_fft_fft2_tlls" c_tn_fft_fft2_tlls :: Stub
 
--- | @fft_fftn@, by default along the last two dimensions.
+-- | @fftFftn@, by default along the last two dimensions.
 --
 -- Takes @input@, @s@, @dim@.
 fft_fft2_tll :: (Optional [Int] t1) => Tensor -> t1 -> [Int] -> IO Tensor
 fft_fft2_tll a0 a1 a2 = fft_fft2_tlls a0 a1 a2 Nothing
 
--- | @fft_fftn@, by default along the last two dimensions.
+-- | @fftFftn@, by default along the last two dimensions.
 --
 -- Takes @input@, @s@.
 fft_fft2_tl :: (Optional [Int] t1) => Tensor -> t1 -> IO Tensor
 fft_fft2_tl a0 a1 = fft_fft2_tlls a0 a1 [-2, -1] Nothing
 
--- | @fft_fftn@, by default along the last two dimensions.
+-- | @fftFftn@, by default along the last two dimensions.
 fft_fft2_t :: Tensor -> IO Tensor
 fft_fft2_t a0 = fft_fft2_tlls a0 Nothing [-2, -1] Nothing
 
--- | @fft_fftn@, by default along the last two dimensions.
+-- | @fftFftn@, by default along the last two dimensions.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
 -- Takes @out@, @input@, @s@, @dim@, @norm@.
@@ -513,25 +513,25 @@ fft_fft2_out_ttlls :: (Optional [Int] t2, Optional String t4) => Tensor -> Tenso
 fft_fft2_out_ttlls a0 a1 a2 a3 a4 = (a0) <$ call c_tn_fft_fft2_out_ttlls (tensorIn a0 <> tensorIn a1 <> orNoList intsIn (optional a2 :: Maybe [Int]) <> intsIn a3 <> orNull textIn (optional a4 :: Maybe String)) unitOut
 foreign import ccall "&hs_tn_fft_fft2_out_ttlls" c_tn_fft_fft2_out_ttlls :: Stub
 
--- | @fft_fftn@, by default along the last two dimensions.
+-- | @fftFftn@, by default along the last two dimensions.
 --
 -- Takes @out@, @input@, @s@, @dim@.
 fft_fft2_out_ttll :: (Optional [Int] t2) => Tensor -> Tensor -> t2 -> [Int] -> IO Tensor
 fft_fft2_out_ttll a0 a1 a2 a3 = fft_fft2_out_ttlls a0 a1 a2 a3 Nothing
 
--- | @fft_fftn@, by default along the last two dimensions.
+-- | @fftFftn@, by default along the last two dimensions.
 --
 -- Takes @out@, @input@, @s@.
 fft_fft2_out_ttl :: (Optional [Int] t2) => Tensor -> Tensor -> t2 -> IO Tensor
 fft_fft2_out_ttl a0 a1 a2 = fft_fft2_out_ttlls a0 a1 a2 [-2, -1] Nothing
 
--- | @fft_fftn@, by default along the last two dimensions.
+-- | @fftFftn@, by default along the last two dimensions.
 --
 -- Takes @out@, @input@.
 fft_fft2_out_tt :: Tensor -> Tensor -> IO Tensor
 fft_fft2_out_tt a0 a1 = fft_fft2_out_ttlls a0 a1 Nothing [-2, -1] Nothing
 
--- | @fft_ifftn@, by default along the last two dimensions.
+-- | @fftIfftn@, by default along the last two dimensions.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
 -- Takes @input@, @s@, @dim@, @norm@.
@@ -539,23 +539,23 @@ fft_ifft2_tlls :: (Optional [Int] t1, Optional String t3) => Tensor -> t1 -> [In
 fft_ifft2_tlls a0 a1 a2 a3 = call c_tn_fft_ifft2_tlls (tensorIn a0 <> orNoList intsIn (optional a1 :: Maybe [Int]) <> intsIn a2 <> orNull textIn (optional a3 :: Maybe String)) handleOut
 foreign import ccall "&hs_tn_fft_ifft2_tlls" c_tn_fft_ifft2_tlls :: Stub
 
--- | @fft_ifftn@, by default along the last two dimensions.
+-- | @fftIfftn@, by default along the last two dimensions.
 --
 -- Takes @input@, @s@, @dim@.
 fft_ifft2_tll :: (Optional [Int] t1) => Tensor -> t1 -> [Int] -> IO Tensor
 fft_ifft2_tll a0 a1 a2 = fft_ifft2_tlls a0 a1 a2 Nothing
 
--- | @fft_ifftn@, by default along the last two dimensions.
+-- | @fftIfftn@, by default along the last two dimensions.
 --
 -- Takes @input@, @s@.
 fft_ifft2_tl :: (Optional [Int] t1) => Tensor -> t1 -> IO Tensor
 fft_ifft2_tl a0 a1 = fft_ifft2_tlls a0 a1 [-2, -1] Nothing
 
--- | @fft_ifftn@, by default along the last two dimensions.
+-- | @fftIfftn@, by default along the last two dimensions.
 fft_ifft2_t :: Tensor -> IO Tensor
 fft_ifft2_t a0 = fft_ifft2_tlls a0 Nothing [-2, -1] Nothing
 
--- | @fft_ifftn@, by default along the last two dimensions.
+-- | @fftIfftn@, by default along the last two dimensions.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
 -- Takes @out@, @input@, @s@, @dim@, @norm@.
@@ -563,25 +563,25 @@ fft_ifft2_out_ttlls :: (Optional [Int] t2, Optional String t4) => Tensor -> Tens
 fft_ifft2_out_ttlls a0 a1 a2 a3 a4 = (a0) <$ call c_tn_fft_ifft2_out_ttlls (tensorIn a0 <> tensorIn a1 <> orNoList intsIn (optional a2 :: Maybe [Int]) <> intsIn a3 <> orNull textIn (optional a4 :: Maybe String)) unitOut
 foreign import ccall "&hs_tn_fft_ifft2_out_ttlls" c_tn_fft_ifft2_out_ttlls :: Stub
 
--- | @fft_ifftn@, by default along the last two dimensions.
+-- | @fftIfftn@, by default along the last two dimensions.
 --
 -- Takes @out@, @input@, @s@, @dim@.
 fft_ifft2_out_ttll :: (Optional [Int] t2) => Tensor -> Tensor -> t2 -> [Int] -> IO Tensor
 fft_ifft2_out_ttll a0 a1 a2 a3 = fft_ifft2_out_ttlls a0 a1 a2 a3 Nothing
 
--- | @fft_ifftn@, by default along the last two dimensions.
+-- | @fftIfftn@, by default along the last two dimensions.
 --
 -- Takes @out@, @input@, @s@.
 fft_ifft2_out_ttl :: (Optional [Int] t2) => Tensor -> Tensor -> t2 -> IO Tensor
 fft_ifft2_out_ttl a0 a1 a2 = fft_ifft2_out_ttlls a0 a1 a2 [-2, -1] Nothing
 
--- | @fft_ifftn@, by default along the last two dimensions.
+-- | @fftIfftn@, by default along the last two dimensions.
 --
 -- Takes @out@, @input@.
 fft_ifft2_out_tt :: Tensor -> Tensor -> IO Tensor
 fft_ifft2_out_tt a0 a1 = fft_ifft2_out_ttlls a0 a1 Nothing [-2, -1] Nothing
 
--- | @fft_rfftn@, by default along the last two dimensions.
+-- | @fftRfftn@, by default along the last two dimensions.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
 -- Takes @input@, @s@, @dim@, @norm@.
@@ -589,23 +589,23 @@ fft_rfft2_tlls :: (Optional [Int] t1, Optional String t3) => Tensor -> t1 -> [In
 fft_rfft2_tlls a0 a1 a2 a3 = call c_tn_fft_rfft2_tlls (tensorIn a0 <> orNoList intsIn (optional a1 :: Maybe [Int]) <> intsIn a2 <> orNull textIn (optional a3 :: Maybe String)) handleOut
 foreign import ccall "&hs_tn_fft_rfft2_tlls" c_tn_fft_rfft2_tlls :: Stub
 
--- | @fft_rfftn@, by default along the last two dimensions.
+-- | @fftRfftn@, by default along the last two dimensions.
 --
 -- Takes @input@, @s@, @dim@.
 fft_rfft2_tll :: (Optional [Int] t1) => Tensor -> t1 -> [Int] -> IO Tensor
 fft_rfft2_tll a0 a1 a2 = fft_rfft2_tlls a0 a1 a2 Nothing
 
--- | @fft_rfftn@, by default along the last two dimensions.
+-- | @fftRfftn@, by default along the last two dimensions.
 --
 -- Takes @input@, @s@.
 fft_rfft2_tl :: (Optional [Int] t1) => Tensor -> t1 -> IO Tensor
 fft_rfft2_tl a0 a1 = fft_rfft2_tlls a0 a1 [-2, -1] Nothing
 
--- | @fft_rfftn@, by default along the last two dimensions.
+-- | @fftRfftn@, by default along the last two dimensions.
 fft_rfft2_t :: Tensor -> IO Tensor
 fft_rfft2_t a0 = fft_rfft2_tlls a0 Nothing [-2, -1] Nothing
 
--- | @fft_rfftn@, by default along the last two dimensions.
+-- | @fftRfftn@, by default along the last two dimensions.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
 -- Takes @out@, @input@, @s@, @dim@, @norm@.
@@ -613,25 +613,25 @@ fft_rfft2_out_ttlls :: (Optional [Int] t2, Optional String t4) => Tensor -> Tens
 fft_rfft2_out_ttlls a0 a1 a2 a3 a4 = (a0) <$ call c_tn_fft_rfft2_out_ttlls (tensorIn a0 <> tensorIn a1 <> orNoList intsIn (optional a2 :: Maybe [Int]) <> intsIn a3 <> orNull textIn (optional a4 :: Maybe String)) unitOut
 foreign import ccall "&hs_tn_fft_rfft2_out_ttlls" c_tn_fft_rfft2_out_ttlls :: Stub
 
--- | @fft_rfftn@, by default along the last two dimensions.
+-- | @fftRfftn@, by default along the last two dimensions.
 --
 -- Takes @out@, @input@, @s@, @dim@.
 fft_rfft2_out_ttll :: (Optional [Int] t2) => Tensor -> Tensor -> t2 -> [Int] -> IO Tensor
 fft_rfft2_out_ttll a0 a1 a2 a3 = fft_rfft2_out_ttlls a0 a1 a2 a3 Nothing
 
--- | @fft_rfftn@, by default along the last two dimensions.
+-- | @fftRfftn@, by default along the last two dimensions.
 --
 -- Takes @out@, @input@, @s@.
 fft_rfft2_out_ttl :: (Optional [Int] t2) => Tensor -> Tensor -> t2 -> IO Tensor
 fft_rfft2_out_ttl a0 a1 a2 = fft_rfft2_out_ttlls a0 a1 a2 [-2, -1] Nothing
 
--- | @fft_rfftn@, by default along the last two dimensions.
+-- | @fftRfftn@, by default along the last two dimensions.
 --
 -- Takes @out@, @input@.
 fft_rfft2_out_tt :: Tensor -> Tensor -> IO Tensor
 fft_rfft2_out_tt a0 a1 = fft_rfft2_out_ttlls a0 a1 Nothing [-2, -1] Nothing
 
--- | @fft_irfftn@, by default along the last two dimensions.
+-- | @fftIrfftn@, by default along the last two dimensions.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
 -- Takes @input@, @s@, @dim@, @norm@.
@@ -639,23 +639,23 @@ fft_irfft2_tlls :: (Optional [Int] t1, Optional String t3) => Tensor -> t1 -> [I
 fft_irfft2_tlls a0 a1 a2 a3 = call c_tn_fft_irfft2_tlls (tensorIn a0 <> orNoList intsIn (optional a1 :: Maybe [Int]) <> intsIn a2 <> orNull textIn (optional a3 :: Maybe String)) handleOut
 foreign import ccall "&hs_tn_fft_irfft2_tlls" c_tn_fft_irfft2_tlls :: Stub
 
--- | @fft_irfftn@, by default along the last two dimensions.
+-- | @fftIrfftn@, by default along the last two dimensions.
 --
 -- Takes @input@, @s@, @dim@.
 fft_irfft2_tll :: (Optional [Int] t1) => Tensor -> t1 -> [Int] -> IO Tensor
 fft_irfft2_tll a0 a1 a2 = fft_irfft2_tlls a0 a1 a2 Nothing
 
--- | @fft_irfftn@, by default along the last two dimensions.
+-- | @fftIrfftn@, by default along the last two dimensions.
 --
 -- Takes @input@, @s@.
 fft_irfft2_tl :: (Optional [Int] t1) => Tensor -> t1 -> IO Tensor
 fft_irfft2_tl a0 a1 = fft_irfft2_tlls a0 a1 [-2, -1] Nothing
 
--- | @fft_irfftn@, by default along the last two dimensions.
+-- | @fftIrfftn@, by default along the last two dimensions.
 fft_irfft2_t :: Tensor -> IO Tensor
 fft_irfft2_t a0 = fft_irfft2_tlls a0 Nothing [-2, -1] Nothing
 
--- | @fft_irfftn@, by default along the last two dimensions.
+-- | @fftIrfftn@, by default along the last two dimensions.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
 -- Takes @out@, @input@, @s@, @dim@, @norm@.
@@ -663,25 +663,25 @@ fft_irfft2_out_ttlls :: (Optional [Int] t2, Optional String t4) => Tensor -> Ten
 fft_irfft2_out_ttlls a0 a1 a2 a3 a4 = (a0) <$ call c_tn_fft_irfft2_out_ttlls (tensorIn a0 <> tensorIn a1 <> orNoList intsIn (optional a2 :: Maybe [Int]) <> intsIn a3 <> orNull textIn (optional a4 :: Maybe String)) unitOut
 foreign import ccall "&hs_tn_fft_irfft2_out_ttlls" c_tn_fft_irfft2_out_ttlls :: Stub
 
--- | @fft_irfftn@, by default along the last two dimensions.
+-- | @fftIrfftn@, by default along the last two dimensions.
 --
 -- Takes @out@, @input@, @s@, @dim@.
 fft_irfft2_out_ttll :: (Optional [Int] t2) => Tensor -> Tensor -> t2 -> [Int] -> IO Tensor
 fft_irfft2_out_ttll a0 a1 a2 a3 = fft_irfft2_out_ttlls a0 a1 a2 a3 Nothing
 
--- | @fft_irfftn@, by default along the last two dimensions.
+-- | @fftIrfftn@, by default along the last two dimensions.
 --
 -- Takes @out@, @input@, @s@.
 fft_irfft2_out_ttl :: (Optional [Int] t2) => Tensor -> Tensor -> t2 -> IO Tensor
 fft_irfft2_out_ttl a0 a1 a2 = fft_irfft2_out_ttlls a0 a1 a2 [-2, -1] Nothing
 
--- | @fft_irfftn@, by default along the last two dimensions.
+-- | @fftIrfftn@, by default along the last two dimensions.
 --
 -- Takes @out@, @input@.
 fft_irfft2_out_tt :: Tensor -> Tensor -> IO Tensor
 fft_irfft2_out_tt a0 a1 = fft_irfft2_out_ttlls a0 a1 Nothing [-2, -1] Nothing
 
--- | @fft_hfft@ along the last of @dim@, after @fft_fft@ along the others: the real spectrum of a Hermitian signal.
+-- | @fftHfft@ along the last of @dim@, after @fftFft@ along the others: the real spectrum of a Hermitian signal.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
 -- Takes @input@, @s@, @dim@, @norm@.
@@ -689,23 +689,23 @@ fft_hfftn_tlls :: (Optional [Int] t1, Optional [Int] t2, Optional String t3) => 
 fft_hfftn_tlls a0 a1 a2 a3 = call c_tn_fft_hfftn_tlls (tensorIn a0 <> orNoList intsIn (optional a1 :: Maybe [Int]) <> orNoList intsIn (optional a2 :: Maybe [Int]) <> orNull textIn (optional a3 :: Maybe String)) handleOut
 foreign import ccall "&hs_tn_fft_hfftn_tlls" c_tn_fft_hfftn_tlls :: Stub
 
--- | @fft_hfft@ along the last of @dim@, after @fft_fft@ along the others: the real spectrum of a Hermitian signal.
+-- | @fftHfft@ along the last of @dim@, after @fftFft@ along the others: the real spectrum of a Hermitian signal.
 --
 -- Takes @input@, @s@, @dim@.
 fft_hfftn_tll :: (Optional [Int] t1, Optional [Int] t2) => Tensor -> t1 -> t2 -> IO Tensor
 fft_hfftn_tll a0 a1 a2 = fft_hfftn_tlls a0 a1 a2 Nothing
 
--- | @fft_hfft@ along the last of @dim@, after @fft_fft@ along the others: the real spectrum of a Hermitian signal.
+-- | @fftHfft@ along the last of @dim@, after @fftFft@ along the others: the real spectrum of a Hermitian signal.
 --
 -- Takes @input@, @s@.
 fft_hfftn_tl :: (Optional [Int] t1) => Tensor -> t1 -> IO Tensor
 fft_hfftn_tl a0 a1 = fft_hfftn_tlls a0 a1 Nothing Nothing
 
--- | @fft_hfft@ along the last of @dim@, after @fft_fft@ along the others: the real spectrum of a Hermitian signal.
+-- | @fftHfft@ along the last of @dim@, after @fftFft@ along the others: the real spectrum of a Hermitian signal.
 fft_hfftn_t :: Tensor -> IO Tensor
 fft_hfftn_t a0 = fft_hfftn_tlls a0 Nothing Nothing Nothing
 
--- | @fft_hfft@ along the last of @dim@, after @fft_fft@ along the others: the real spectrum of a Hermitian signal.
+-- | @fftHfft@ along the last of @dim@, after @fftFft@ along the others: the real spectrum of a Hermitian signal.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
 -- Takes @out@, @input@, @s@, @dim@, @norm@.
@@ -713,25 +713,25 @@ fft_hfftn_out_ttlls :: (Optional [Int] t2, Optional [Int] t3, Optional String t4
 fft_hfftn_out_ttlls a0 a1 a2 a3 a4 = (a0) <$ call c_tn_fft_hfftn_out_ttlls (tensorIn a0 <> tensorIn a1 <> orNoList intsIn (optional a2 :: Maybe [Int]) <> orNoList intsIn (optional a3 :: Maybe [Int]) <> orNull textIn (optional a4 :: Maybe String)) unitOut
 foreign import ccall "&hs_tn_fft_hfftn_out_ttlls" c_tn_fft_hfftn_out_ttlls :: Stub
 
--- | @fft_hfft@ along the last of @dim@, after @fft_fft@ along the others: the real spectrum of a Hermitian signal.
+-- | @fftHfft@ along the last of @dim@, after @fftFft@ along the others: the real spectrum of a Hermitian signal.
 --
 -- Takes @out@, @input@, @s@, @dim@.
 fft_hfftn_out_ttll :: (Optional [Int] t2, Optional [Int] t3) => Tensor -> Tensor -> t2 -> t3 -> IO Tensor
 fft_hfftn_out_ttll a0 a1 a2 a3 = fft_hfftn_out_ttlls a0 a1 a2 a3 Nothing
 
--- | @fft_hfft@ along the last of @dim@, after @fft_fft@ along the others: the real spectrum of a Hermitian signal.
+-- | @fftHfft@ along the last of @dim@, after @fftFft@ along the others: the real spectrum of a Hermitian signal.
 --
 -- Takes @out@, @input@, @s@.
 fft_hfftn_out_ttl :: (Optional [Int] t2) => Tensor -> Tensor -> t2 -> IO Tensor
 fft_hfftn_out_ttl a0 a1 a2 = fft_hfftn_out_ttlls a0 a1 a2 Nothing Nothing
 
--- | @fft_hfft@ along the last of @dim@, after @fft_fft@ along the others: the real spectrum of a Hermitian signal.
+-- | @fftHfft@ along the last of @dim@, after @fftFft@ along the others: the real spectrum of a Hermitian signal.
 --
 -- Takes @out@, @input@.
 fft_hfftn_out_tt :: Tensor -> Tensor -> IO Tensor
 fft_hfftn_out_tt a0 a1 = fft_hfftn_out_ttlls a0 a1 Nothing Nothing Nothing
 
--- | The inverse of @fft_hfftn@.
+-- | The inverse of @fftHfftn@.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
 -- Takes @input@, @s@, @dim@, @norm@.
@@ -739,23 +739,23 @@ fft_ihfftn_tlls :: (Optional [Int] t1, Optional [Int] t2, Optional String t3) =>
 fft_ihfftn_tlls a0 a1 a2 a3 = call c_tn_fft_ihfftn_tlls (tensorIn a0 <> orNoList intsIn (optional a1 :: Maybe [Int]) <> orNoList intsIn (optional a2 :: Maybe [Int]) <> orNull textIn (optional a3 :: Maybe String)) handleOut
 foreign import ccall "&hs_tn_fft_ihfftn_tlls" c_tn_fft_ihfftn_tlls :: Stub
 
--- | The inverse of @fft_hfftn@.
+-- | The inverse of @fftHfftn@.
 --
 -- Takes @input@, @s@, @dim@.
 fft_ihfftn_tll :: (Optional [Int] t1, Optional [Int] t2) => Tensor -> t1 -> t2 -> IO Tensor
 fft_ihfftn_tll a0 a1 a2 = fft_ihfftn_tlls a0 a1 a2 Nothing
 
--- | The inverse of @fft_hfftn@.
+-- | The inverse of @fftHfftn@.
 --
 -- Takes @input@, @s@.
 fft_ihfftn_tl :: (Optional [Int] t1) => Tensor -> t1 -> IO Tensor
 fft_ihfftn_tl a0 a1 = fft_ihfftn_tlls a0 a1 Nothing Nothing
 
--- | The inverse of @fft_hfftn@.
+-- | The inverse of @fftHfftn@.
 fft_ihfftn_t :: Tensor -> IO Tensor
 fft_ihfftn_t a0 = fft_ihfftn_tlls a0 Nothing Nothing Nothing
 
--- | The inverse of @fft_hfftn@.
+-- | The inverse of @fftHfftn@.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
 -- Takes @out@, @input@, @s@, @dim@, @norm@.
@@ -763,25 +763,25 @@ fft_ihfftn_out_ttlls :: (Optional [Int] t2, Optional [Int] t3, Optional String t
 fft_ihfftn_out_ttlls a0 a1 a2 a3 a4 = (a0) <$ call c_tn_fft_ihfftn_out_ttlls (tensorIn a0 <> tensorIn a1 <> orNoList intsIn (optional a2 :: Maybe [Int]) <> orNoList intsIn (optional a3 :: Maybe [Int]) <> orNull textIn (optional a4 :: Maybe String)) unitOut
 foreign import ccall "&hs_tn_fft_ihfftn_out_ttlls" c_tn_fft_ihfftn_out_ttlls :: Stub
 
--- | The inverse of @fft_hfftn@.
+-- | The inverse of @fftHfftn@.
 --
 -- Takes @out@, @input@, @s@, @dim@.
 fft_ihfftn_out_ttll :: (Optional [Int] t2, Optional [Int] t3) => Tensor -> Tensor -> t2 -> t3 -> IO Tensor
 fft_ihfftn_out_ttll a0 a1 a2 a3 = fft_ihfftn_out_ttlls a0 a1 a2 a3 Nothing
 
--- | The inverse of @fft_hfftn@.
+-- | The inverse of @fftHfftn@.
 --
 -- Takes @out@, @input@, @s@.
 fft_ihfftn_out_ttl :: (Optional [Int] t2) => Tensor -> Tensor -> t2 -> IO Tensor
 fft_ihfftn_out_ttl a0 a1 a2 = fft_ihfftn_out_ttlls a0 a1 a2 Nothing Nothing
 
--- | The inverse of @fft_hfftn@.
+-- | The inverse of @fftHfftn@.
 --
 -- Takes @out@, @input@.
 fft_ihfftn_out_tt :: Tensor -> Tensor -> IO Tensor
 fft_ihfftn_out_tt a0 a1 = fft_ihfftn_out_ttlls a0 a1 Nothing Nothing Nothing
 
--- | @fft_hfftn@, by default along the last two dimensions.
+-- | @fftHfftn@, by default along the last two dimensions.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
 -- Takes @input@, @s@, @dim@, @norm@.
@@ -789,23 +789,23 @@ fft_hfft2_tlls :: (Optional [Int] t1, Optional String t3) => Tensor -> t1 -> [In
 fft_hfft2_tlls a0 a1 a2 a3 = call c_tn_fft_hfft2_tlls (tensorIn a0 <> orNoList intsIn (optional a1 :: Maybe [Int]) <> intsIn a2 <> orNull textIn (optional a3 :: Maybe String)) handleOut
 foreign import ccall "&hs_tn_fft_hfft2_tlls" c_tn_fft_hfft2_tlls :: Stub
 
--- | @fft_hfftn@, by default along the last two dimensions.
+-- | @fftHfftn@, by default along the last two dimensions.
 --
 -- Takes @input@, @s@, @dim@.
 fft_hfft2_tll :: (Optional [Int] t1) => Tensor -> t1 -> [Int] -> IO Tensor
 fft_hfft2_tll a0 a1 a2 = fft_hfft2_tlls a0 a1 a2 Nothing
 
--- | @fft_hfftn@, by default along the last two dimensions.
+-- | @fftHfftn@, by default along the last two dimensions.
 --
 -- Takes @input@, @s@.
 fft_hfft2_tl :: (Optional [Int] t1) => Tensor -> t1 -> IO Tensor
 fft_hfft2_tl a0 a1 = fft_hfft2_tlls a0 a1 [-2, -1] Nothing
 
--- | @fft_hfftn@, by default along the last two dimensions.
+-- | @fftHfftn@, by default along the last two dimensions.
 fft_hfft2_t :: Tensor -> IO Tensor
 fft_hfft2_t a0 = fft_hfft2_tlls a0 Nothing [-2, -1] Nothing
 
--- | @fft_hfftn@, by default along the last two dimensions.
+-- | @fftHfftn@, by default along the last two dimensions.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
 -- Takes @out@, @input@, @s@, @dim@, @norm@.
@@ -813,25 +813,25 @@ fft_hfft2_out_ttlls :: (Optional [Int] t2, Optional String t4) => Tensor -> Tens
 fft_hfft2_out_ttlls a0 a1 a2 a3 a4 = (a0) <$ call c_tn_fft_hfft2_out_ttlls (tensorIn a0 <> tensorIn a1 <> orNoList intsIn (optional a2 :: Maybe [Int]) <> intsIn a3 <> orNull textIn (optional a4 :: Maybe String)) unitOut
 foreign import ccall "&hs_tn_fft_hfft2_out_ttlls" c_tn_fft_hfft2_out_ttlls :: Stub
 
--- | @fft_hfftn@, by default along the last two dimensions.
+-- | @fftHfftn@, by default along the last two dimensions.
 --
 -- Takes @out@, @input@, @s@, @dim@.
 fft_hfft2_out_ttll :: (Optional [Int] t2) => Tensor -> Tensor -> t2 -> [Int] -> IO Tensor
 fft_hfft2_out_ttll a0 a1 a2 a3 = fft_hfft2_out_ttlls a0 a1 a2 a3 Nothing
 
--- | @fft_hfftn@, by default along the last two dimensions.
+-- | @fftHfftn@, by default along the last two dimensions.
 --
 -- Takes @out@, @input@, @s@.
 fft_hfft2_out_ttl :: (Optional [Int] t2) => Tensor -> Tensor -> t2 -> IO Tensor
 fft_hfft2_out_ttl a0 a1 a2 = fft_hfft2_out_ttlls a0 a1 a2 [-2, -1] Nothing
 
--- | @fft_hfftn@, by default along the last two dimensions.
+-- | @fftHfftn@, by default along the last two dimensions.
 --
 -- Takes @out@, @input@.
 fft_hfft2_out_tt :: Tensor -> Tensor -> IO Tensor
 fft_hfft2_out_tt a0 a1 = fft_hfft2_out_ttlls a0 a1 Nothing [-2, -1] Nothing
 
--- | @fft_ihfftn@, by default along the last two dimensions.
+-- | @fftIhfftn@, by default along the last two dimensions.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
 -- Takes @input@, @s@, @dim@, @norm@.
@@ -839,23 +839,23 @@ fft_ihfft2_tlls :: (Optional [Int] t1, Optional String t3) => Tensor -> t1 -> [I
 fft_ihfft2_tlls a0 a1 a2 a3 = call c_tn_fft_ihfft2_tlls (tensorIn a0 <> orNoList intsIn (optional a1 :: Maybe [Int]) <> intsIn a2 <> orNull textIn (optional a3 :: Maybe String)) handleOut
 foreign import ccall "&hs_tn_fft_ihfft2_tlls" c_tn_fft_ihfft2_tlls :: Stub
 
--- | @fft_ihfftn@, by default along the last two dimensions.
+-- | @fftIhfftn@, by default along the last two dimensions.
 --
 -- Takes @input@, @s@, @dim@.
 fft_ihfft2_tll :: (Optional [Int] t1) => Tensor -> t1 -> [Int] -> IO Tensor
 fft_ihfft2_tll a0 a1 a2 = fft_ihfft2_tlls a0 a1 a2 Nothing
 
--- | @fft_ihfftn@, by default along the last two dimensions.
+-- | @fftIhfftn@, by default along the last two dimensions.
 --
 -- Takes @input@, @s@.
 fft_ihfft2_tl :: (Optional [Int] t1) => Tensor -> t1 -> IO Tensor
 fft_ihfft2_tl a0 a1 = fft_ihfft2_tlls a0 a1 [-2, -1] Nothing
 
--- | @fft_ihfftn@, by default along the last two dimensions.
+-- | @fftIhfftn@, by default along the last two dimensions.
 fft_ihfft2_t :: Tensor -> IO Tensor
 fft_ihfft2_t a0 = fft_ihfft2_tlls a0 Nothing [-2, -1] Nothing
 
--- | @fft_ihfftn@, by default along the last two dimensions.
+-- | @fftIhfftn@, by default along the last two dimensions.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
 -- Takes @out@, @input@, @s@, @dim@, @norm@.
@@ -863,19 +863,19 @@ fft_ihfft2_out_ttlls :: (Optional [Int] t2, Optional String t4) => Tensor -> Ten
 fft_ihfft2_out_ttlls a0 a1 a2 a3 a4 = (a0) <$ call c_tn_fft_ihfft2_out_ttlls (tensorIn a0 <> tensorIn a1 <> orNoList intsIn (optional a2 :: Maybe [Int]) <> intsIn a3 <> orNull textIn (optional a4 :: Maybe String)) unitOut
 foreign import ccall "&hs_tn_fft_ihfft2_out_ttlls" c_tn_fft_ihfft2_out_ttlls :: Stub
 
--- | @fft_ihfftn@, by default along the last two dimensions.
+-- | @fftIhfftn@, by default along the last two dimensions.
 --
 -- Takes @out@, @input@, @s@, @dim@.
 fft_ihfft2_out_ttll :: (Optional [Int] t2) => Tensor -> Tensor -> t2 -> [Int] -> IO Tensor
 fft_ihfft2_out_ttll a0 a1 a2 a3 = fft_ihfft2_out_ttlls a0 a1 a2 a3 Nothing
 
--- | @fft_ihfftn@, by default along the last two dimensions.
+-- | @fftIhfftn@, by default along the last two dimensions.
 --
 -- Takes @out@, @input@, @s@.
 fft_ihfft2_out_ttl :: (Optional [Int] t2) => Tensor -> Tensor -> t2 -> IO Tensor
 fft_ihfft2_out_ttl a0 a1 a2 = fft_ihfft2_out_ttlls a0 a1 a2 [-2, -1] Nothing
 
--- | @fft_ihfftn@, by default along the last two dimensions.
+-- | @fftIhfftn@, by default along the last two dimensions.
 --
 -- Takes @out@, @input@.
 fft_ihfft2_out_tt :: Tensor -> Tensor -> IO Tensor
@@ -939,7 +939,7 @@ fft_fft_out_ttl a0 a1 a2 = fft_fft_out_ttlls a0 a1 a2 (-1) Nothing
 fft_fft_out_tt :: Tensor -> Tensor -> IO Tensor
 fft_fft_out_tt a0 a1 = fft_fft_out_ttlls a0 a1 Nothing (-1) Nothing
 
--- | The inverse of @fft_fft@, with the same parameters.
+-- | The inverse of @fftFft@, with the same parameters.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
 -- Takes @input@, @n@, @dim@, @norm@.
@@ -947,23 +947,23 @@ fft_ifft_tlls :: (Optional Int t1, Optional String t3) => Tensor -> t1 -> Int ->
 fft_ifft_tlls a0 a1 a2 a3 = call c_tn_fft_ifft_tlls (tensorIn a0 <> pointerIn intIn (optional a1 :: Maybe Int) <> intIn a2 <> orNull textIn (optional a3 :: Maybe String)) handleOut
 foreign import ccall "&hs_tn_fft_ifft_tlls" c_tn_fft_ifft_tlls :: Stub
 
--- | The inverse of @fft_fft@, with the same parameters.
+-- | The inverse of @fftFft@, with the same parameters.
 --
 -- Takes @input@, @n@, @dim@.
 fft_ifft_tll :: (Optional Int t1) => Tensor -> t1 -> Int -> IO Tensor
 fft_ifft_tll a0 a1 a2 = fft_ifft_tlls a0 a1 a2 Nothing
 
--- | The inverse of @fft_fft@, with the same parameters.
+-- | The inverse of @fftFft@, with the same parameters.
 --
 -- Takes @input@, @n@.
 fft_ifft_tl :: (Optional Int t1) => Tensor -> t1 -> IO Tensor
 fft_ifft_tl a0 a1 = fft_ifft_tlls a0 a1 (-1) Nothing
 
--- | The inverse of @fft_fft@, with the same parameters.
+-- | The inverse of @fftFft@, with the same parameters.
 fft_ifft_t :: Tensor -> IO Tensor
 fft_ifft_t a0 = fft_ifft_tlls a0 Nothing (-1) Nothing
 
--- | The inverse of @fft_fft@, with the same parameters.
+-- | The inverse of @fftFft@, with the same parameters.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
 -- Takes @out@, @input@, @n@, @dim@, @norm@.
@@ -971,25 +971,25 @@ fft_ifft_out_ttlls :: (Optional Int t2, Optional String t4) => Tensor -> Tensor 
 fft_ifft_out_ttlls a0 a1 a2 a3 a4 = (a0) <$ call c_tn_fft_ifft_out_ttlls (tensorIn a0 <> tensorIn a1 <> pointerIn intIn (optional a2 :: Maybe Int) <> intIn a3 <> orNull textIn (optional a4 :: Maybe String)) unitOut
 foreign import ccall "&hs_tn_fft_ifft_out_ttlls" c_tn_fft_ifft_out_ttlls :: Stub
 
--- | The inverse of @fft_fft@, with the same parameters.
+-- | The inverse of @fftFft@, with the same parameters.
 --
 -- Takes @out@, @input@, @n@, @dim@.
 fft_ifft_out_ttll :: (Optional Int t2) => Tensor -> Tensor -> t2 -> Int -> IO Tensor
 fft_ifft_out_ttll a0 a1 a2 a3 = fft_ifft_out_ttlls a0 a1 a2 a3 Nothing
 
--- | The inverse of @fft_fft@, with the same parameters.
+-- | The inverse of @fftFft@, with the same parameters.
 --
 -- Takes @out@, @input@, @n@.
 fft_ifft_out_ttl :: (Optional Int t2) => Tensor -> Tensor -> t2 -> IO Tensor
 fft_ifft_out_ttl a0 a1 a2 = fft_ifft_out_ttlls a0 a1 a2 (-1) Nothing
 
--- | The inverse of @fft_fft@, with the same parameters.
+-- | The inverse of @fftFft@, with the same parameters.
 --
 -- Takes @out@, @input@.
 fft_ifft_out_tt :: Tensor -> Tensor -> IO Tensor
 fft_ifft_out_tt a0 a1 = fft_ifft_out_ttlls a0 a1 Nothing (-1) Nothing
 
--- | @fft_fft@ of a real signal, of which only the @n \/ 2 + 1@ bins from frequency 0 up are kept.
+-- | @fftFft@ of a real signal, of which only the @n \/ 2 + 1@ bins from frequency 0 up are kept.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
 -- Takes @input@, @n@, @dim@, @norm@.
@@ -997,23 +997,23 @@ fft_rfft_tlls :: (Optional Int t1, Optional String t3) => Tensor -> t1 -> Int ->
 fft_rfft_tlls a0 a1 a2 a3 = call c_tn_fft_rfft_tlls (tensorIn a0 <> pointerIn intIn (optional a1 :: Maybe Int) <> intIn a2 <> orNull textIn (optional a3 :: Maybe String)) handleOut
 foreign import ccall "&hs_tn_fft_rfft_tlls" c_tn_fft_rfft_tlls :: Stub
 
--- | @fft_fft@ of a real signal, of which only the @n \/ 2 + 1@ bins from frequency 0 up are kept.
+-- | @fftFft@ of a real signal, of which only the @n \/ 2 + 1@ bins from frequency 0 up are kept.
 --
 -- Takes @input@, @n@, @dim@.
 fft_rfft_tll :: (Optional Int t1) => Tensor -> t1 -> Int -> IO Tensor
 fft_rfft_tll a0 a1 a2 = fft_rfft_tlls a0 a1 a2 Nothing
 
--- | @fft_fft@ of a real signal, of which only the @n \/ 2 + 1@ bins from frequency 0 up are kept.
+-- | @fftFft@ of a real signal, of which only the @n \/ 2 + 1@ bins from frequency 0 up are kept.
 --
 -- Takes @input@, @n@.
 fft_rfft_tl :: (Optional Int t1) => Tensor -> t1 -> IO Tensor
 fft_rfft_tl a0 a1 = fft_rfft_tlls a0 a1 (-1) Nothing
 
--- | @fft_fft@ of a real signal, of which only the @n \/ 2 + 1@ bins from frequency 0 up are kept.
+-- | @fftFft@ of a real signal, of which only the @n \/ 2 + 1@ bins from frequency 0 up are kept.
 fft_rfft_t :: Tensor -> IO Tensor
 fft_rfft_t a0 = fft_rfft_tlls a0 Nothing (-1) Nothing
 
--- | @fft_fft@ of a real signal, of which only the @n \/ 2 + 1@ bins from frequency 0 up are kept.
+-- | @fftFft@ of a real signal, of which only the @n \/ 2 + 1@ bins from frequency 0 up are kept.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
 -- Takes @out@, @input@, @n@, @dim@, @norm@.
@@ -1021,25 +1021,25 @@ fft_rfft_out_ttlls :: (Optional Int t2, Optional String t4) => Tensor -> Tensor 
 fft_rfft_out_ttlls a0 a1 a2 a3 a4 = (a0) <$ call c_tn_fft_rfft_out_ttlls (tensorIn a0 <> tensorIn a1 <> pointerIn intIn (optional a2 :: Maybe Int) <> intIn a3 <> orNull textIn (optional a4 :: Maybe String)) unitOut
 foreign import ccall "&hs_tn_fft_rfft_out_ttlls" c_tn_fft_rfft_out_ttlls :: Stub
 
--- | @fft_fft@ of a real signal, of which only the @n \/ 2 + 1@ bins from frequency 0 up are kept.
+-- | @fftFft@ of a real signal, of which only the @n \/ 2 + 1@ bins from frequency 0 up are kept.
 --
 -- Takes @out@, @input@, @n@, @dim@.
 fft_rfft_out_ttll :: (Optional Int t2) => Tensor -> Tensor -> t2 -> Int -> IO Tensor
 fft_rfft_out_ttll a0 a1 a2 a3 = fft_rfft_out_ttlls a0 a1 a2 a3 Nothing
 
--- | @fft_fft@ of a real signal, of which only the @n \/ 2 + 1@ bins from frequency 0 up are kept.
+-- | @fftFft@ of a real signal, of which only the @n \/ 2 + 1@ bins from frequency 0 up are kept.
 --
 -- Takes @out@, @input@, @n@.
 fft_rfft_out_ttl :: (Optional Int t2) => Tensor -> Tensor -> t2 -> IO Tensor
 fft_rfft_out_ttl a0 a1 a2 = fft_rfft_out_ttlls a0 a1 a2 (-1) Nothing
 
--- | @fft_fft@ of a real signal, of which only the @n \/ 2 + 1@ bins from frequency 0 up are kept.
+-- | @fftFft@ of a real signal, of which only the @n \/ 2 + 1@ bins from frequency 0 up are kept.
 --
 -- Takes @out@, @input@.
 fft_rfft_out_tt :: Tensor -> Tensor -> IO Tensor
 fft_rfft_out_tt a0 a1 = fft_rfft_out_ttlls a0 a1 Nothing (-1) Nothing
 
--- | The inverse of @fft_rfft@: a real signal of @n@ points, by default @2 * (bins - 1)@. The imaginary parts at
+-- | The inverse of @fftRfft@: a real signal of @n@ points, by default @2 * (bins - 1)@. The imaginary parts at
 -- frequency 0 and at the Nyquist frequency are ignored.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
@@ -1048,26 +1048,26 @@ fft_irfft_tlls :: (Optional Int t1, Optional String t3) => Tensor -> t1 -> Int -
 fft_irfft_tlls a0 a1 a2 a3 = call c_tn_fft_irfft_tlls (tensorIn a0 <> pointerIn intIn (optional a1 :: Maybe Int) <> intIn a2 <> orNull textIn (optional a3 :: Maybe String)) handleOut
 foreign import ccall "&hs_tn_fft_irfft_tlls" c_tn_fft_irfft_tlls :: Stub
 
--- | The inverse of @fft_rfft@: a real signal of @n@ points, by default @2 * (bins - 1)@. The imaginary parts at
+-- | The inverse of @fftRfft@: a real signal of @n@ points, by default @2 * (bins - 1)@. The imaginary parts at
 -- frequency 0 and at the Nyquist frequency are ignored.
 --
 -- Takes @input@, @n@, @dim@.
 fft_irfft_tll :: (Optional Int t1) => Tensor -> t1 -> Int -> IO Tensor
 fft_irfft_tll a0 a1 a2 = fft_irfft_tlls a0 a1 a2 Nothing
 
--- | The inverse of @fft_rfft@: a real signal of @n@ points, by default @2 * (bins - 1)@. The imaginary parts at
+-- | The inverse of @fftRfft@: a real signal of @n@ points, by default @2 * (bins - 1)@. The imaginary parts at
 -- frequency 0 and at the Nyquist frequency are ignored.
 --
 -- Takes @input@, @n@.
 fft_irfft_tl :: (Optional Int t1) => Tensor -> t1 -> IO Tensor
 fft_irfft_tl a0 a1 = fft_irfft_tlls a0 a1 (-1) Nothing
 
--- | The inverse of @fft_rfft@: a real signal of @n@ points, by default @2 * (bins - 1)@. The imaginary parts at
+-- | The inverse of @fftRfft@: a real signal of @n@ points, by default @2 * (bins - 1)@. The imaginary parts at
 -- frequency 0 and at the Nyquist frequency are ignored.
 fft_irfft_t :: Tensor -> IO Tensor
 fft_irfft_t a0 = fft_irfft_tlls a0 Nothing (-1) Nothing
 
--- | The inverse of @fft_rfft@: a real signal of @n@ points, by default @2 * (bins - 1)@. The imaginary parts at
+-- | The inverse of @fftRfft@: a real signal of @n@ points, by default @2 * (bins - 1)@. The imaginary parts at
 -- frequency 0 and at the Nyquist frequency are ignored.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
@@ -1076,21 +1076,21 @@ fft_irfft_out_ttlls :: (Optional Int t2, Optional String t4) => Tensor -> Tensor
 fft_irfft_out_ttlls a0 a1 a2 a3 a4 = (a0) <$ call c_tn_fft_irfft_out_ttlls (tensorIn a0 <> tensorIn a1 <> pointerIn intIn (optional a2 :: Maybe Int) <> intIn a3 <> orNull textIn (optional a4 :: Maybe String)) unitOut
 foreign import ccall "&hs_tn_fft_irfft_out_ttlls" c_tn_fft_irfft_out_ttlls :: Stub
 
--- | The inverse of @fft_rfft@: a real signal of @n@ points, by default @2 * (bins - 1)@. The imaginary parts at
+-- | The inverse of @fftRfft@: a real signal of @n@ points, by default @2 * (bins - 1)@. The imaginary parts at
 -- frequency 0 and at the Nyquist frequency are ignored.
 --
 -- Takes @out@, @input@, @n@, @dim@.
 fft_irfft_out_ttll :: (Optional Int t2) => Tensor -> Tensor -> t2 -> Int -> IO Tensor
 fft_irfft_out_ttll a0 a1 a2 a3 = fft_irfft_out_ttlls a0 a1 a2 a3 Nothing
 
--- | The inverse of @fft_rfft@: a real signal of @n@ points, by default @2 * (bins - 1)@. The imaginary parts at
+-- | The inverse of @fftRfft@: a real signal of @n@ points, by default @2 * (bins - 1)@. The imaginary parts at
 -- frequency 0 and at the Nyquist frequency are ignored.
 --
 -- Takes @out@, @input@, @n@.
 fft_irfft_out_ttl :: (Optional Int t2) => Tensor -> Tensor -> t2 -> IO Tensor
 fft_irfft_out_ttl a0 a1 a2 = fft_irfft_out_ttlls a0 a1 a2 (-1) Nothing
 
--- | The inverse of @fft_rfft@: a real signal of @n@ points, by default @2 * (bins - 1)@. The imaginary parts at
+-- | The inverse of @fftRfft@: a real signal of @n@ points, by default @2 * (bins - 1)@. The imaginary parts at
 -- frequency 0 and at the Nyquist frequency are ignored.
 --
 -- Takes @out@, @input@.
@@ -1147,7 +1147,7 @@ fft_hfft_out_ttl a0 a1 a2 = fft_hfft_out_ttlls a0 a1 a2 (-1) Nothing
 fft_hfft_out_tt :: Tensor -> Tensor -> IO Tensor
 fft_hfft_out_tt a0 a1 = fft_hfft_out_ttlls a0 a1 Nothing (-1) Nothing
 
--- | The inverse of @fft_hfft@: the first @n \/ 2 + 1@ points of the signal that has a real spectrum.
+-- | The inverse of @fftHfft@: the first @n \/ 2 + 1@ points of the signal that has a real spectrum.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
 -- Takes @input@, @n@, @dim@, @norm@.
@@ -1155,23 +1155,23 @@ fft_ihfft_tlls :: (Optional Int t1, Optional String t3) => Tensor -> t1 -> Int -
 fft_ihfft_tlls a0 a1 a2 a3 = call c_tn_fft_ihfft_tlls (tensorIn a0 <> pointerIn intIn (optional a1 :: Maybe Int) <> intIn a2 <> orNull textIn (optional a3 :: Maybe String)) handleOut
 foreign import ccall "&hs_tn_fft_ihfft_tlls" c_tn_fft_ihfft_tlls :: Stub
 
--- | The inverse of @fft_hfft@: the first @n \/ 2 + 1@ points of the signal that has a real spectrum.
+-- | The inverse of @fftHfft@: the first @n \/ 2 + 1@ points of the signal that has a real spectrum.
 --
 -- Takes @input@, @n@, @dim@.
 fft_ihfft_tll :: (Optional Int t1) => Tensor -> t1 -> Int -> IO Tensor
 fft_ihfft_tll a0 a1 a2 = fft_ihfft_tlls a0 a1 a2 Nothing
 
--- | The inverse of @fft_hfft@: the first @n \/ 2 + 1@ points of the signal that has a real spectrum.
+-- | The inverse of @fftHfft@: the first @n \/ 2 + 1@ points of the signal that has a real spectrum.
 --
 -- Takes @input@, @n@.
 fft_ihfft_tl :: (Optional Int t1) => Tensor -> t1 -> IO Tensor
 fft_ihfft_tl a0 a1 = fft_ihfft_tlls a0 a1 (-1) Nothing
 
--- | The inverse of @fft_hfft@: the first @n \/ 2 + 1@ points of the signal that has a real spectrum.
+-- | The inverse of @fftHfft@: the first @n \/ 2 + 1@ points of the signal that has a real spectrum.
 fft_ihfft_t :: Tensor -> IO Tensor
 fft_ihfft_t a0 = fft_ihfft_tlls a0 Nothing (-1) Nothing
 
--- | The inverse of @fft_hfft@: the first @n \/ 2 + 1@ points of the signal that has a real spectrum.
+-- | The inverse of @fftHfft@: the first @n \/ 2 + 1@ points of the signal that has a real spectrum.
 -- @norm@ is one of \"backward\", \"ortho\", \"forward\".
 --
 -- Takes @out@, @input@, @n@, @dim@, @norm@.
@@ -1179,19 +1179,19 @@ fft_ihfft_out_ttlls :: (Optional Int t2, Optional String t4) => Tensor -> Tensor
 fft_ihfft_out_ttlls a0 a1 a2 a3 a4 = (a0) <$ call c_tn_fft_ihfft_out_ttlls (tensorIn a0 <> tensorIn a1 <> pointerIn intIn (optional a2 :: Maybe Int) <> intIn a3 <> orNull textIn (optional a4 :: Maybe String)) unitOut
 foreign import ccall "&hs_tn_fft_ihfft_out_ttlls" c_tn_fft_ihfft_out_ttlls :: Stub
 
--- | The inverse of @fft_hfft@: the first @n \/ 2 + 1@ points of the signal that has a real spectrum.
+-- | The inverse of @fftHfft@: the first @n \/ 2 + 1@ points of the signal that has a real spectrum.
 --
 -- Takes @out@, @input@, @n@, @dim@.
 fft_ihfft_out_ttll :: (Optional Int t2) => Tensor -> Tensor -> t2 -> Int -> IO Tensor
 fft_ihfft_out_ttll a0 a1 a2 a3 = fft_ihfft_out_ttlls a0 a1 a2 a3 Nothing
 
--- | The inverse of @fft_hfft@: the first @n \/ 2 + 1@ points of the signal that has a real spectrum.
+-- | The inverse of @fftHfft@: the first @n \/ 2 + 1@ points of the signal that has a real spectrum.
 --
 -- Takes @out@, @input@, @n@.
 fft_ihfft_out_ttl :: (Optional Int t2) => Tensor -> Tensor -> t2 -> IO Tensor
 fft_ihfft_out_ttl a0 a1 a2 = fft_ihfft_out_ttlls a0 a1 a2 (-1) Nothing
 
--- | The inverse of @fft_hfft@: the first @n \/ 2 + 1@ points of the signal that has a real spectrum.
+-- | The inverse of @fftHfft@: the first @n \/ 2 + 1@ points of the signal that has a real spectrum.
 --
 -- Takes @out@, @input@.
 fft_ihfft_out_tt :: Tensor -> Tensor -> IO Tensor
@@ -1234,169 +1234,169 @@ _fft_r2c_out_ttllb a0 a1 a2 a3 a4 = (a0) <$ call c_tn__fft_r2c_out_ttllb (tensor
 foreign import ccall "&hs_tn__fft_r2c_out_ttllb" c_tn__fft_r2c_out_ttllb :: Stub
 
 -- | The real inverse transform of half a spectrum along the dimensions @dim@, the last of which gets the size
--- @last_dim_size@. @normalization@ is as for @_fft_c2c@.
+-- @lastDimSize@. @normalization@ is as for @_fft_c2c@.
 -- @normalization@ is one of 0 (unscaled), 1 (by_root_n), 2 (by_n).
 --
--- Takes @input@, @dim@, @normalization@, @last_dim_size@.
+-- Takes @input@, @dim@, @normalization@, @lastDimSize@.
 _fft_c2r_tlll :: Tensor -> [Int] -> Int -> Int -> IO Tensor
 _fft_c2r_tlll a0 a1 a2 a3 = call c_tn__fft_c2r_tlll (tensorIn a0 <> intsIn a1 <> intIn a2 <> intIn a3) handleOut
 foreign import ccall "&hs_tn__fft_c2r_tlll" c_tn__fft_c2r_tlll :: Stub
 
 -- | The real inverse transform of half a spectrum along the dimensions @dim@, the last of which gets the size
--- @last_dim_size@. @normalization@ is as for @_fft_c2c@.
+-- @lastDimSize@. @normalization@ is as for @_fft_c2c@.
 -- @normalization@ is one of 0 (unscaled), 1 (by_root_n), 2 (by_n).
 --
--- Takes @out@, @input@, @dim@, @normalization@, @last_dim_size@.
+-- Takes @out@, @input@, @dim@, @normalization@, @lastDimSize@.
 _fft_c2r_out_ttlll :: Tensor -> Tensor -> [Int] -> Int -> Int -> IO Tensor
 _fft_c2r_out_ttlll a0 a1 a2 a3 a4 = (a0) <$ call c_tn__fft_c2r_out_ttlll (tensorIn a0 <> tensorIn a1 <> intsIn a2 <> intIn a3 <> intIn a4) unitOut
 foreign import ccall "&hs_tn__fft_c2r_out_ttlll" c_tn__fft_c2r_out_ttlll :: Stub
 
--- | The spectra of windowed frames of @n_fft@ samples, @hop_length@ apart (by default a quarter of that), as
--- @[.., bins, frames]@ for a signal of rank 1 or 2. @center@ pads half a frame on each side. A real signal needs
--- @return_complex@, and by default keeps @n_fft \/ 2 + 1@ bins.
--- @pad_mode@ is one of \"constant\", \"reflect\", \"replicate\", \"circular\".
+-- | The spectra of windowed frames of @nFft@ samples, @hopLength@ apart (by default a quarter of that), as
+-- @\[.., bins, frames\]@ for a signal of rank 1 or 2. @center@ pads half a frame on each side. A real signal needs
+-- @returnComplex@, and by default keeps @n_fft \/ 2 + 1@ bins.
+-- @padMode@ is one of \"constant\", \"reflect\", \"replicate\", \"circular\".
 --
--- Takes @input@, @n_fft@, @hop_length@, @win_length@, @window@, @center@, @pad_mode@, @normalized@, @onesided@, @return_complex@, @align_to_window@.
+-- Takes @input@, @nFft@, @hopLength@, @winLength@, @window@, @center@, @padMode@, @normalized@, @onesided@, @returnComplex@, @alignToWindow@.
 stft_tllltbsbbbb :: (Optional Int t2, Optional Int t3, Optional Tensor t4, Optional Bool t8, Optional Bool t9, Optional Bool t10) => Tensor -> Int -> t2 -> t3 -> t4 -> Bool -> String -> Bool -> t8 -> t9 -> t10 -> IO Tensor
 stft_tllltbsbbbb a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 = call c_tn_stft_tllltbsbbbb (tensorIn a0 <> intIn a1 <> pointerIn intIn (optional a2 :: Maybe Int) <> pointerIn intIn (optional a3 :: Maybe Int) <> orNull tensorIn (optional a4 :: Maybe Tensor) <> boolIn a5 <> textIn a6 <> boolIn a7 <> pointerIn boolIn (optional a8 :: Maybe Bool) <> pointerIn boolIn (optional a9 :: Maybe Bool) <> pointerIn boolIn (optional a10 :: Maybe Bool)) handleOut
 foreign import ccall "&hs_tn_stft_tllltbsbbbb" c_tn_stft_tllltbsbbbb :: Stub
 
--- | The spectra of windowed frames of @n_fft@ samples, @hop_length@ apart (by default a quarter of that), as
--- @[.., bins, frames]@ for a signal of rank 1 or 2. @center@ pads half a frame on each side. A real signal needs
--- @return_complex@, and by default keeps @n_fft \/ 2 + 1@ bins.
--- @pad_mode@ is one of \"constant\", \"reflect\", \"replicate\", \"circular\".
+-- | The spectra of windowed frames of @nFft@ samples, @hopLength@ apart (by default a quarter of that), as
+-- @\[.., bins, frames\]@ for a signal of rank 1 or 2. @center@ pads half a frame on each side. A real signal needs
+-- @returnComplex@, and by default keeps @n_fft \/ 2 + 1@ bins.
+-- @padMode@ is one of \"constant\", \"reflect\", \"replicate\", \"circular\".
 --
--- Takes @input@, @n_fft@, @hop_length@, @win_length@, @window@, @center@, @pad_mode@, @normalized@, @onesided@, @return_complex@.
+-- Takes @input@, @nFft@, @hopLength@, @winLength@, @window@, @center@, @padMode@, @normalized@, @onesided@, @returnComplex@.
 stft_tllltbsbbb :: (Optional Int t2, Optional Int t3, Optional Tensor t4, Optional Bool t8, Optional Bool t9) => Tensor -> Int -> t2 -> t3 -> t4 -> Bool -> String -> Bool -> t8 -> t9 -> IO Tensor
 stft_tllltbsbbb a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 = stft_tllltbsbbbb a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 Nothing
 
--- | The spectra of windowed frames of @n_fft@ samples, @hop_length@ apart (by default a quarter of that), as
--- @[.., bins, frames]@ for a signal of rank 1 or 2. @center@ pads half a frame on each side. A real signal needs
--- @return_complex@, and by default keeps @n_fft \/ 2 + 1@ bins.
--- @pad_mode@ is one of \"constant\", \"reflect\", \"replicate\", \"circular\".
+-- | The spectra of windowed frames of @nFft@ samples, @hopLength@ apart (by default a quarter of that), as
+-- @\[.., bins, frames\]@ for a signal of rank 1 or 2. @center@ pads half a frame on each side. A real signal needs
+-- @returnComplex@, and by default keeps @n_fft \/ 2 + 1@ bins.
+-- @padMode@ is one of \"constant\", \"reflect\", \"replicate\", \"circular\".
 --
--- Takes @input@, @n_fft@, @hop_length@, @win_length@, @window@, @center@, @pad_mode@, @normalized@, @onesided@.
+-- Takes @input@, @nFft@, @hopLength@, @winLength@, @window@, @center@, @padMode@, @normalized@, @onesided@.
 stft_tllltbsbb :: (Optional Int t2, Optional Int t3, Optional Tensor t4, Optional Bool t8) => Tensor -> Int -> t2 -> t3 -> t4 -> Bool -> String -> Bool -> t8 -> IO Tensor
 stft_tllltbsbb a0 a1 a2 a3 a4 a5 a6 a7 a8 = stft_tllltbsbbbb a0 a1 a2 a3 a4 a5 a6 a7 a8 Nothing Nothing
 
--- | The spectra of windowed frames of @n_fft@ samples, @hop_length@ apart (by default a quarter of that), as
--- @[.., bins, frames]@ for a signal of rank 1 or 2. @center@ pads half a frame on each side. A real signal needs
--- @return_complex@, and by default keeps @n_fft \/ 2 + 1@ bins.
--- @pad_mode@ is one of \"constant\", \"reflect\", \"replicate\", \"circular\".
+-- | The spectra of windowed frames of @nFft@ samples, @hopLength@ apart (by default a quarter of that), as
+-- @\[.., bins, frames\]@ for a signal of rank 1 or 2. @center@ pads half a frame on each side. A real signal needs
+-- @returnComplex@, and by default keeps @n_fft \/ 2 + 1@ bins.
+-- @padMode@ is one of \"constant\", \"reflect\", \"replicate\", \"circular\".
 --
--- Takes @input@, @n_fft@, @hop_length@, @win_length@, @window@, @center@, @pad_mode@, @normalized@.
+-- Takes @input@, @nFft@, @hopLength@, @winLength@, @window@, @center@, @padMode@, @normalized@.
 stft_tllltbsb :: (Optional Int t2, Optional Int t3, Optional Tensor t4) => Tensor -> Int -> t2 -> t3 -> t4 -> Bool -> String -> Bool -> IO Tensor
 stft_tllltbsb a0 a1 a2 a3 a4 a5 a6 a7 = stft_tllltbsbbbb a0 a1 a2 a3 a4 a5 a6 a7 Nothing Nothing Nothing
 
--- | The spectra of windowed frames of @n_fft@ samples, @hop_length@ apart (by default a quarter of that), as
--- @[.., bins, frames]@ for a signal of rank 1 or 2. @center@ pads half a frame on each side. A real signal needs
--- @return_complex@, and by default keeps @n_fft \/ 2 + 1@ bins.
--- @pad_mode@ is one of \"constant\", \"reflect\", \"replicate\", \"circular\".
+-- | The spectra of windowed frames of @nFft@ samples, @hopLength@ apart (by default a quarter of that), as
+-- @\[.., bins, frames\]@ for a signal of rank 1 or 2. @center@ pads half a frame on each side. A real signal needs
+-- @returnComplex@, and by default keeps @n_fft \/ 2 + 1@ bins.
+-- @padMode@ is one of \"constant\", \"reflect\", \"replicate\", \"circular\".
 --
--- Takes @input@, @n_fft@, @hop_length@, @win_length@, @window@, @center@, @pad_mode@.
+-- Takes @input@, @nFft@, @hopLength@, @winLength@, @window@, @center@, @padMode@.
 stft_tllltbs :: (Optional Int t2, Optional Int t3, Optional Tensor t4) => Tensor -> Int -> t2 -> t3 -> t4 -> Bool -> String -> IO Tensor
 stft_tllltbs a0 a1 a2 a3 a4 a5 a6 = stft_tllltbsbbbb a0 a1 a2 a3 a4 a5 a6 False Nothing Nothing Nothing
 
--- | The spectra of windowed frames of @n_fft@ samples, @hop_length@ apart (by default a quarter of that), as
--- @[.., bins, frames]@ for a signal of rank 1 or 2. @center@ pads half a frame on each side. A real signal needs
--- @return_complex@, and by default keeps @n_fft \/ 2 + 1@ bins.
+-- | The spectra of windowed frames of @nFft@ samples, @hopLength@ apart (by default a quarter of that), as
+-- @\[.., bins, frames\]@ for a signal of rank 1 or 2. @center@ pads half a frame on each side. A real signal needs
+-- @returnComplex@, and by default keeps @n_fft \/ 2 + 1@ bins.
 --
--- Takes @input@, @n_fft@, @hop_length@, @win_length@, @window@, @center@.
+-- Takes @input@, @nFft@, @hopLength@, @winLength@, @window@, @center@.
 stft_tllltb :: (Optional Int t2, Optional Int t3, Optional Tensor t4) => Tensor -> Int -> t2 -> t3 -> t4 -> Bool -> IO Tensor
 stft_tllltb a0 a1 a2 a3 a4 a5 = stft_tllltbsbbbb a0 a1 a2 a3 a4 a5 "reflect" False Nothing Nothing Nothing
 
--- | The spectra of windowed frames of @n_fft@ samples, @hop_length@ apart (by default a quarter of that), as
--- @[.., bins, frames]@ for a signal of rank 1 or 2. @center@ pads half a frame on each side. A real signal needs
--- @return_complex@, and by default keeps @n_fft \/ 2 + 1@ bins.
+-- | The spectra of windowed frames of @nFft@ samples, @hopLength@ apart (by default a quarter of that), as
+-- @\[.., bins, frames\]@ for a signal of rank 1 or 2. @center@ pads half a frame on each side. A real signal needs
+-- @returnComplex@, and by default keeps @n_fft \/ 2 + 1@ bins.
 --
--- Takes @input@, @n_fft@, @hop_length@, @win_length@, @window@.
+-- Takes @input@, @nFft@, @hopLength@, @winLength@, @window@.
 stft_tlllt :: (Optional Int t2, Optional Int t3, Optional Tensor t4) => Tensor -> Int -> t2 -> t3 -> t4 -> IO Tensor
 stft_tlllt a0 a1 a2 a3 a4 = stft_tllltbsbbbb a0 a1 a2 a3 a4 True "reflect" False Nothing Nothing Nothing
 
--- | The spectra of windowed frames of @n_fft@ samples, @hop_length@ apart (by default a quarter of that), as
--- @[.., bins, frames]@ for a signal of rank 1 or 2. @center@ pads half a frame on each side. A real signal needs
--- @return_complex@, and by default keeps @n_fft \/ 2 + 1@ bins.
+-- | The spectra of windowed frames of @nFft@ samples, @hopLength@ apart (by default a quarter of that), as
+-- @\[.., bins, frames\]@ for a signal of rank 1 or 2. @center@ pads half a frame on each side. A real signal needs
+-- @returnComplex@, and by default keeps @n_fft \/ 2 + 1@ bins.
 --
--- Takes @input@, @n_fft@, @hop_length@, @win_length@.
+-- Takes @input@, @nFft@, @hopLength@, @winLength@.
 stft_tlll :: (Optional Int t2, Optional Int t3) => Tensor -> Int -> t2 -> t3 -> IO Tensor
 stft_tlll a0 a1 a2 a3 = stft_tllltbsbbbb a0 a1 a2 a3 Nothing True "reflect" False Nothing Nothing Nothing
 
--- | The spectra of windowed frames of @n_fft@ samples, @hop_length@ apart (by default a quarter of that), as
--- @[.., bins, frames]@ for a signal of rank 1 or 2. @center@ pads half a frame on each side. A real signal needs
--- @return_complex@, and by default keeps @n_fft \/ 2 + 1@ bins.
+-- | The spectra of windowed frames of @nFft@ samples, @hopLength@ apart (by default a quarter of that), as
+-- @\[.., bins, frames\]@ for a signal of rank 1 or 2. @center@ pads half a frame on each side. A real signal needs
+-- @returnComplex@, and by default keeps @n_fft \/ 2 + 1@ bins.
 --
--- Takes @input@, @n_fft@, @hop_length@.
+-- Takes @input@, @nFft@, @hopLength@.
 stft_tll :: (Optional Int t2) => Tensor -> Int -> t2 -> IO Tensor
 stft_tll a0 a1 a2 = stft_tllltbsbbbb a0 a1 a2 Nothing Nothing True "reflect" False Nothing Nothing Nothing
 
--- | The spectra of windowed frames of @n_fft@ samples, @hop_length@ apart (by default a quarter of that), as
--- @[.., bins, frames]@ for a signal of rank 1 or 2. @center@ pads half a frame on each side. A real signal needs
--- @return_complex@, and by default keeps @n_fft \/ 2 + 1@ bins.
+-- | The spectra of windowed frames of @nFft@ samples, @hopLength@ apart (by default a quarter of that), as
+-- @\[.., bins, frames\]@ for a signal of rank 1 or 2. @center@ pads half a frame on each side. A real signal needs
+-- @returnComplex@, and by default keeps @n_fft \/ 2 + 1@ bins.
 --
--- Takes @input@, @n_fft@.
+-- Takes @input@, @nFft@.
 stft_tl :: Tensor -> Int -> IO Tensor
 stft_tl a0 a1 = stft_tllltbsbbbb a0 a1 Nothing Nothing Nothing True "reflect" False Nothing Nothing Nothing
 
--- | The inverse of @stft@ with the same parameters, from complex @[.., bins, frames]@. The signal is cut or padded with
+-- | The inverse of @stft@ with the same parameters, from complex @\[.., bins, frames\]@. The signal is cut or padded with
 -- zeros to @length@, if that is given. The overlapped windows must leave no sample out.
 --
--- Takes @input@, @n_fft@, @hop_length@, @win_length@, @window@, @center@, @normalized@, @onesided@, @length@, @return_complex@.
+-- Takes @input@, @nFft@, @hopLength@, @winLength@, @window@, @center@, @normalized@, @onesided@, @length@, @returnComplex@.
 istft_tllltbbblb :: (Optional Int t2, Optional Int t3, Optional Tensor t4, Optional Bool t7, Optional Int t8) => Tensor -> Int -> t2 -> t3 -> t4 -> Bool -> Bool -> t7 -> t8 -> Bool -> IO Tensor
 istft_tllltbbblb a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 = call c_tn_istft_tllltbbblb (tensorIn a0 <> intIn a1 <> pointerIn intIn (optional a2 :: Maybe Int) <> pointerIn intIn (optional a3 :: Maybe Int) <> orNull tensorIn (optional a4 :: Maybe Tensor) <> boolIn a5 <> boolIn a6 <> pointerIn boolIn (optional a7 :: Maybe Bool) <> pointerIn intIn (optional a8 :: Maybe Int) <> boolIn a9) handleOut
 foreign import ccall "&hs_tn_istft_tllltbbblb" c_tn_istft_tllltbbblb :: Stub
 
--- | The inverse of @stft@ with the same parameters, from complex @[.., bins, frames]@. The signal is cut or padded with
+-- | The inverse of @stft@ with the same parameters, from complex @\[.., bins, frames\]@. The signal is cut or padded with
 -- zeros to @length@, if that is given. The overlapped windows must leave no sample out.
 --
--- Takes @input@, @n_fft@, @hop_length@, @win_length@, @window@, @center@, @normalized@, @onesided@, @length@.
+-- Takes @input@, @nFft@, @hopLength@, @winLength@, @window@, @center@, @normalized@, @onesided@, @length@.
 istft_tllltbbbl :: (Optional Int t2, Optional Int t3, Optional Tensor t4, Optional Bool t7, Optional Int t8) => Tensor -> Int -> t2 -> t3 -> t4 -> Bool -> Bool -> t7 -> t8 -> IO Tensor
 istft_tllltbbbl a0 a1 a2 a3 a4 a5 a6 a7 a8 = istft_tllltbbblb a0 a1 a2 a3 a4 a5 a6 a7 a8 False
 
--- | The inverse of @stft@ with the same parameters, from complex @[.., bins, frames]@. The signal is cut or padded with
+-- | The inverse of @stft@ with the same parameters, from complex @\[.., bins, frames\]@. The signal is cut or padded with
 -- zeros to @length@, if that is given. The overlapped windows must leave no sample out.
 --
--- Takes @input@, @n_fft@, @hop_length@, @win_length@, @window@, @center@, @normalized@, @onesided@.
+-- Takes @input@, @nFft@, @hopLength@, @winLength@, @window@, @center@, @normalized@, @onesided@.
 istft_tllltbbb :: (Optional Int t2, Optional Int t3, Optional Tensor t4, Optional Bool t7) => Tensor -> Int -> t2 -> t3 -> t4 -> Bool -> Bool -> t7 -> IO Tensor
 istft_tllltbbb a0 a1 a2 a3 a4 a5 a6 a7 = istft_tllltbbblb a0 a1 a2 a3 a4 a5 a6 a7 Nothing False
 
--- | The inverse of @stft@ with the same parameters, from complex @[.., bins, frames]@. The signal is cut or padded with
+-- | The inverse of @stft@ with the same parameters, from complex @\[.., bins, frames\]@. The signal is cut or padded with
 -- zeros to @length@, if that is given. The overlapped windows must leave no sample out.
 --
--- Takes @input@, @n_fft@, @hop_length@, @win_length@, @window@, @center@, @normalized@.
+-- Takes @input@, @nFft@, @hopLength@, @winLength@, @window@, @center@, @normalized@.
 istft_tllltbb :: (Optional Int t2, Optional Int t3, Optional Tensor t4) => Tensor -> Int -> t2 -> t3 -> t4 -> Bool -> Bool -> IO Tensor
 istft_tllltbb a0 a1 a2 a3 a4 a5 a6 = istft_tllltbbblb a0 a1 a2 a3 a4 a5 a6 Nothing Nothing False
 
--- | The inverse of @stft@ with the same parameters, from complex @[.., bins, frames]@. The signal is cut or padded with
+-- | The inverse of @stft@ with the same parameters, from complex @\[.., bins, frames\]@. The signal is cut or padded with
 -- zeros to @length@, if that is given. The overlapped windows must leave no sample out.
 --
--- Takes @input@, @n_fft@, @hop_length@, @win_length@, @window@, @center@.
+-- Takes @input@, @nFft@, @hopLength@, @winLength@, @window@, @center@.
 istft_tllltb :: (Optional Int t2, Optional Int t3, Optional Tensor t4) => Tensor -> Int -> t2 -> t3 -> t4 -> Bool -> IO Tensor
 istft_tllltb a0 a1 a2 a3 a4 a5 = istft_tllltbbblb a0 a1 a2 a3 a4 a5 False Nothing Nothing False
 
--- | The inverse of @stft@ with the same parameters, from complex @[.., bins, frames]@. The signal is cut or padded with
+-- | The inverse of @stft@ with the same parameters, from complex @\[.., bins, frames\]@. The signal is cut or padded with
 -- zeros to @length@, if that is given. The overlapped windows must leave no sample out.
 --
--- Takes @input@, @n_fft@, @hop_length@, @win_length@, @window@.
+-- Takes @input@, @nFft@, @hopLength@, @winLength@, @window@.
 istft_tlllt :: (Optional Int t2, Optional Int t3, Optional Tensor t4) => Tensor -> Int -> t2 -> t3 -> t4 -> IO Tensor
 istft_tlllt a0 a1 a2 a3 a4 = istft_tllltbbblb a0 a1 a2 a3 a4 True False Nothing Nothing False
 
--- | The inverse of @stft@ with the same parameters, from complex @[.., bins, frames]@. The signal is cut or padded with
+-- | The inverse of @stft@ with the same parameters, from complex @\[.., bins, frames\]@. The signal is cut or padded with
 -- zeros to @length@, if that is given. The overlapped windows must leave no sample out.
 --
--- Takes @input@, @n_fft@, @hop_length@, @win_length@.
+-- Takes @input@, @nFft@, @hopLength@, @winLength@.
 istft_tlll :: (Optional Int t2, Optional Int t3) => Tensor -> Int -> t2 -> t3 -> IO Tensor
 istft_tlll a0 a1 a2 a3 = istft_tllltbbblb a0 a1 a2 a3 Nothing True False Nothing Nothing False
 
--- | The inverse of @stft@ with the same parameters, from complex @[.., bins, frames]@. The signal is cut or padded with
+-- | The inverse of @stft@ with the same parameters, from complex @\[.., bins, frames\]@. The signal is cut or padded with
 -- zeros to @length@, if that is given. The overlapped windows must leave no sample out.
 --
--- Takes @input@, @n_fft@, @hop_length@.
+-- Takes @input@, @nFft@, @hopLength@.
 istft_tll :: (Optional Int t2) => Tensor -> Int -> t2 -> IO Tensor
 istft_tll a0 a1 a2 = istft_tllltbbblb a0 a1 a2 Nothing Nothing True False Nothing Nothing False
 
--- | The inverse of @stft@ with the same parameters, from complex @[.., bins, frames]@. The signal is cut or padded with
+-- | The inverse of @stft@ with the same parameters, from complex @\[.., bins, frames\]@. The signal is cut or padded with
 -- zeros to @length@, if that is given. The overlapped windows must leave no sample out.
 --
--- Takes @input@, @n_fft@.
+-- Takes @input@, @nFft@.
 istft_tl :: Tensor -> Int -> IO Tensor
 istft_tl a0 a1 = istft_tllltbbblb a0 a1 Nothing Nothing Nothing True False Nothing Nothing False

@@ -2,7 +2,7 @@
 {-# LANGUAGE FlexibleContexts, MonoLocalBinds, NoImplicitPrelude #-}
 {-# OPTIONS_GHC -O0 #-}
 
--- | The family @index@.
+-- | Indexing, sorting and searching.
 module Tenon.Raw.Index (
   index_tl,
   index_out_ttl,
@@ -255,12 +255,12 @@ module Tenon.Raw.Index (
   unique_consecutive_tbbl,
   unique_consecutive_tbb,
   unique_consecutive_tb,
-  unique_consecutive_t
+  unique_consecutive_t,
 ) where
 
 import Tenon.Internal.Binding
 
--- | @input[indices]@ as in NumPy. Each entry is an integer index for one dimension, a mask for as many as it has, or
+-- | @input\[indices\]@ as in NumPy. Each entry is an integer index for one dimension, a mask for as many as it has, or
 -- absent to keep a dimension whole. A negative index counts from the end.
 --
 -- Takes @input@, @indices@.
@@ -268,7 +268,7 @@ index_tl :: Tensor -> [Maybe Tensor] -> IO Tensor
 index_tl a0 a1 = call c_tn_index_tl (tensorIn a0 <> maybeTensorsIn a1) handleOut
 foreign import ccall "&hs_tn_index_tl" c_tn_index_tl :: Stub
 
--- | @input[indices]@ as in NumPy. Each entry is an integer index for one dimension, a mask for as many as it has, or
+-- | @input\[indices\]@ as in NumPy. Each entry is an integer index for one dimension, a mask for as many as it has, or
 -- absent to keep a dimension whole. A negative index counts from the end.
 --
 -- Takes @out@, @input@, @indices@.
@@ -276,7 +276,7 @@ index_out_ttl :: Tensor -> Tensor -> [Maybe Tensor] -> IO Tensor
 index_out_ttl a0 a1 a2 = (a0) <$ call c_tn_index_out_ttl (tensorIn a0 <> tensorIn a1 <> maybeTensorsIn a2) unitOut
 foreign import ccall "&hs_tn_index_out_ttl" c_tn_index_out_ttl :: Stub
 
--- | @input@, with @values@ broadcast and written to @input[indices]@, or added to it if @accumulate@. Of several
+-- | @input@, with @values@ broadcast and written to @input\[indices\]@, or added to it if @accumulate@. Of several
 -- values that are written to one place, the last stays.
 --
 -- Takes @input@, @indices@, @values@, @accumulate@.
@@ -284,14 +284,14 @@ index_put_tltb :: Tensor -> [Maybe Tensor] -> Tensor -> Bool -> IO Tensor
 index_put_tltb a0 a1 a2 a3 = call c_tn_index_put_tltb (tensorIn a0 <> maybeTensorsIn a1 <> tensorIn a2 <> boolIn a3) handleOut
 foreign import ccall "&hs_tn_index_put_tltb" c_tn_index_put_tltb :: Stub
 
--- | @input@, with @values@ broadcast and written to @input[indices]@, or added to it if @accumulate@. Of several
+-- | @input@, with @values@ broadcast and written to @input\[indices\]@, or added to it if @accumulate@. Of several
 -- values that are written to one place, the last stays.
 --
 -- Takes @input@, @indices@, @values@.
 index_put_tlt :: Tensor -> [Maybe Tensor] -> Tensor -> IO Tensor
 index_put_tlt a0 a1 a2 = index_put_tltb a0 a1 a2 False
 
--- | @input@, with @values@ broadcast and written to @input[indices]@, or added to it if @accumulate@. Of several
+-- | @input@, with @values@ broadcast and written to @input\[indices\]@, or added to it if @accumulate@. Of several
 -- values that are written to one place, the last stays.
 --
 -- Takes @input@, @indices@, @values@, @accumulate@.
@@ -299,7 +299,7 @@ index_put__tltb :: Tensor -> [Maybe Tensor] -> Tensor -> Bool -> IO Tensor
 index_put__tltb a0 a1 a2 a3 = (a0) <$ call c_tn_index_put__tltb (tensorIn a0 <> maybeTensorsIn a1 <> tensorIn a2 <> boolIn a3) unitOut
 foreign import ccall "&hs_tn_index_put__tltb" c_tn_index_put__tltb :: Stub
 
--- | @input@, with @values@ broadcast and written to @input[indices]@, or added to it if @accumulate@. Of several
+-- | @input@, with @values@ broadcast and written to @input\[indices\]@, or added to it if @accumulate@. Of several
 -- values that are written to one place, the last stays.
 --
 -- Takes @input@, @indices@, @values@.
@@ -331,7 +331,7 @@ histogram_tt a0 a1 = histogram_tttb a0 a1 Nothing False
 -- | How many elements, or how much of their @weight@, fall between each two of the ascending edges @bins@; and a copy
 -- of those. The last bin holds its upper edge too. With @density@ the histogram has an area of 1.
 --
--- Takes @out_hist@, @out_bin_edges@, @input@, @bins@, @weight@, @density@.
+-- Takes @outHist@, @outBinEdges@, @input@, @bins@, @weight@, @density@.
 histogram_out_tttttb :: (Optional Tensor t4) => Tensor -> Tensor -> Tensor -> Tensor -> t4 -> Bool -> IO (Tensor, Tensor)
 histogram_out_tttttb a0 a1 a2 a3 a4 a5 = (a0, a1) <$ call c_tn_histogram_out_tttttb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> tensorIn a3 <> orNull tensorIn (optional a4 :: Maybe Tensor) <> boolIn a5) unitOut
 foreign import ccall "&hs_tn_histogram_out_tttttb" c_tn_histogram_out_tttttb :: Stub
@@ -339,14 +339,14 @@ foreign import ccall "&hs_tn_histogram_out_tttttb" c_tn_histogram_out_tttttb :: 
 -- | How many elements, or how much of their @weight@, fall between each two of the ascending edges @bins@; and a copy
 -- of those. The last bin holds its upper edge too. With @density@ the histogram has an area of 1.
 --
--- Takes @out_hist@, @out_bin_edges@, @input@, @bins@, @weight@.
+-- Takes @outHist@, @outBinEdges@, @input@, @bins@, @weight@.
 histogram_out_ttttt :: (Optional Tensor t4) => Tensor -> Tensor -> Tensor -> Tensor -> t4 -> IO (Tensor, Tensor)
 histogram_out_ttttt a0 a1 a2 a3 a4 = histogram_out_tttttb a0 a1 a2 a3 a4 False
 
 -- | How many elements, or how much of their @weight@, fall between each two of the ascending edges @bins@; and a copy
 -- of those. The last bin holds its upper edge too. With @density@ the histogram has an area of 1.
 --
--- Takes @out_hist@, @out_bin_edges@, @input@, @bins@.
+-- Takes @outHist@, @outBinEdges@, @input@, @bins@.
 histogram_out_tttt :: Tensor -> Tensor -> Tensor -> Tensor -> IO (Tensor, Tensor)
 histogram_out_tttt a0 a1 a2 a3 = histogram_out_tttttb a0 a1 a2 a3 Nothing False
 
@@ -381,36 +381,36 @@ histogram_t a0 = histogram_tlatb a0 (100) Nothing Nothing False
 
 -- | The histogram of @bins@ equal parts of @range@, which is by default that of the elements, and its edges.
 --
--- Takes @out_hist@, @out_bin_edges@, @input@, @bins@, @range@, @weight@, @density@.
+-- Takes @outHist@, @outBinEdges@, @input@, @bins@, @range@, @weight@, @density@.
 histogram_out_tttlatb :: (Optional [Double] t4, Optional Tensor t5) => Tensor -> Tensor -> Tensor -> Int -> t4 -> t5 -> Bool -> IO (Tensor, Tensor)
 histogram_out_tttlatb a0 a1 a2 a3 a4 a5 a6 = (a0, a1) <$ call c_tn_histogram_out_tttlatb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> intIn a3 <> orNoList floatsIn (optional a4 :: Maybe [Double]) <> orNull tensorIn (optional a5 :: Maybe Tensor) <> boolIn a6) unitOut
 foreign import ccall "&hs_tn_histogram_out_tttlatb" c_tn_histogram_out_tttlatb :: Stub
 
 -- | The histogram of @bins@ equal parts of @range@, which is by default that of the elements, and its edges.
 --
--- Takes @out_hist@, @out_bin_edges@, @input@, @bins@, @range@, @weight@.
+-- Takes @outHist@, @outBinEdges@, @input@, @bins@, @range@, @weight@.
 histogram_out_tttlat :: (Optional [Double] t4, Optional Tensor t5) => Tensor -> Tensor -> Tensor -> Int -> t4 -> t5 -> IO (Tensor, Tensor)
 histogram_out_tttlat a0 a1 a2 a3 a4 a5 = histogram_out_tttlatb a0 a1 a2 a3 a4 a5 False
 
 -- | The histogram of @bins@ equal parts of @range@, which is by default that of the elements, and its edges.
 --
--- Takes @out_hist@, @out_bin_edges@, @input@, @bins@, @range@.
+-- Takes @outHist@, @outBinEdges@, @input@, @bins@, @range@.
 histogram_out_tttla :: (Optional [Double] t4) => Tensor -> Tensor -> Tensor -> Int -> t4 -> IO (Tensor, Tensor)
 histogram_out_tttla a0 a1 a2 a3 a4 = histogram_out_tttlatb a0 a1 a2 a3 a4 Nothing False
 
 -- | The histogram of @bins@ equal parts of @range@, which is by default that of the elements, and its edges.
 --
--- Takes @out_hist@, @out_bin_edges@, @input@, @bins@.
+-- Takes @outHist@, @outBinEdges@, @input@, @bins@.
 histogram_out_tttl :: Tensor -> Tensor -> Tensor -> Int -> IO (Tensor, Tensor)
 histogram_out_tttl a0 a1 a2 a3 = histogram_out_tttlatb a0 a1 a2 a3 Nothing Nothing False
 
 -- | The histogram of @bins@ equal parts of @range@, which is by default that of the elements, and its edges.
 --
--- Takes @out_hist@, @out_bin_edges@, @input@.
+-- Takes @outHist@, @outBinEdges@, @input@.
 histogram_out_ttt :: Tensor -> Tensor -> Tensor -> IO (Tensor, Tensor)
 histogram_out_ttt a0 a1 a2 = histogram_out_tttlatb a0 a1 a2 (100) Nothing Nothing False
 
--- | The histogram of the points @[.., dimensions]@ over the edges in @bins@, a vector for each dimension; and copies of
+-- | The histogram of the points @\[.., dimensions\]@ over the edges in @bins@, a vector for each dimension; and copies of
 -- those. @range@ is ignored.
 --
 -- Takes @input@, @bins@, @range@, @weight@, @density@.
@@ -418,7 +418,7 @@ histogramdd_TensorList_bins_tlatb :: (Optional [Double] t2, Optional Tensor t3) 
 histogramdd_TensorList_bins_tlatb a0 a1 a2 a3 a4 = call c_tn_histogramdd_TensorList_bins_tlatb (tensorIn a0 <> tensorsIn a1 <> orNoList floatsIn (optional a2 :: Maybe [Double]) <> orNull tensorIn (optional a3 :: Maybe Tensor) <> boolIn a4) (tuple2 handleOut tensorsOut)
 foreign import ccall "&hs_tn_histogramdd_TensorList_bins_tlatb" c_tn_histogramdd_TensorList_bins_tlatb :: Stub
 
--- | The histogram of the points @[.., dimensions]@ with @bins@ equal parts along each dimension, and its edges. @range@
+-- | The histogram of the points @\[.., dimensions\]@ with @bins@ equal parts along each dimension, and its edges. @range@
 -- has the two ends of each dimension in turn.
 --
 -- Takes @input@, @bins@, @range@, @weight@, @density@.
@@ -426,21 +426,21 @@ histogramdd_tlatb :: (Optional [Double] t2, Optional Tensor t3) => Tensor -> [In
 histogramdd_tlatb a0 a1 a2 a3 a4 = call c_tn_histogramdd_tlatb (tensorIn a0 <> intsIn a1 <> orNoList floatsIn (optional a2 :: Maybe [Double]) <> orNull tensorIn (optional a3 :: Maybe Tensor) <> boolIn a4) (tuple2 handleOut tensorsOut)
 foreign import ccall "&hs_tn_histogramdd_tlatb" c_tn_histogramdd_tlatb :: Stub
 
--- | The histogram of the points @[.., dimensions]@ with @bins@ equal parts along each dimension, and its edges. @range@
+-- | The histogram of the points @\[.., dimensions\]@ with @bins@ equal parts along each dimension, and its edges. @range@
 -- has the two ends of each dimension in turn.
 --
 -- Takes @input@, @bins@, @range@, @weight@.
 histogramdd_tlat :: (Optional [Double] t2, Optional Tensor t3) => Tensor -> [Int] -> t2 -> t3 -> IO (Tensor, [Tensor])
 histogramdd_tlat a0 a1 a2 a3 = histogramdd_tlatb a0 a1 a2 a3 False
 
--- | The histogram of the points @[.., dimensions]@ with @bins@ equal parts along each dimension, and its edges. @range@
+-- | The histogram of the points @\[.., dimensions\]@ with @bins@ equal parts along each dimension, and its edges. @range@
 -- has the two ends of each dimension in turn.
 --
 -- Takes @input@, @bins@, @range@.
 histogramdd_tla :: (Optional [Double] t2) => Tensor -> [Int] -> t2 -> IO (Tensor, [Tensor])
 histogramdd_tla a0 a1 a2 = histogramdd_tlatb a0 a1 a2 Nothing False
 
--- | The histogram of the points @[.., dimensions]@ with @bins@ equal parts along each dimension, and its edges. @range@
+-- | The histogram of the points @\[.., dimensions\]@ with @bins@ equal parts along each dimension, and its edges. @range@
 -- has the two ends of each dimension in turn.
 --
 -- Takes @input@, @bins@.
@@ -454,27 +454,27 @@ histogramdd_int_bins_tlatb :: (Optional [Double] t2, Optional Tensor t3) => Tens
 histogramdd_int_bins_tlatb a0 a1 a2 a3 a4 = call c_tn_histogramdd_int_bins_tlatb (tensorIn a0 <> intIn a1 <> orNoList floatsIn (optional a2 :: Maybe [Double]) <> orNull tensorIn (optional a3 :: Maybe Tensor) <> boolIn a4) (tuple2 handleOut tensorsOut)
 foreign import ccall "&hs_tn_histogramdd_int_bins_tlatb" c_tn_histogramdd_int_bins_tlatb :: Stub
 
--- | The elements that @index@ picks along @dim@, in its shape: for @dim@ 1, @result[i][j] = input[i][index[i][j]]@.
+-- | The elements that @index@ picks along @dim@, in its shape: for @dim@ 1, @result\[i\]\[j\] = input\[i\]\[index\[i\]\[j\]\]@.
 --
--- Takes @input@, @dim@, @index@, @sparse_grad@.
+-- Takes @input@, @dim@, @index@, @sparseGrad@.
 gather_tltb :: Tensor -> Int -> Tensor -> Bool -> IO Tensor
 gather_tltb a0 a1 a2 a3 = call c_tn_gather_tltb (tensorIn a0 <> intIn a1 <> tensorIn a2 <> boolIn a3) handleOut
 foreign import ccall "&hs_tn_gather_tltb" c_tn_gather_tltb :: Stub
 
--- | The elements that @index@ picks along @dim@, in its shape: for @dim@ 1, @result[i][j] = input[i][index[i][j]]@.
+-- | The elements that @index@ picks along @dim@, in its shape: for @dim@ 1, @result\[i\]\[j\] = input\[i\]\[index\[i\]\[j\]\]@.
 --
 -- Takes @input@, @dim@, @index@.
 gather_tlt :: Tensor -> Int -> Tensor -> IO Tensor
 gather_tlt a0 a1 a2 = gather_tltb a0 a1 a2 False
 
--- | The elements that @index@ picks along @dim@, in its shape: for @dim@ 1, @result[i][j] = input[i][index[i][j]]@.
+-- | The elements that @index@ picks along @dim@, in its shape: for @dim@ 1, @result\[i\]\[j\] = input\[i\]\[index\[i\]\[j\]\]@.
 --
--- Takes @out@, @input@, @dim@, @index@, @sparse_grad@.
+-- Takes @out@, @input@, @dim@, @index@, @sparseGrad@.
 gather_out_ttltb :: Tensor -> Tensor -> Int -> Tensor -> Bool -> IO Tensor
 gather_out_ttltb a0 a1 a2 a3 a4 = (a0) <$ call c_tn_gather_out_ttltb (tensorIn a0 <> tensorIn a1 <> intIn a2 <> tensorIn a3 <> boolIn a4) unitOut
 foreign import ccall "&hs_tn_gather_out_ttltb" c_tn_gather_out_ttltb :: Stub
 
--- | The elements that @index@ picks along @dim@, in its shape: for @dim@ 1, @result[i][j] = input[i][index[i][j]]@.
+-- | The elements that @index@ picks along @dim@, in its shape: for @dim@ 1, @result\[i\]\[j\] = input\[i\]\[index\[i\]\[j\]\]@.
 --
 -- Takes @out@, @input@, @dim@, @index@.
 gather_out_ttlt :: Tensor -> Tensor -> Int -> Tensor -> IO Tensor
@@ -551,7 +551,7 @@ take_along_dim_out_ttt :: Tensor -> Tensor -> Tensor -> IO Tensor
 take_along_dim_out_ttt a0 a1 a2 = take_along_dim_out_tttl a0 a1 a2 Nothing
 
 -- | @input@, with the elements of @src@ written where @index@ says along @dim@: for @dim@ 1,
--- @result[i][index[i][j]] = src[i][j]@. Of several that go to one place, the last stays.
+-- @result\[i\]\[index\[i\]\[j\]\] = src\[i\]\[j\]@. Of several that go to one place, the last stays.
 --
 -- Takes @input@, @dim@, @index@, @src@.
 scatter_tltt :: Tensor -> Int -> Tensor -> Tensor -> IO Tensor
@@ -559,7 +559,7 @@ scatter_tltt a0 a1 a2 a3 = call c_tn_scatter_tltt (tensorIn a0 <> intIn a1 <> te
 foreign import ccall "&hs_tn_scatter_tltt" c_tn_scatter_tltt :: Stub
 
 -- | @input@, with the elements of @src@ written where @index@ says along @dim@: for @dim@ 1,
--- @result[i][index[i][j]] = src[i][j]@. Of several that go to one place, the last stays.
+-- @result\[i\]\[index\[i\]\[j\]\] = src\[i\]\[j\]@. Of several that go to one place, the last stays.
 --
 -- Takes @input@, @dim@, @index@, @src@.
 scatter__tltt :: Tensor -> Int -> Tensor -> Tensor -> IO Tensor
@@ -567,7 +567,7 @@ scatter__tltt a0 a1 a2 a3 = (a0) <$ call c_tn_scatter__tltt (tensorIn a0 <> intI
 foreign import ccall "&hs_tn_scatter__tltt" c_tn_scatter__tltt :: Stub
 
 -- | @input@, with the elements of @src@ written where @index@ says along @dim@: for @dim@ 1,
--- @result[i][index[i][j]] = src[i][j]@. Of several that go to one place, the last stays.
+-- @result\[i\]\[index\[i\]\[j\]\] = src\[i\]\[j\]@. Of several that go to one place, the last stays.
 --
 -- Takes @out@, @input@, @dim@, @index@, @src@.
 scatter_out_ttltt :: Tensor -> Tensor -> Int -> Tensor -> Tensor -> IO Tensor
@@ -664,14 +664,14 @@ scatter_out_ttltss :: Tensor -> Tensor -> Int -> Tensor -> Scalar -> String -> I
 scatter_out_ttltss a0 a1 a2 a3 a4 a5 = (a0) <$ call c_tn_scatter_out_ttltss (tensorIn a0 <> tensorIn a1 <> intIn a2 <> tensorIn a3 <> scalarIn a4 <> textIn a5) unitOut
 foreign import ccall "&hs_tn_scatter_out_ttltss" c_tn_scatter_out_ttltss :: Stub
 
--- | For each i64 class number, @num_classes@ zeros with a one at that place. -1 means one more than the largest.
+-- | For each i64 class number, @numClasses@ zeros with a one at that place. -1 means one more than the largest.
 --
--- Takes @input@, @num_classes@.
+-- Takes @input@, @numClasses@.
 one_hot_tl :: Tensor -> Int -> IO Tensor
 one_hot_tl a0 a1 = call c_tn_one_hot_tl (tensorIn a0 <> intIn a1) handleOut
 foreign import ccall "&hs_tn_one_hot_tl" c_tn_one_hot_tl :: Stub
 
--- | For each i64 class number, @num_classes@ zeros with a one at that place. -1 means one more than the largest.
+-- | For each i64 class number, @numClasses@ zeros with a one at that place. -1 means one more than the largest.
 one_hot_t :: Tensor -> IO Tensor
 one_hot_t a0 = one_hot_tl a0 (-1)
 
@@ -796,30 +796,30 @@ argwhere_t :: Tensor -> IO Tensor
 argwhere_t a0 = call c_tn_argwhere_t (tensorIn a0) handleOut
 foreign import ccall "&hs_tn_argwhere_t" c_tn_argwhere_t :: Stub
 
--- | The first @size@ rows of @nonzero@, and rows of @fill_value@ where it has fewer. Since the shape does not depend on
+-- | The first @size@ rows of @nonzero@, and rows of @fillValue@ where it has fewer. Since the shape does not depend on
 -- the values, it can be compiled.
 --
--- Takes @input@, @size@, @fill_value@.
+-- Takes @input@, @size@, @fillValue@.
 nonzero_static_tll :: Tensor -> Int -> Int -> IO Tensor
 nonzero_static_tll a0 a1 a2 = call c_tn_nonzero_static_tll (tensorIn a0 <> intIn a1 <> intIn a2) handleOut
 foreign import ccall "&hs_tn_nonzero_static_tll" c_tn_nonzero_static_tll :: Stub
 
--- | The first @size@ rows of @nonzero@, and rows of @fill_value@ where it has fewer. Since the shape does not depend on
+-- | The first @size@ rows of @nonzero@, and rows of @fillValue@ where it has fewer. Since the shape does not depend on
 -- the values, it can be compiled.
 --
 -- Takes @input@, @size@.
 nonzero_static_tl :: Tensor -> Int -> IO Tensor
 nonzero_static_tl a0 a1 = nonzero_static_tll a0 a1 (-1)
 
--- | The first @size@ rows of @nonzero@, and rows of @fill_value@ where it has fewer. Since the shape does not depend on
+-- | The first @size@ rows of @nonzero@, and rows of @fillValue@ where it has fewer. Since the shape does not depend on
 -- the values, it can be compiled.
 --
--- Takes @out@, @input@, @size@, @fill_value@.
+-- Takes @out@, @input@, @size@, @fillValue@.
 nonzero_static_out_ttll :: Tensor -> Tensor -> Int -> Int -> IO Tensor
 nonzero_static_out_ttll a0 a1 a2 a3 = (a0) <$ call c_tn_nonzero_static_out_ttll (tensorIn a0 <> tensorIn a1 <> intIn a2 <> intIn a3) unitOut
 foreign import ccall "&hs_tn_nonzero_static_out_ttll" c_tn_nonzero_static_out_ttll :: Stub
 
--- | The first @size@ rows of @nonzero@, and rows of @fill_value@ where it has fewer. Since the shape does not depend on
+-- | The first @size@ rows of @nonzero@, and rows of @fillValue@ where it has fewer. Since the shape does not depend on
 -- the values, it can be compiled.
 --
 -- Takes @out@, @input@, @size@.
@@ -1043,16 +1043,16 @@ nanquantile_out_ttd :: Tensor -> Tensor -> Double -> IO Tensor
 nanquantile_out_ttd a0 a1 a2 = nanquantile_out_ttdlbs a0 a1 a2 Nothing False "linear"
 
 -- | @input@, with each place that @index@ names along @dim@ replaced by the @reduce@ of the elements of @src@ that go
--- there, and of its own element if @include_self@.
+-- there, and of its own element if @includeSelf@.
 -- @reduce@ is one of \"sum\", \"prod\", \"mean\", \"amax\", \"amin\".
 --
--- Takes @input@, @dim@, @index@, @src@, @reduce@, @include_self@.
+-- Takes @input@, @dim@, @index@, @src@, @reduce@, @includeSelf@.
 scatter_reduce_tlttsb :: Tensor -> Int -> Tensor -> Tensor -> String -> Bool -> IO Tensor
 scatter_reduce_tlttsb a0 a1 a2 a3 a4 a5 = call c_tn_scatter_reduce_tlttsb (tensorIn a0 <> intIn a1 <> tensorIn a2 <> tensorIn a3 <> textIn a4 <> boolIn a5) handleOut
 foreign import ccall "&hs_tn_scatter_reduce_tlttsb" c_tn_scatter_reduce_tlttsb :: Stub
 
 -- | @input@, with each place that @index@ names along @dim@ replaced by the @reduce@ of the elements of @src@ that go
--- there, and of its own element if @include_self@.
+-- there, and of its own element if @includeSelf@.
 -- @reduce@ is one of \"sum\", \"prod\", \"mean\", \"amax\", \"amin\".
 --
 -- Takes @input@, @dim@, @index@, @src@, @reduce@.
@@ -1060,16 +1060,16 @@ scatter_reduce_tltts :: Tensor -> Int -> Tensor -> Tensor -> String -> IO Tensor
 scatter_reduce_tltts a0 a1 a2 a3 a4 = scatter_reduce_tlttsb a0 a1 a2 a3 a4 True
 
 -- | @input@, with each place that @index@ names along @dim@ replaced by the @reduce@ of the elements of @src@ that go
--- there, and of its own element if @include_self@.
+-- there, and of its own element if @includeSelf@.
 -- @reduce@ is one of \"sum\", \"prod\", \"mean\", \"amax\", \"amin\".
 --
--- Takes @input@, @dim@, @index@, @src@, @reduce@, @include_self@.
+-- Takes @input@, @dim@, @index@, @src@, @reduce@, @includeSelf@.
 scatter_reduce__tlttsb :: Tensor -> Int -> Tensor -> Tensor -> String -> Bool -> IO Tensor
 scatter_reduce__tlttsb a0 a1 a2 a3 a4 a5 = (a0) <$ call c_tn_scatter_reduce__tlttsb (tensorIn a0 <> intIn a1 <> tensorIn a2 <> tensorIn a3 <> textIn a4 <> boolIn a5) unitOut
 foreign import ccall "&hs_tn_scatter_reduce__tlttsb" c_tn_scatter_reduce__tlttsb :: Stub
 
 -- | @input@, with each place that @index@ names along @dim@ replaced by the @reduce@ of the elements of @src@ that go
--- there, and of its own element if @include_self@.
+-- there, and of its own element if @includeSelf@.
 -- @reduce@ is one of \"sum\", \"prod\", \"mean\", \"amax\", \"amin\".
 --
 -- Takes @input@, @dim@, @index@, @src@, @reduce@.
@@ -1077,16 +1077,16 @@ scatter_reduce__tltts :: Tensor -> Int -> Tensor -> Tensor -> String -> IO Tenso
 scatter_reduce__tltts a0 a1 a2 a3 a4 = scatter_reduce__tlttsb a0 a1 a2 a3 a4 True
 
 -- | @input@, with each place that @index@ names along @dim@ replaced by the @reduce@ of the elements of @src@ that go
--- there, and of its own element if @include_self@.
+-- there, and of its own element if @includeSelf@.
 -- @reduce@ is one of \"sum\", \"prod\", \"mean\", \"amax\", \"amin\".
 --
--- Takes @out@, @input@, @dim@, @index@, @src@, @reduce@, @include_self@.
+-- Takes @out@, @input@, @dim@, @index@, @src@, @reduce@, @includeSelf@.
 scatter_reduce_out_ttlttsb :: Tensor -> Tensor -> Int -> Tensor -> Tensor -> String -> Bool -> IO Tensor
 scatter_reduce_out_ttlttsb a0 a1 a2 a3 a4 a5 a6 = (a0) <$ call c_tn_scatter_reduce_out_ttlttsb (tensorIn a0 <> tensorIn a1 <> intIn a2 <> tensorIn a3 <> tensorIn a4 <> textIn a5 <> boolIn a6) unitOut
 foreign import ccall "&hs_tn_scatter_reduce_out_ttlttsb" c_tn_scatter_reduce_out_ttlttsb :: Stub
 
 -- | @input@, with each place that @index@ names along @dim@ replaced by the @reduce@ of the elements of @src@ that go
--- there, and of its own element if @include_self@.
+-- there, and of its own element if @includeSelf@.
 -- @reduce@ is one of \"sum\", \"prod\", \"mean\", \"amax\", \"amin\".
 --
 -- Takes @out@, @input@, @dim@, @index@, @src@, @reduce@.
@@ -1094,16 +1094,16 @@ scatter_reduce_out_ttltts :: Tensor -> Tensor -> Int -> Tensor -> Tensor -> Stri
 scatter_reduce_out_ttltts a0 a1 a2 a3 a4 a5 = scatter_reduce_out_ttlttsb a0 a1 a2 a3 a4 a5 True
 
 -- | @input@, with each slice along @dim@ that @index@ names replaced by the @reduce@ of the slices of @source@ that go
--- there, and of itself if @include_self@. For a sum there is @index_add@.
+-- there, and of itself if @includeSelf@. For a sum there is @indexAdd@.
 -- @reduce@ is one of \"sum\", \"prod\", \"mean\", \"amax\", \"amin\".
 --
--- Takes @input@, @dim@, @index@, @source@, @reduce@, @include_self@.
+-- Takes @input@, @dim@, @index@, @source@, @reduce@, @includeSelf@.
 index_reduce_tlttsb :: Tensor -> Int -> Tensor -> Tensor -> String -> Bool -> IO Tensor
 index_reduce_tlttsb a0 a1 a2 a3 a4 a5 = call c_tn_index_reduce_tlttsb (tensorIn a0 <> intIn a1 <> tensorIn a2 <> tensorIn a3 <> textIn a4 <> boolIn a5) handleOut
 foreign import ccall "&hs_tn_index_reduce_tlttsb" c_tn_index_reduce_tlttsb :: Stub
 
 -- | @input@, with each slice along @dim@ that @index@ names replaced by the @reduce@ of the slices of @source@ that go
--- there, and of itself if @include_self@. For a sum there is @index_add@.
+-- there, and of itself if @includeSelf@. For a sum there is @indexAdd@.
 -- @reduce@ is one of \"sum\", \"prod\", \"mean\", \"amax\", \"amin\".
 --
 -- Takes @input@, @dim@, @index@, @source@, @reduce@.
@@ -1111,16 +1111,16 @@ index_reduce_tltts :: Tensor -> Int -> Tensor -> Tensor -> String -> IO Tensor
 index_reduce_tltts a0 a1 a2 a3 a4 = index_reduce_tlttsb a0 a1 a2 a3 a4 True
 
 -- | @input@, with each slice along @dim@ that @index@ names replaced by the @reduce@ of the slices of @source@ that go
--- there, and of itself if @include_self@. For a sum there is @index_add@.
+-- there, and of itself if @includeSelf@. For a sum there is @indexAdd@.
 -- @reduce@ is one of \"sum\", \"prod\", \"mean\", \"amax\", \"amin\".
 --
--- Takes @input@, @dim@, @index@, @source@, @reduce@, @include_self@.
+-- Takes @input@, @dim@, @index@, @source@, @reduce@, @includeSelf@.
 index_reduce__tlttsb :: Tensor -> Int -> Tensor -> Tensor -> String -> Bool -> IO Tensor
 index_reduce__tlttsb a0 a1 a2 a3 a4 a5 = (a0) <$ call c_tn_index_reduce__tlttsb (tensorIn a0 <> intIn a1 <> tensorIn a2 <> tensorIn a3 <> textIn a4 <> boolIn a5) unitOut
 foreign import ccall "&hs_tn_index_reduce__tlttsb" c_tn_index_reduce__tlttsb :: Stub
 
 -- | @input@, with each slice along @dim@ that @index@ names replaced by the @reduce@ of the slices of @source@ that go
--- there, and of itself if @include_self@. For a sum there is @index_add@.
+-- there, and of itself if @includeSelf@. For a sum there is @indexAdd@.
 -- @reduce@ is one of \"sum\", \"prod\", \"mean\", \"amax\", \"amin\".
 --
 -- Takes @input@, @dim@, @index@, @source@, @reduce@.
@@ -1128,112 +1128,112 @@ index_reduce__tltts :: Tensor -> Int -> Tensor -> Tensor -> String -> IO Tensor
 index_reduce__tltts a0 a1 a2 a3 a4 = index_reduce__tlttsb a0 a1 a2 a3 a4 True
 
 -- | @input@, with each slice along @dim@ that @index@ names replaced by the @reduce@ of the slices of @source@ that go
--- there, and of itself if @include_self@. For a sum there is @index_add@.
+-- there, and of itself if @includeSelf@. For a sum there is @indexAdd@.
 -- @reduce@ is one of \"sum\", \"prod\", \"mean\", \"amax\", \"amin\".
 --
--- Takes @out@, @input@, @dim@, @index@, @source@, @reduce@, @include_self@.
+-- Takes @out@, @input@, @dim@, @index@, @source@, @reduce@, @includeSelf@.
 index_reduce_out_ttlttsb :: Tensor -> Tensor -> Int -> Tensor -> Tensor -> String -> Bool -> IO Tensor
 index_reduce_out_ttlttsb a0 a1 a2 a3 a4 a5 a6 = (a0) <$ call c_tn_index_reduce_out_ttlttsb (tensorIn a0 <> tensorIn a1 <> intIn a2 <> tensorIn a3 <> tensorIn a4 <> textIn a5 <> boolIn a6) unitOut
 foreign import ccall "&hs_tn_index_reduce_out_ttlttsb" c_tn_index_reduce_out_ttlttsb :: Stub
 
 -- | @input@, with each slice along @dim@ that @index@ names replaced by the @reduce@ of the slices of @source@ that go
--- there, and of itself if @include_self@. For a sum there is @index_add@.
+-- there, and of itself if @includeSelf@. For a sum there is @indexAdd@.
 -- @reduce@ is one of \"sum\", \"prod\", \"mean\", \"amax\", \"amin\".
 --
 -- Takes @out@, @input@, @dim@, @index@, @source@, @reduce@.
 index_reduce_out_ttltts :: Tensor -> Tensor -> Int -> Tensor -> Tensor -> String -> IO Tensor
 index_reduce_out_ttltts a0 a1 a2 a3 a4 a5 = index_reduce_out_ttlttsb a0 a1 a2 a3 a4 a5 True
 
--- | For each element of @input@, the index along the last dimension of @sorted_sequence@ at which it would keep the
+-- | For each element of @input@, the index along the last dimension of @sortedSequence@ at which it would keep the
 -- order: before its equals, or after them if @right@ or @side@ says so. The sequence is a vector, or has the leading
 -- dimensions of @input@. If it is not in order, @sorter@ holds the indices that sort it. NaN is above every number.
 -- @side@ is one of \"left\", \"right\".
 --
--- Takes @sorted_sequence@, @input@, @out_int32@, @right@, @side@, @sorter@.
+-- Takes @sortedSequence@, @input@, @outInt32@, @right@, @side@, @sorter@.
 searchsorted_ttbbst :: (Optional String t4, Optional Tensor t5) => Tensor -> Tensor -> Bool -> Bool -> t4 -> t5 -> IO Tensor
 searchsorted_ttbbst a0 a1 a2 a3 a4 a5 = call c_tn_searchsorted_ttbbst (tensorIn a0 <> tensorIn a1 <> boolIn a2 <> boolIn a3 <> orNull textIn (optional a4 :: Maybe String) <> orNull tensorIn (optional a5 :: Maybe Tensor)) handleOut
 foreign import ccall "&hs_tn_searchsorted_ttbbst" c_tn_searchsorted_ttbbst :: Stub
 
--- | For each element of @input@, the index along the last dimension of @sorted_sequence@ at which it would keep the
+-- | For each element of @input@, the index along the last dimension of @sortedSequence@ at which it would keep the
 -- order: before its equals, or after them if @right@ or @side@ says so. The sequence is a vector, or has the leading
 -- dimensions of @input@. If it is not in order, @sorter@ holds the indices that sort it. NaN is above every number.
 -- @side@ is one of \"left\", \"right\".
 --
--- Takes @sorted_sequence@, @input@, @out_int32@, @right@, @side@.
+-- Takes @sortedSequence@, @input@, @outInt32@, @right@, @side@.
 searchsorted_ttbbs :: (Optional String t4) => Tensor -> Tensor -> Bool -> Bool -> t4 -> IO Tensor
 searchsorted_ttbbs a0 a1 a2 a3 a4 = searchsorted_ttbbst a0 a1 a2 a3 a4 Nothing
 
--- | For each element of @input@, the index along the last dimension of @sorted_sequence@ at which it would keep the
+-- | For each element of @input@, the index along the last dimension of @sortedSequence@ at which it would keep the
 -- order: before its equals, or after them if @right@ or @side@ says so. The sequence is a vector, or has the leading
 -- dimensions of @input@. If it is not in order, @sorter@ holds the indices that sort it. NaN is above every number.
 --
--- Takes @sorted_sequence@, @input@, @out_int32@, @right@.
+-- Takes @sortedSequence@, @input@, @outInt32@, @right@.
 searchsorted_ttbb :: Tensor -> Tensor -> Bool -> Bool -> IO Tensor
 searchsorted_ttbb a0 a1 a2 a3 = searchsorted_ttbbst a0 a1 a2 a3 Nothing Nothing
 
--- | For each element of @input@, the index along the last dimension of @sorted_sequence@ at which it would keep the
+-- | For each element of @input@, the index along the last dimension of @sortedSequence@ at which it would keep the
 -- order: before its equals, or after them if @right@ or @side@ says so. The sequence is a vector, or has the leading
 -- dimensions of @input@. If it is not in order, @sorter@ holds the indices that sort it. NaN is above every number.
 --
--- Takes @sorted_sequence@, @input@, @out_int32@.
+-- Takes @sortedSequence@, @input@, @outInt32@.
 searchsorted_ttb :: Tensor -> Tensor -> Bool -> IO Tensor
 searchsorted_ttb a0 a1 a2 = searchsorted_ttbbst a0 a1 a2 False Nothing Nothing
 
--- | For each element of @input@, the index along the last dimension of @sorted_sequence@ at which it would keep the
+-- | For each element of @input@, the index along the last dimension of @sortedSequence@ at which it would keep the
 -- order: before its equals, or after them if @right@ or @side@ says so. The sequence is a vector, or has the leading
 -- dimensions of @input@. If it is not in order, @sorter@ holds the indices that sort it. NaN is above every number.
 --
--- Takes @sorted_sequence@, @input@.
+-- Takes @sortedSequence@, @input@.
 searchsorted_tt :: Tensor -> Tensor -> IO Tensor
 searchsorted_tt a0 a1 = searchsorted_ttbbst a0 a1 False False Nothing Nothing
 
--- | For each element of @input@, the index along the last dimension of @sorted_sequence@ at which it would keep the
+-- | For each element of @input@, the index along the last dimension of @sortedSequence@ at which it would keep the
 -- order: before its equals, or after them if @right@ or @side@ says so. The sequence is a vector, or has the leading
 -- dimensions of @input@. If it is not in order, @sorter@ holds the indices that sort it. NaN is above every number.
 -- @side@ is one of \"left\", \"right\".
 --
--- Takes @out@, @sorted_sequence@, @input@, @out_int32@, @right@, @side@, @sorter@.
+-- Takes @out@, @sortedSequence@, @input@, @outInt32@, @right@, @side@, @sorter@.
 searchsorted_out_tttbbst :: (Optional String t5, Optional Tensor t6) => Tensor -> Tensor -> Tensor -> Bool -> Bool -> t5 -> t6 -> IO Tensor
 searchsorted_out_tttbbst a0 a1 a2 a3 a4 a5 a6 = (a0) <$ call c_tn_searchsorted_out_tttbbst (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> boolIn a3 <> boolIn a4 <> orNull textIn (optional a5 :: Maybe String) <> orNull tensorIn (optional a6 :: Maybe Tensor)) unitOut
 foreign import ccall "&hs_tn_searchsorted_out_tttbbst" c_tn_searchsorted_out_tttbbst :: Stub
 
--- | For each element of @input@, the index along the last dimension of @sorted_sequence@ at which it would keep the
+-- | For each element of @input@, the index along the last dimension of @sortedSequence@ at which it would keep the
 -- order: before its equals, or after them if @right@ or @side@ says so. The sequence is a vector, or has the leading
 -- dimensions of @input@. If it is not in order, @sorter@ holds the indices that sort it. NaN is above every number.
 -- @side@ is one of \"left\", \"right\".
 --
--- Takes @out@, @sorted_sequence@, @input@, @out_int32@, @right@, @side@.
+-- Takes @out@, @sortedSequence@, @input@, @outInt32@, @right@, @side@.
 searchsorted_out_tttbbs :: (Optional String t5) => Tensor -> Tensor -> Tensor -> Bool -> Bool -> t5 -> IO Tensor
 searchsorted_out_tttbbs a0 a1 a2 a3 a4 a5 = searchsorted_out_tttbbst a0 a1 a2 a3 a4 a5 Nothing
 
--- | For each element of @input@, the index along the last dimension of @sorted_sequence@ at which it would keep the
+-- | For each element of @input@, the index along the last dimension of @sortedSequence@ at which it would keep the
 -- order: before its equals, or after them if @right@ or @side@ says so. The sequence is a vector, or has the leading
 -- dimensions of @input@. If it is not in order, @sorter@ holds the indices that sort it. NaN is above every number.
 --
--- Takes @out@, @sorted_sequence@, @input@, @out_int32@, @right@.
+-- Takes @out@, @sortedSequence@, @input@, @outInt32@, @right@.
 searchsorted_out_tttbb :: Tensor -> Tensor -> Tensor -> Bool -> Bool -> IO Tensor
 searchsorted_out_tttbb a0 a1 a2 a3 a4 = searchsorted_out_tttbbst a0 a1 a2 a3 a4 Nothing Nothing
 
--- | For each element of @input@, the index along the last dimension of @sorted_sequence@ at which it would keep the
+-- | For each element of @input@, the index along the last dimension of @sortedSequence@ at which it would keep the
 -- order: before its equals, or after them if @right@ or @side@ says so. The sequence is a vector, or has the leading
 -- dimensions of @input@. If it is not in order, @sorter@ holds the indices that sort it. NaN is above every number.
 --
--- Takes @out@, @sorted_sequence@, @input@, @out_int32@.
+-- Takes @out@, @sortedSequence@, @input@, @outInt32@.
 searchsorted_out_tttb :: Tensor -> Tensor -> Tensor -> Bool -> IO Tensor
 searchsorted_out_tttb a0 a1 a2 a3 = searchsorted_out_tttbbst a0 a1 a2 a3 False Nothing Nothing
 
--- | For each element of @input@, the index along the last dimension of @sorted_sequence@ at which it would keep the
+-- | For each element of @input@, the index along the last dimension of @sortedSequence@ at which it would keep the
 -- order: before its equals, or after them if @right@ or @side@ says so. The sequence is a vector, or has the leading
 -- dimensions of @input@. If it is not in order, @sorter@ holds the indices that sort it. NaN is above every number.
 --
--- Takes @out@, @sorted_sequence@, @input@.
+-- Takes @out@, @sortedSequence@, @input@.
 searchsorted_out_ttt :: Tensor -> Tensor -> Tensor -> IO Tensor
 searchsorted_out_ttt a0 a1 a2 = searchsorted_out_tttbbst a0 a1 a2 False False Nothing Nothing
 
 -- | @searchsorted@ for one number.
 -- @side@ is one of \"left\", \"right\".
 --
--- Takes @sorted_sequence@, @input@, @out_int32@, @right@, @side@, @sorter@.
+-- Takes @sortedSequence@, @input@, @outInt32@, @right@, @side@, @sorter@.
 searchsorted_tsbbst :: (Optional String t4, Optional Tensor t5) => Tensor -> Scalar -> Bool -> Bool -> t4 -> t5 -> IO Tensor
 searchsorted_tsbbst a0 a1 a2 a3 a4 a5 = call c_tn_searchsorted_tsbbst (tensorIn a0 <> scalarIn a1 <> boolIn a2 <> boolIn a3 <> orNull textIn (optional a4 :: Maybe String) <> orNull tensorIn (optional a5 :: Maybe Tensor)) handleOut
 foreign import ccall "&hs_tn_searchsorted_tsbbst" c_tn_searchsorted_tsbbst :: Stub
@@ -1241,32 +1241,32 @@ foreign import ccall "&hs_tn_searchsorted_tsbbst" c_tn_searchsorted_tsbbst :: St
 -- | @searchsorted@ for one number.
 -- @side@ is one of \"left\", \"right\".
 --
--- Takes @sorted_sequence@, @input@, @out_int32@, @right@, @side@.
+-- Takes @sortedSequence@, @input@, @outInt32@, @right@, @side@.
 searchsorted_tsbbs :: (Optional String t4) => Tensor -> Scalar -> Bool -> Bool -> t4 -> IO Tensor
 searchsorted_tsbbs a0 a1 a2 a3 a4 = searchsorted_tsbbst a0 a1 a2 a3 a4 Nothing
 
 -- | @searchsorted@ for one number.
 --
--- Takes @sorted_sequence@, @input@, @out_int32@, @right@.
+-- Takes @sortedSequence@, @input@, @outInt32@, @right@.
 searchsorted_tsbb :: Tensor -> Scalar -> Bool -> Bool -> IO Tensor
 searchsorted_tsbb a0 a1 a2 a3 = searchsorted_tsbbst a0 a1 a2 a3 Nothing Nothing
 
 -- | @searchsorted@ for one number.
 --
--- Takes @sorted_sequence@, @input@, @out_int32@.
+-- Takes @sortedSequence@, @input@, @outInt32@.
 searchsorted_tsb :: Tensor -> Scalar -> Bool -> IO Tensor
 searchsorted_tsb a0 a1 a2 = searchsorted_tsbbst a0 a1 a2 False Nothing Nothing
 
 -- | @searchsorted@ for one number.
 --
--- Takes @sorted_sequence@, @input@.
+-- Takes @sortedSequence@, @input@.
 searchsorted_ts :: Tensor -> Scalar -> IO Tensor
 searchsorted_ts a0 a1 = searchsorted_tsbbst a0 a1 False False Nothing Nothing
 
 -- | @searchsorted@ for one number.
 -- @side@ is one of \"left\", \"right\".
 --
--- Takes @out@, @sorted_sequence@, @input@, @out_int32@, @right@, @side@, @sorter@.
+-- Takes @out@, @sortedSequence@, @input@, @outInt32@, @right@, @side@, @sorter@.
 searchsorted_out_ttsbbst :: (Optional String t5, Optional Tensor t6) => Tensor -> Tensor -> Scalar -> Bool -> Bool -> t5 -> t6 -> IO Tensor
 searchsorted_out_ttsbbst a0 a1 a2 a3 a4 a5 a6 = (a0) <$ call c_tn_searchsorted_out_ttsbbst (tensorIn a0 <> tensorIn a1 <> scalarIn a2 <> boolIn a3 <> boolIn a4 <> orNull textIn (optional a5 :: Maybe String) <> orNull tensorIn (optional a6 :: Maybe Tensor)) unitOut
 foreign import ccall "&hs_tn_searchsorted_out_ttsbbst" c_tn_searchsorted_out_ttsbbst :: Stub
@@ -1274,38 +1274,38 @@ foreign import ccall "&hs_tn_searchsorted_out_ttsbbst" c_tn_searchsorted_out_tts
 -- | @searchsorted@ for one number.
 -- @side@ is one of \"left\", \"right\".
 --
--- Takes @out@, @sorted_sequence@, @input@, @out_int32@, @right@, @side@.
+-- Takes @out@, @sortedSequence@, @input@, @outInt32@, @right@, @side@.
 searchsorted_out_ttsbbs :: (Optional String t5) => Tensor -> Tensor -> Scalar -> Bool -> Bool -> t5 -> IO Tensor
 searchsorted_out_ttsbbs a0 a1 a2 a3 a4 a5 = searchsorted_out_ttsbbst a0 a1 a2 a3 a4 a5 Nothing
 
 -- | @searchsorted@ for one number.
 --
--- Takes @out@, @sorted_sequence@, @input@, @out_int32@, @right@.
+-- Takes @out@, @sortedSequence@, @input@, @outInt32@, @right@.
 searchsorted_out_ttsbb :: Tensor -> Tensor -> Scalar -> Bool -> Bool -> IO Tensor
 searchsorted_out_ttsbb a0 a1 a2 a3 a4 = searchsorted_out_ttsbbst a0 a1 a2 a3 a4 Nothing Nothing
 
 -- | @searchsorted@ for one number.
 --
--- Takes @out@, @sorted_sequence@, @input@, @out_int32@.
+-- Takes @out@, @sortedSequence@, @input@, @outInt32@.
 searchsorted_out_ttsb :: Tensor -> Tensor -> Scalar -> Bool -> IO Tensor
 searchsorted_out_ttsb a0 a1 a2 a3 = searchsorted_out_ttsbbst a0 a1 a2 a3 False Nothing Nothing
 
 -- | @searchsorted@ for one number.
 --
--- Takes @out@, @sorted_sequence@, @input@.
+-- Takes @out@, @sortedSequence@, @input@.
 searchsorted_out_tts :: Tensor -> Tensor -> Scalar -> IO Tensor
 searchsorted_out_tts a0 a1 a2 = searchsorted_out_ttsbbst a0 a1 a2 False False Nothing Nothing
 
 -- | For each element, how many of the ascending @boundaries@ are below it or, if @right@, not above it.
 --
--- Takes @input@, @boundaries@, @out_int32@, @right@.
+-- Takes @input@, @boundaries@, @outInt32@, @right@.
 bucketize_ttbb :: Tensor -> Tensor -> Bool -> Bool -> IO Tensor
 bucketize_ttbb a0 a1 a2 a3 = call c_tn_bucketize_ttbb (tensorIn a0 <> tensorIn a1 <> boolIn a2 <> boolIn a3) handleOut
 foreign import ccall "&hs_tn_bucketize_ttbb" c_tn_bucketize_ttbb :: Stub
 
 -- | For each element, how many of the ascending @boundaries@ are below it or, if @right@, not above it.
 --
--- Takes @input@, @boundaries@, @out_int32@.
+-- Takes @input@, @boundaries@, @outInt32@.
 bucketize_ttb :: Tensor -> Tensor -> Bool -> IO Tensor
 bucketize_ttb a0 a1 a2 = bucketize_ttbb a0 a1 a2 False
 
@@ -1317,14 +1317,14 @@ bucketize_tt a0 a1 = bucketize_ttbb a0 a1 False False
 
 -- | For each element, how many of the ascending @boundaries@ are below it or, if @right@, not above it.
 --
--- Takes @out@, @input@, @boundaries@, @out_int32@, @right@.
+-- Takes @out@, @input@, @boundaries@, @outInt32@, @right@.
 bucketize_out_tttbb :: Tensor -> Tensor -> Tensor -> Bool -> Bool -> IO Tensor
 bucketize_out_tttbb a0 a1 a2 a3 a4 = (a0) <$ call c_tn_bucketize_out_tttbb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> boolIn a3 <> boolIn a4) unitOut
 foreign import ccall "&hs_tn_bucketize_out_tttbb" c_tn_bucketize_out_tttbb :: Stub
 
 -- | For each element, how many of the ascending @boundaries@ are below it or, if @right@, not above it.
 --
--- Takes @out@, @input@, @boundaries@, @out_int32@.
+-- Takes @out@, @input@, @boundaries@, @outInt32@.
 bucketize_out_tttb :: Tensor -> Tensor -> Tensor -> Bool -> IO Tensor
 bucketize_out_tttb a0 a1 a2 a3 = bucketize_out_tttbb a0 a1 a2 a3 False
 
@@ -1336,14 +1336,14 @@ bucketize_out_ttt a0 a1 a2 = bucketize_out_tttbb a0 a1 a2 False False
 
 -- | @bucketize@ for one number.
 --
--- Takes @input@, @boundaries@, @out_int32@, @right@.
+-- Takes @input@, @boundaries@, @outInt32@, @right@.
 bucketize_stbb :: Scalar -> Tensor -> Bool -> Bool -> IO Tensor
 bucketize_stbb a0 a1 a2 a3 = call c_tn_bucketize_stbb (scalarIn a0 <> tensorIn a1 <> boolIn a2 <> boolIn a3) handleOut
 foreign import ccall "&hs_tn_bucketize_stbb" c_tn_bucketize_stbb :: Stub
 
 -- | @bucketize@ for one number.
 --
--- Takes @input@, @boundaries@, @out_int32@.
+-- Takes @input@, @boundaries@, @outInt32@.
 bucketize_stb :: Scalar -> Tensor -> Bool -> IO Tensor
 bucketize_stb a0 a1 a2 = bucketize_stbb a0 a1 a2 False
 
@@ -1353,117 +1353,117 @@ bucketize_stb a0 a1 a2 = bucketize_stbb a0 a1 a2 False
 bucketize_st :: Scalar -> Tensor -> IO Tensor
 bucketize_st a0 a1 = bucketize_stbb a0 a1 False False
 
--- | Whether each of @elements@ equals one of @test_elements@ or, if @invert@, none. @assume_unique@ is ignored.
+-- | Whether each of @elements@ equals one of @testElements@ or, if @invert@, none. @assumeUnique@ is ignored.
 --
--- Takes @elements@, @test_elements@, @assume_unique@, @invert@.
+-- Takes @elements@, @testElements@, @assumeUnique@, @invert@.
 isin_ttbb :: Tensor -> Tensor -> Bool -> Bool -> IO Tensor
 isin_ttbb a0 a1 a2 a3 = call c_tn_isin_ttbb (tensorIn a0 <> tensorIn a1 <> boolIn a2 <> boolIn a3) handleOut
 foreign import ccall "&hs_tn_isin_ttbb" c_tn_isin_ttbb :: Stub
 
--- | Whether each of @elements@ equals one of @test_elements@ or, if @invert@, none. @assume_unique@ is ignored.
+-- | Whether each of @elements@ equals one of @testElements@ or, if @invert@, none. @assumeUnique@ is ignored.
 --
--- Takes @elements@, @test_elements@, @assume_unique@.
+-- Takes @elements@, @testElements@, @assumeUnique@.
 isin_ttb :: Tensor -> Tensor -> Bool -> IO Tensor
 isin_ttb a0 a1 a2 = isin_ttbb a0 a1 a2 False
 
--- | Whether each of @elements@ equals one of @test_elements@ or, if @invert@, none. @assume_unique@ is ignored.
+-- | Whether each of @elements@ equals one of @testElements@ or, if @invert@, none. @assumeUnique@ is ignored.
 --
--- Takes @elements@, @test_elements@.
+-- Takes @elements@, @testElements@.
 isin_tt :: Tensor -> Tensor -> IO Tensor
 isin_tt a0 a1 = isin_ttbb a0 a1 False False
 
--- | Whether each of @elements@ equals one of @test_elements@ or, if @invert@, none. @assume_unique@ is ignored.
+-- | Whether each of @elements@ equals one of @testElements@ or, if @invert@, none. @assumeUnique@ is ignored.
 --
--- Takes @out@, @elements@, @test_elements@, @assume_unique@, @invert@.
+-- Takes @out@, @elements@, @testElements@, @assumeUnique@, @invert@.
 isin_out_tttbb :: Tensor -> Tensor -> Tensor -> Bool -> Bool -> IO Tensor
 isin_out_tttbb a0 a1 a2 a3 a4 = (a0) <$ call c_tn_isin_out_tttbb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> boolIn a3 <> boolIn a4) unitOut
 foreign import ccall "&hs_tn_isin_out_tttbb" c_tn_isin_out_tttbb :: Stub
 
--- | Whether each of @elements@ equals one of @test_elements@ or, if @invert@, none. @assume_unique@ is ignored.
+-- | Whether each of @elements@ equals one of @testElements@ or, if @invert@, none. @assumeUnique@ is ignored.
 --
--- Takes @out@, @elements@, @test_elements@, @assume_unique@.
+-- Takes @out@, @elements@, @testElements@, @assumeUnique@.
 isin_out_tttb :: Tensor -> Tensor -> Tensor -> Bool -> IO Tensor
 isin_out_tttb a0 a1 a2 a3 = isin_out_tttbb a0 a1 a2 a3 False
 
--- | Whether each of @elements@ equals one of @test_elements@ or, if @invert@, none. @assume_unique@ is ignored.
+-- | Whether each of @elements@ equals one of @testElements@ or, if @invert@, none. @assumeUnique@ is ignored.
 --
--- Takes @out@, @elements@, @test_elements@.
+-- Takes @out@, @elements@, @testElements@.
 isin_out_ttt :: Tensor -> Tensor -> Tensor -> IO Tensor
 isin_out_ttt a0 a1 a2 = isin_out_tttbb a0 a1 a2 False False
 
--- | Whether each of @elements@ equals @test_element@ or, if @invert@, does not.
+-- | Whether each of @elements@ equals @testElement@ or, if @invert@, does not.
 --
--- Takes @elements@, @test_element@, @assume_unique@, @invert@.
+-- Takes @elements@, @testElement@, @assumeUnique@, @invert@.
 isin_tsbb :: Tensor -> Scalar -> Bool -> Bool -> IO Tensor
 isin_tsbb a0 a1 a2 a3 = call c_tn_isin_tsbb (tensorIn a0 <> scalarIn a1 <> boolIn a2 <> boolIn a3) handleOut
 foreign import ccall "&hs_tn_isin_tsbb" c_tn_isin_tsbb :: Stub
 
--- | Whether each of @elements@ equals @test_element@ or, if @invert@, does not.
+-- | Whether each of @elements@ equals @testElement@ or, if @invert@, does not.
 --
--- Takes @elements@, @test_element@, @assume_unique@.
+-- Takes @elements@, @testElement@, @assumeUnique@.
 isin_tsb :: Tensor -> Scalar -> Bool -> IO Tensor
 isin_tsb a0 a1 a2 = isin_tsbb a0 a1 a2 False
 
--- | Whether each of @elements@ equals @test_element@ or, if @invert@, does not.
+-- | Whether each of @elements@ equals @testElement@ or, if @invert@, does not.
 --
--- Takes @elements@, @test_element@.
+-- Takes @elements@, @testElement@.
 isin_ts :: Tensor -> Scalar -> IO Tensor
 isin_ts a0 a1 = isin_tsbb a0 a1 False False
 
--- | Whether each of @elements@ equals @test_element@ or, if @invert@, does not.
+-- | Whether each of @elements@ equals @testElement@ or, if @invert@, does not.
 --
--- Takes @out@, @elements@, @test_element@, @assume_unique@, @invert@.
+-- Takes @out@, @elements@, @testElement@, @assumeUnique@, @invert@.
 isin_out_ttsbb :: Tensor -> Tensor -> Scalar -> Bool -> Bool -> IO Tensor
 isin_out_ttsbb a0 a1 a2 a3 a4 = (a0) <$ call c_tn_isin_out_ttsbb (tensorIn a0 <> tensorIn a1 <> scalarIn a2 <> boolIn a3 <> boolIn a4) unitOut
 foreign import ccall "&hs_tn_isin_out_ttsbb" c_tn_isin_out_ttsbb :: Stub
 
--- | Whether each of @elements@ equals @test_element@ or, if @invert@, does not.
+-- | Whether each of @elements@ equals @testElement@ or, if @invert@, does not.
 --
--- Takes @out@, @elements@, @test_element@, @assume_unique@.
+-- Takes @out@, @elements@, @testElement@, @assumeUnique@.
 isin_out_ttsb :: Tensor -> Tensor -> Scalar -> Bool -> IO Tensor
 isin_out_ttsb a0 a1 a2 a3 = isin_out_ttsbb a0 a1 a2 a3 False
 
--- | Whether each of @elements@ equals @test_element@ or, if @invert@, does not.
+-- | Whether each of @elements@ equals @testElement@ or, if @invert@, does not.
 --
--- Takes @out@, @elements@, @test_element@.
+-- Takes @out@, @elements@, @testElement@.
 isin_out_tts :: Tensor -> Tensor -> Scalar -> IO Tensor
 isin_out_tts a0 a1 a2 = isin_out_ttsbb a0 a1 a2 False False
 
--- | Whether @element@ equals one of @test_elements@ or, if @invert@, none.
+-- | Whether @element@ equals one of @testElements@ or, if @invert@, none.
 --
--- Takes @element@, @test_elements@, @assume_unique@, @invert@.
+-- Takes @element@, @testElements@, @assumeUnique@, @invert@.
 isin_stbb :: Scalar -> Tensor -> Bool -> Bool -> IO Tensor
 isin_stbb a0 a1 a2 a3 = call c_tn_isin_stbb (scalarIn a0 <> tensorIn a1 <> boolIn a2 <> boolIn a3) handleOut
 foreign import ccall "&hs_tn_isin_stbb" c_tn_isin_stbb :: Stub
 
--- | Whether @element@ equals one of @test_elements@ or, if @invert@, none.
+-- | Whether @element@ equals one of @testElements@ or, if @invert@, none.
 --
--- Takes @element@, @test_elements@, @assume_unique@.
+-- Takes @element@, @testElements@, @assumeUnique@.
 isin_stb :: Scalar -> Tensor -> Bool -> IO Tensor
 isin_stb a0 a1 a2 = isin_stbb a0 a1 a2 False
 
--- | Whether @element@ equals one of @test_elements@ or, if @invert@, none.
+-- | Whether @element@ equals one of @testElements@ or, if @invert@, none.
 --
--- Takes @element@, @test_elements@.
+-- Takes @element@, @testElements@.
 isin_st :: Scalar -> Tensor -> IO Tensor
 isin_st a0 a1 = isin_stbb a0 a1 False False
 
--- | Whether @element@ equals one of @test_elements@ or, if @invert@, none.
+-- | Whether @element@ equals one of @testElements@ or, if @invert@, none.
 --
--- Takes @out@, @element@, @test_elements@, @assume_unique@, @invert@.
+-- Takes @out@, @element@, @testElements@, @assumeUnique@, @invert@.
 isin_out_tstbb :: Tensor -> Scalar -> Tensor -> Bool -> Bool -> IO Tensor
 isin_out_tstbb a0 a1 a2 a3 a4 = (a0) <$ call c_tn_isin_out_tstbb (tensorIn a0 <> scalarIn a1 <> tensorIn a2 <> boolIn a3 <> boolIn a4) unitOut
 foreign import ccall "&hs_tn_isin_out_tstbb" c_tn_isin_out_tstbb :: Stub
 
--- | Whether @element@ equals one of @test_elements@ or, if @invert@, none.
+-- | Whether @element@ equals one of @testElements@ or, if @invert@, none.
 --
--- Takes @out@, @element@, @test_elements@, @assume_unique@.
+-- Takes @out@, @element@, @testElements@, @assumeUnique@.
 isin_out_tstb :: Tensor -> Scalar -> Tensor -> Bool -> IO Tensor
 isin_out_tstb a0 a1 a2 a3 = isin_out_tstbb a0 a1 a2 a3 False
 
--- | Whether @element@ equals one of @test_elements@ or, if @invert@, none.
+-- | Whether @element@ equals one of @testElements@ or, if @invert@, none.
 --
--- Takes @out@, @element@, @test_elements@.
+-- Takes @out@, @element@, @testElements@.
 isin_out_tst :: Tensor -> Scalar -> Tensor -> IO Tensor
 isin_out_tst a0 a1 a2 = isin_out_tstbb a0 a1 a2 False False
 
@@ -1592,7 +1592,7 @@ sort_t a0 = sort_tlb a0 (-1) False
 -- | @input@ in order along @dim@, and the index that each element had. Equal elements keep their order, and NaN is
 -- above every number.
 --
--- Takes @out_values@, @out_indices@, @input@, @dim@, @descending@.
+-- Takes @outValues@, @outIndices@, @input@, @dim@, @descending@.
 sort_out_tttlb :: Tensor -> Tensor -> Tensor -> Int -> Bool -> IO (Tensor, Tensor)
 sort_out_tttlb a0 a1 a2 a3 a4 = (a0, a1) <$ call c_tn_sort_out_tttlb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> intIn a3 <> boolIn a4) unitOut
 foreign import ccall "&hs_tn_sort_out_tttlb" c_tn_sort_out_tttlb :: Stub
@@ -1600,14 +1600,14 @@ foreign import ccall "&hs_tn_sort_out_tttlb" c_tn_sort_out_tttlb :: Stub
 -- | @input@ in order along @dim@, and the index that each element had. Equal elements keep their order, and NaN is
 -- above every number.
 --
--- Takes @out_values@, @out_indices@, @input@, @dim@.
+-- Takes @outValues@, @outIndices@, @input@, @dim@.
 sort_out_tttl :: Tensor -> Tensor -> Tensor -> Int -> IO (Tensor, Tensor)
 sort_out_tttl a0 a1 a2 a3 = sort_out_tttlb a0 a1 a2 a3 False
 
 -- | @input@ in order along @dim@, and the index that each element had. Equal elements keep their order, and NaN is
 -- above every number.
 --
--- Takes @out_values@, @out_indices@, @input@.
+-- Takes @outValues@, @outIndices@, @input@.
 sort_out_ttt :: Tensor -> Tensor -> Tensor -> IO (Tensor, Tensor)
 sort_out_ttt a0 a1 a2 = sort_out_tttlb a0 a1 a2 (-1) False
 
@@ -1632,20 +1632,20 @@ sort_tb a0 a1 = sort_tblb a0 a1 (-1) False
 
 -- | @sort@, which is stable whatever @stable@ says.
 --
--- Takes @out_values@, @out_indices@, @input@, @stable@, @dim@, @descending@.
+-- Takes @outValues@, @outIndices@, @input@, @stable@, @dim@, @descending@.
 sort_out_tttblb :: (Optional Bool t3) => Tensor -> Tensor -> Tensor -> t3 -> Int -> Bool -> IO (Tensor, Tensor)
 sort_out_tttblb a0 a1 a2 a3 a4 a5 = (a0, a1) <$ call c_tn_sort_out_tttblb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> pointerIn boolIn (optional a3 :: Maybe Bool) <> intIn a4 <> boolIn a5) unitOut
 foreign import ccall "&hs_tn_sort_out_tttblb" c_tn_sort_out_tttblb :: Stub
 
 -- | @sort@, which is stable whatever @stable@ says.
 --
--- Takes @out_values@, @out_indices@, @input@, @stable@, @dim@.
+-- Takes @outValues@, @outIndices@, @input@, @stable@, @dim@.
 sort_out_tttbl :: (Optional Bool t3) => Tensor -> Tensor -> Tensor -> t3 -> Int -> IO (Tensor, Tensor)
 sort_out_tttbl a0 a1 a2 a3 a4 = sort_out_tttblb a0 a1 a2 a3 a4 False
 
 -- | @sort@, which is stable whatever @stable@ says.
 --
--- Takes @out_values@, @out_indices@, @input@, @stable@.
+-- Takes @outValues@, @outIndices@, @input@, @stable@.
 sort_out_tttb :: (Optional Bool t3) => Tensor -> Tensor -> Tensor -> t3 -> IO (Tensor, Tensor)
 sort_out_tttb a0 a1 a2 a3 = sort_out_tttblb a0 a1 a2 a3 (-1) False
 
@@ -1748,7 +1748,7 @@ topk_tl a0 a1 = topk_tllbb a0 a1 (-1) True True
 -- | The @k@ largest or smallest elements along @dim@, and their indices. They are in order whatever @sorted@ says, and
 -- among equals the first are taken.
 --
--- Takes @out_values@, @out_indices@, @input@, @k@, @dim@, @largest@, @sorted@.
+-- Takes @outValues@, @outIndices@, @input@, @k@, @dim@, @largest@, @sorted@.
 topk_out_tttllbb :: Tensor -> Tensor -> Tensor -> Int -> Int -> Bool -> Bool -> IO (Tensor, Tensor)
 topk_out_tttllbb a0 a1 a2 a3 a4 a5 a6 = (a0, a1) <$ call c_tn_topk_out_tttllbb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> intIn a3 <> intIn a4 <> boolIn a5 <> boolIn a6) unitOut
 foreign import ccall "&hs_tn_topk_out_tttllbb" c_tn_topk_out_tttllbb :: Stub
@@ -1756,21 +1756,21 @@ foreign import ccall "&hs_tn_topk_out_tttllbb" c_tn_topk_out_tttllbb :: Stub
 -- | The @k@ largest or smallest elements along @dim@, and their indices. They are in order whatever @sorted@ says, and
 -- among equals the first are taken.
 --
--- Takes @out_values@, @out_indices@, @input@, @k@, @dim@, @largest@.
+-- Takes @outValues@, @outIndices@, @input@, @k@, @dim@, @largest@.
 topk_out_tttllb :: Tensor -> Tensor -> Tensor -> Int -> Int -> Bool -> IO (Tensor, Tensor)
 topk_out_tttllb a0 a1 a2 a3 a4 a5 = topk_out_tttllbb a0 a1 a2 a3 a4 a5 True
 
 -- | The @k@ largest or smallest elements along @dim@, and their indices. They are in order whatever @sorted@ says, and
 -- among equals the first are taken.
 --
--- Takes @out_values@, @out_indices@, @input@, @k@, @dim@.
+-- Takes @outValues@, @outIndices@, @input@, @k@, @dim@.
 topk_out_tttll :: Tensor -> Tensor -> Tensor -> Int -> Int -> IO (Tensor, Tensor)
 topk_out_tttll a0 a1 a2 a3 a4 = topk_out_tttllbb a0 a1 a2 a3 a4 True True
 
 -- | The @k@ largest or smallest elements along @dim@, and their indices. They are in order whatever @sorted@ says, and
 -- among equals the first are taken.
 --
--- Takes @out_values@, @out_indices@, @input@, @k@.
+-- Takes @outValues@, @outIndices@, @input@, @k@.
 topk_out_tttl :: Tensor -> Tensor -> Tensor -> Int -> IO (Tensor, Tensor)
 topk_out_tttl a0 a1 a2 a3 = topk_out_tttllbb a0 a1 a2 a3 (-1) True True
 
@@ -1795,20 +1795,20 @@ kthvalue_tl a0 a1 = kthvalue_tllb a0 a1 (-1) False
 
 -- | The @k@th smallest element along @dim@, counted from 1, and its index.
 --
--- Takes @out_values@, @out_indices@, @input@, @k@, @dim@, @keepdim@.
+-- Takes @outValues@, @outIndices@, @input@, @k@, @dim@, @keepdim@.
 kthvalue_out_tttllb :: Tensor -> Tensor -> Tensor -> Int -> Int -> Bool -> IO (Tensor, Tensor)
 kthvalue_out_tttllb a0 a1 a2 a3 a4 a5 = (a0, a1) <$ call c_tn_kthvalue_out_tttllb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> intIn a3 <> intIn a4 <> boolIn a5) unitOut
 foreign import ccall "&hs_tn_kthvalue_out_tttllb" c_tn_kthvalue_out_tttllb :: Stub
 
 -- | The @k@th smallest element along @dim@, counted from 1, and its index.
 --
--- Takes @out_values@, @out_indices@, @input@, @k@, @dim@.
+-- Takes @outValues@, @outIndices@, @input@, @k@, @dim@.
 kthvalue_out_tttll :: Tensor -> Tensor -> Tensor -> Int -> Int -> IO (Tensor, Tensor)
 kthvalue_out_tttll a0 a1 a2 a3 a4 = kthvalue_out_tttllb a0 a1 a2 a3 a4 False
 
 -- | The @k@th smallest element along @dim@, counted from 1, and its index.
 --
--- Takes @out_values@, @out_indices@, @input@, @k@.
+-- Takes @outValues@, @outIndices@, @input@, @k@.
 kthvalue_out_tttl :: Tensor -> Tensor -> Tensor -> Int -> IO (Tensor, Tensor)
 kthvalue_out_tttl a0 a1 a2 a3 = kthvalue_out_tttllb a0 a1 a2 a3 (-1) False
 
@@ -1835,7 +1835,7 @@ median_tl a0 a1 = median_tlb a0 a1 False
 -- | The middle element along @dim@, or the lower of the two in the middle, and its index. If there is a NaN it is the
 -- first NaN.
 --
--- Takes @out_values@, @out_indices@, @input@, @dim@, @keepdim@.
+-- Takes @outValues@, @outIndices@, @input@, @dim@, @keepdim@.
 median_out_tttlb :: Tensor -> Tensor -> Tensor -> Int -> Bool -> IO (Tensor, Tensor)
 median_out_tttlb a0 a1 a2 a3 a4 = (a0, a1) <$ call c_tn_median_out_tttlb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> intIn a3 <> boolIn a4) unitOut
 foreign import ccall "&hs_tn_median_out_tttlb" c_tn_median_out_tttlb :: Stub
@@ -1843,7 +1843,7 @@ foreign import ccall "&hs_tn_median_out_tttlb" c_tn_median_out_tttlb :: Stub
 -- | The middle element along @dim@, or the lower of the two in the middle, and its index. If there is a NaN it is the
 -- first NaN.
 --
--- Takes @out_values@, @out_indices@, @input@, @dim@.
+-- Takes @outValues@, @outIndices@, @input@, @dim@.
 median_out_tttl :: Tensor -> Tensor -> Tensor -> Int -> IO (Tensor, Tensor)
 median_out_tttl a0 a1 a2 a3 = median_out_tttlb a0 a1 a2 a3 False
 
@@ -1867,14 +1867,14 @@ nanmedian_tl a0 a1 = nanmedian_tlb a0 a1 False
 
 -- | The @median@ along @dim@ of the elements that are not NaN, and its index. It is NaN if there are none.
 --
--- Takes @out_values@, @out_indices@, @input@, @dim@, @keepdim@.
+-- Takes @outValues@, @outIndices@, @input@, @dim@, @keepdim@.
 nanmedian_out_tttlb :: Tensor -> Tensor -> Tensor -> Int -> Bool -> IO (Tensor, Tensor)
 nanmedian_out_tttlb a0 a1 a2 a3 a4 = (a0, a1) <$ call c_tn_nanmedian_out_tttlb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> intIn a3 <> boolIn a4) unitOut
 foreign import ccall "&hs_tn_nanmedian_out_tttlb" c_tn_nanmedian_out_tttlb :: Stub
 
 -- | The @median@ along @dim@ of the elements that are not NaN, and its index. It is NaN if there are none.
 --
--- Takes @out_values@, @out_indices@, @input@, @dim@.
+-- Takes @outValues@, @outIndices@, @input@, @dim@.
 nanmedian_out_tttl :: Tensor -> Tensor -> Tensor -> Int -> IO (Tensor, Tensor)
 nanmedian_out_tttl a0 a1 a2 a3 = nanmedian_out_tttlb a0 a1 a2 a3 False
 
@@ -1897,27 +1897,27 @@ mode_t a0 = mode_tlb a0 (-1) False
 
 -- | The most frequent element along @dim@, or the smallest of those, and the last index at which it appears.
 --
--- Takes @out_values@, @out_indices@, @input@, @dim@, @keepdim@.
+-- Takes @outValues@, @outIndices@, @input@, @dim@, @keepdim@.
 mode_out_tttlb :: Tensor -> Tensor -> Tensor -> Int -> Bool -> IO (Tensor, Tensor)
 mode_out_tttlb a0 a1 a2 a3 a4 = (a0, a1) <$ call c_tn_mode_out_tttlb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> intIn a3 <> boolIn a4) unitOut
 foreign import ccall "&hs_tn_mode_out_tttlb" c_tn_mode_out_tttlb :: Stub
 
 -- | The most frequent element along @dim@, or the smallest of those, and the last index at which it appears.
 --
--- Takes @out_values@, @out_indices@, @input@, @dim@.
+-- Takes @outValues@, @outIndices@, @input@, @dim@.
 mode_out_tttl :: Tensor -> Tensor -> Tensor -> Int -> IO (Tensor, Tensor)
 mode_out_tttl a0 a1 a2 a3 = mode_out_tttlb a0 a1 a2 a3 False
 
 -- | The most frequent element along @dim@, or the smallest of those, and the last index at which it appears.
 --
--- Takes @out_values@, @out_indices@, @input@.
+-- Takes @outValues@, @outIndices@, @input@.
 mode_out_ttt :: Tensor -> Tensor -> Tensor -> IO (Tensor, Tensor)
 mode_out_ttt a0 a1 a2 = mode_out_tttlb a0 a1 a2 (-1) False
 
 -- | The distinct elements in ascending order, whatever @sorted@ says; the place among them of each input element; and
 -- how often each appears. The last two are empty unless they are asked for.
 --
--- Takes @input@, @sorted@, @return_inverse@, @return_counts@.
+-- Takes @input@, @sorted@, @returnInverse@, @returnCounts@.
 _unique2_tbbb :: Tensor -> Bool -> Bool -> Bool -> IO (Tensor, Tensor, Tensor)
 _unique2_tbbb a0 a1 a2 a3 = call c_tn__unique2_tbbb (tensorIn a0 <> boolIn a1 <> boolIn a2 <> boolIn a3) (tuple3 handleOut handleOut handleOut)
 foreign import ccall "&hs_tn__unique2_tbbb" c_tn__unique2_tbbb :: Stub
@@ -1925,7 +1925,7 @@ foreign import ccall "&hs_tn__unique2_tbbb" c_tn__unique2_tbbb :: Stub
 -- | The distinct elements in ascending order, whatever @sorted@ says; the place among them of each input element; and
 -- how often each appears. The last two are empty unless they are asked for.
 --
--- Takes @input@, @sorted@, @return_inverse@.
+-- Takes @input@, @sorted@, @returnInverse@.
 _unique2_tbb :: Tensor -> Bool -> Bool -> IO (Tensor, Tensor, Tensor)
 _unique2_tbb a0 a1 a2 = _unique2_tbbb a0 a1 a2 False
 
@@ -1944,7 +1944,7 @@ _unique2_t a0 = _unique2_tbbb a0 True False False
 -- | The distinct slices along @dim@ in lexicographic order, the place among them of each input slice, and how often
 -- each appears. The flags change nothing.
 --
--- Takes @input@, @dim@, @sorted@, @return_inverse@, @return_counts@.
+-- Takes @input@, @dim@, @sorted@, @returnInverse@, @returnCounts@.
 unique_dim_tlbbb :: Tensor -> Int -> Bool -> Bool -> Bool -> IO (Tensor, Tensor, Tensor)
 unique_dim_tlbbb a0 a1 a2 a3 a4 = call c_tn_unique_dim_tlbbb (tensorIn a0 <> intIn a1 <> boolIn a2 <> boolIn a3 <> boolIn a4) (tuple3 handleOut handleOut handleOut)
 foreign import ccall "&hs_tn_unique_dim_tlbbb" c_tn_unique_dim_tlbbb :: Stub
@@ -1952,7 +1952,7 @@ foreign import ccall "&hs_tn_unique_dim_tlbbb" c_tn_unique_dim_tlbbb :: Stub
 -- | The distinct slices along @dim@ in lexicographic order, the place among them of each input slice, and how often
 -- each appears. The flags change nothing.
 --
--- Takes @input@, @dim@, @sorted@, @return_inverse@.
+-- Takes @input@, @dim@, @sorted@, @returnInverse@.
 unique_dim_tlbb :: Tensor -> Int -> Bool -> Bool -> IO (Tensor, Tensor, Tensor)
 unique_dim_tlbb a0 a1 a2 a3 = unique_dim_tlbbb a0 a1 a2 a3 False
 
@@ -1973,7 +1973,7 @@ unique_dim_tl a0 a1 = unique_dim_tlbbb a0 a1 True False False
 -- | The first of each run of equal elements, or of equal slices along @dim@; the run that each is in; and the length
 -- of each run. Without a @dim@, the last two are empty unless they are asked for.
 --
--- Takes @input@, @return_inverse@, @return_counts@, @dim@.
+-- Takes @input@, @returnInverse@, @returnCounts@, @dim@.
 unique_consecutive_tbbl :: (Optional Int t3) => Tensor -> Bool -> Bool -> t3 -> IO (Tensor, Tensor, Tensor)
 unique_consecutive_tbbl a0 a1 a2 a3 = call c_tn_unique_consecutive_tbbl (tensorIn a0 <> boolIn a1 <> boolIn a2 <> pointerIn intIn (optional a3 :: Maybe Int)) (tuple3 handleOut handleOut handleOut)
 foreign import ccall "&hs_tn_unique_consecutive_tbbl" c_tn_unique_consecutive_tbbl :: Stub
@@ -1981,14 +1981,14 @@ foreign import ccall "&hs_tn_unique_consecutive_tbbl" c_tn_unique_consecutive_tb
 -- | The first of each run of equal elements, or of equal slices along @dim@; the run that each is in; and the length
 -- of each run. Without a @dim@, the last two are empty unless they are asked for.
 --
--- Takes @input@, @return_inverse@, @return_counts@.
+-- Takes @input@, @returnInverse@, @returnCounts@.
 unique_consecutive_tbb :: Tensor -> Bool -> Bool -> IO (Tensor, Tensor, Tensor)
 unique_consecutive_tbb a0 a1 a2 = unique_consecutive_tbbl a0 a1 a2 Nothing
 
 -- | The first of each run of equal elements, or of equal slices along @dim@; the run that each is in; and the length
 -- of each run. Without a @dim@, the last two are empty unless they are asked for.
 --
--- Takes @input@, @return_inverse@.
+-- Takes @input@, @returnInverse@.
 unique_consecutive_tb :: Tensor -> Bool -> IO (Tensor, Tensor, Tensor)
 unique_consecutive_tb a0 a1 = unique_consecutive_tbbl a0 a1 False Nothing
 

@@ -2,7 +2,7 @@
 {-# LANGUAGE FlexibleContexts, MonoLocalBinds, NoImplicitPrelude #-}
 {-# OPTIONS_GHC -O0 #-}
 
--- | The family @linalg@.
+-- | Linear algebra.
 module Tenon.Raw.Linalg (
   linalg_cholesky_tb,
   linalg_cholesky_t,
@@ -261,7 +261,7 @@ module Tenon.Raw.Linalg (
   linalg_vector_norm_out_tt,
   renorm_tsls,
   renorm__tsls,
-  renorm_out_ttsls
+  renorm_out_ttsls,
 ) where
 
 import Tenon.Internal.Binding
@@ -295,44 +295,44 @@ linalg_cholesky_out_tt :: Tensor -> Tensor -> IO Tensor
 linalg_cholesky_out_tt a0 a1 = linalg_cholesky_out_ttb a0 a1 False
 
 -- | The Cholesky factor, and an i32 for each matrix: 0, or the order of its first leading minor that is not positive,
--- in which case its factor is unspecified. That is an error only with @check_errors@.
+-- in which case its factor is unspecified. That is an error only with @checkErrors@.
 --
--- Takes @input@, @upper@, @check_errors@.
+-- Takes @input@, @upper@, @checkErrors@.
 linalg_cholesky_ex_tbb :: Tensor -> Bool -> Bool -> IO (Tensor, Tensor)
 linalg_cholesky_ex_tbb a0 a1 a2 = call c_tn_linalg_cholesky_ex_tbb (tensorIn a0 <> boolIn a1 <> boolIn a2) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_linalg_cholesky_ex_tbb" c_tn_linalg_cholesky_ex_tbb :: Stub
 
 -- | The Cholesky factor, and an i32 for each matrix: 0, or the order of its first leading minor that is not positive,
--- in which case its factor is unspecified. That is an error only with @check_errors@.
+-- in which case its factor is unspecified. That is an error only with @checkErrors@.
 --
 -- Takes @input@, @upper@.
 linalg_cholesky_ex_tb :: Tensor -> Bool -> IO (Tensor, Tensor)
 linalg_cholesky_ex_tb a0 a1 = linalg_cholesky_ex_tbb a0 a1 False
 
 -- | The Cholesky factor, and an i32 for each matrix: 0, or the order of its first leading minor that is not positive,
--- in which case its factor is unspecified. That is an error only with @check_errors@.
+-- in which case its factor is unspecified. That is an error only with @checkErrors@.
 linalg_cholesky_ex_t :: Tensor -> IO (Tensor, Tensor)
 linalg_cholesky_ex_t a0 = linalg_cholesky_ex_tbb a0 False False
 
 -- | The Cholesky factor, and an i32 for each matrix: 0, or the order of its first leading minor that is not positive,
--- in which case its factor is unspecified. That is an error only with @check_errors@.
+-- in which case its factor is unspecified. That is an error only with @checkErrors@.
 --
--- Takes @out_factor@, @out_info@, @input@, @upper@, @check_errors@.
+-- Takes @outFactor@, @outInfo@, @input@, @upper@, @checkErrors@.
 linalg_cholesky_ex_out_tttbb :: Tensor -> Tensor -> Tensor -> Bool -> Bool -> IO (Tensor, Tensor)
 linalg_cholesky_ex_out_tttbb a0 a1 a2 a3 a4 = (a0, a1) <$ call c_tn_linalg_cholesky_ex_out_tttbb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> boolIn a3 <> boolIn a4) unitOut
 foreign import ccall "&hs_tn_linalg_cholesky_ex_out_tttbb" c_tn_linalg_cholesky_ex_out_tttbb :: Stub
 
 -- | The Cholesky factor, and an i32 for each matrix: 0, or the order of its first leading minor that is not positive,
--- in which case its factor is unspecified. That is an error only with @check_errors@.
+-- in which case its factor is unspecified. That is an error only with @checkErrors@.
 --
--- Takes @out_factor@, @out_info@, @input@, @upper@.
+-- Takes @outFactor@, @outInfo@, @input@, @upper@.
 linalg_cholesky_ex_out_tttb :: Tensor -> Tensor -> Tensor -> Bool -> IO (Tensor, Tensor)
 linalg_cholesky_ex_out_tttb a0 a1 a2 a3 = linalg_cholesky_ex_out_tttbb a0 a1 a2 a3 False
 
 -- | The Cholesky factor, and an i32 for each matrix: 0, or the order of its first leading minor that is not positive,
--- in which case its factor is unspecified. That is an error only with @check_errors@.
+-- in which case its factor is unspecified. That is an error only with @checkErrors@.
 --
--- Takes @out_factor@, @out_info@, @input@.
+-- Takes @outFactor@, @outInfo@, @input@.
 linalg_cholesky_ex_out_ttt :: Tensor -> Tensor -> Tensor -> IO (Tensor, Tensor)
 linalg_cholesky_ex_out_ttt a0 a1 a2 = linalg_cholesky_ex_out_tttbb a0 a1 a2 False False
 
@@ -407,38 +407,38 @@ foreign import ccall "&hs_tn_linalg_slogdet_t" c_tn_linalg_slogdet_t :: Stub
 -- | The sign of each determinant, which has modulus 1 or is 0, and the logarithm of its magnitude. These hold where the
 -- determinant itself would overflow.
 --
--- Takes @out_sign@, @out_logabsdet@, @a@.
+-- Takes @outSign@, @outLogabsdet@, @a@.
 linalg_slogdet_out_ttt :: Tensor -> Tensor -> Tensor -> IO (Tensor, Tensor)
 linalg_slogdet_out_ttt a0 a1 a2 = (a0, a1) <$ call c_tn_linalg_slogdet_out_ttt (tensorIn a0 <> tensorIn a1 <> tensorIn a2) unitOut
 foreign import ccall "&hs_tn_linalg_slogdet_out_ttt" c_tn_linalg_slogdet_out_ttt :: Stub
 
--- | The @p@-norm distance from each row of @[.., m, d]@ to each row of @[.., n, d]@, as @[.., m, n]@. For @p@ of 2 a
--- matrix product is faster, unless most points are close: @compute_mode@ 0 uses it past 25 rows, 1 always, 2 never.
--- @compute_mode@ is one of 0 (automatic), 1 (product), 2 (direct).
+-- | The @p@-norm distance from each row of @\[.., m, d\]@ to each row of @\[.., n, d\]@, as @\[.., m, n\]@. For @p@ of 2 a
+-- matrix product is faster, unless most points are close: @computeMode@ 0 uses it past 25 rows, 1 always, 2 never.
+-- @computeMode@ is one of 0 (automatic), 1 (product), 2 (direct).
 --
--- Takes @x1@, @x2@, @p@, @compute_mode@.
+-- Takes @x1@, @x2@, @p@, @computeMode@.
 cdist_ttdl :: (Optional Int t3) => Tensor -> Tensor -> Double -> t3 -> IO Tensor
 cdist_ttdl a0 a1 a2 a3 = call c_tn_cdist_ttdl (tensorIn a0 <> tensorIn a1 <> floatIn a2 <> pointerIn intIn (optional a3 :: Maybe Int)) handleOut
 foreign import ccall "&hs_tn_cdist_ttdl" c_tn_cdist_ttdl :: Stub
 
--- | The @p@-norm distance from each row of @[.., m, d]@ to each row of @[.., n, d]@, as @[.., m, n]@. For @p@ of 2 a
--- matrix product is faster, unless most points are close: @compute_mode@ 0 uses it past 25 rows, 1 always, 2 never.
+-- | The @p@-norm distance from each row of @\[.., m, d\]@ to each row of @\[.., n, d\]@, as @\[.., m, n\]@. For @p@ of 2 a
+-- matrix product is faster, unless most points are close: @computeMode@ 0 uses it past 25 rows, 1 always, 2 never.
 --
 -- Takes @x1@, @x2@, @p@.
 cdist_ttd :: Tensor -> Tensor -> Double -> IO Tensor
 cdist_ttd a0 a1 a2 = cdist_ttdl a0 a1 a2 Nothing
 
--- | The @p@-norm distance from each row of @[.., m, d]@ to each row of @[.., n, d]@, as @[.., m, n]@. For @p@ of 2 a
--- matrix product is faster, unless most points are close: @compute_mode@ 0 uses it past 25 rows, 1 always, 2 never.
+-- | The @p@-norm distance from each row of @\[.., m, d\]@ to each row of @\[.., n, d\]@, as @\[.., m, n\]@. For @p@ of 2 a
+-- matrix product is faster, unless most points are close: @computeMode@ 0 uses it past 25 rows, 1 always, 2 never.
 --
 -- Takes @x1@, @x2@.
 cdist_tt :: Tensor -> Tensor -> IO Tensor
 cdist_tt a0 a1 = cdist_ttdl a0 a1 (2.0) Nothing
 
 -- | @cdist@, by the name of its kernel.
--- @compute_mode@ is one of 0 (automatic), 1 (product), 2 (direct).
+-- @computeMode@ is one of 0 (automatic), 1 (product), 2 (direct).
 --
--- Takes @x1@, @x2@, @p@, @compute_mode@.
+-- Takes @x1@, @x2@, @p@, @computeMode@.
 _cdist_forward_ttdl :: (Optional Int t3) => Tensor -> Tensor -> Double -> t3 -> IO Tensor
 _cdist_forward_ttdl a0 a1 a2 a3 = call c_tn__cdist_forward_ttdl (tensorIn a0 <> tensorIn a1 <> floatIn a2 <> pointerIn intIn (optional a3 :: Maybe Int)) handleOut
 foreign import ccall "&hs_tn__cdist_forward_ttdl" c_tn__cdist_forward_ttdl :: Stub
@@ -483,7 +483,7 @@ linalg_eigh_t a0 = linalg_eigh_ts a0 "L"
 -- Only the triangle @uplo@, \"L\" or \"U\", is read. NaN or infinity there is an error.
 -- @uplo@ is one of \"L\", \"U\".
 --
--- Takes @out_eigenvalues@, @out_eigenvectors@, @input@, @uplo@.
+-- Takes @outEigenvalues@, @outEigenvectors@, @input@, @uplo@.
 linalg_eigh_out_ttts :: Tensor -> Tensor -> Tensor -> String -> IO (Tensor, Tensor)
 linalg_eigh_out_ttts a0 a1 a2 a3 = (a0, a1) <$ call c_tn_linalg_eigh_out_ttts (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> textIn a3) unitOut
 foreign import ccall "&hs_tn_linalg_eigh_out_ttts" c_tn_linalg_eigh_out_ttts :: Stub
@@ -491,7 +491,7 @@ foreign import ccall "&hs_tn_linalg_eigh_out_ttts" c_tn_linalg_eigh_out_ttts :: 
 -- | The ascending real eigenvalues of a symmetric or Hermitian matrix, and its orthonormal eigenvectors as columns.
 -- Only the triangle @uplo@, \"L\" or \"U\", is read. NaN or infinity there is an error.
 --
--- Takes @out_eigenvalues@, @out_eigenvectors@, @input@.
+-- Takes @outEigenvalues@, @outEigenvectors@, @input@.
 linalg_eigh_out_ttt :: Tensor -> Tensor -> Tensor -> IO (Tensor, Tensor)
 linalg_eigh_out_ttt a0 a1 a2 = linalg_eigh_out_ttts a0 a1 a2 "L"
 
@@ -530,7 +530,7 @@ foreign import ccall "&hs_tn_linalg_eig_t" c_tn_linalg_eig_t :: Stub
 -- | The complex eigenvalues of a square matrix, in no particular order, and eigenvectors of length 1 as columns.
 -- NaN or infinity is an error.
 --
--- Takes @out_eigenvalues@, @out_eigenvectors@, @input@.
+-- Takes @outEigenvalues@, @outEigenvectors@, @input@.
 linalg_eig_out_ttt :: Tensor -> Tensor -> Tensor -> IO (Tensor, Tensor)
 linalg_eig_out_ttt a0 a1 a2 = (a0, a1) <$ call c_tn_linalg_eig_out_ttt (tensorIn a0 <> tensorIn a1 <> tensorIn a2) unitOut
 foreign import ccall "&hs_tn_linalg_eig_out_ttt" c_tn_linalg_eig_out_ttt :: Stub
@@ -586,7 +586,7 @@ foreign import ccall "&hs_tn_geqrf_t" c_tn_geqrf_t :: Stub
 -- | LAPACK\'s form of QR: a matrix with @R@ on and above its diagonal and the vectors of the reflections below it, and
 -- the factor @τ@ of each reflection. There is no gradient.
 --
--- Takes @out_a@, @out_tau@, @input@.
+-- Takes @outA@, @outTau@, @input@.
 geqrf_out_ttt :: Tensor -> Tensor -> Tensor -> IO (Tensor, Tensor)
 geqrf_out_ttt a0 a1 a2 = (a0, a1) <$ call c_tn_geqrf_out_ttt (tensorIn a0 <> tensorIn a1 <> tensorIn a2) unitOut
 foreign import ccall "&hs_tn_geqrf_out_ttt" c_tn_geqrf_out_ttt :: Stub
@@ -665,7 +665,7 @@ linalg_ldl_factor_t a0 = linalg_ldl_factor_tb a0 False
 -- | @L@ and @D@ in one matrix, with @L D Lᵀ = input@ or, if @hermitian@, @L D Lᴴ = input@; and i32 pivots. Both are in
 -- LAPACK\'s form. Only the lower triangle is read, and a singular matrix is an error.
 --
--- Takes @out_ld@, @out_pivots@, @input@, @hermitian@.
+-- Takes @outLd@, @outPivots@, @input@, @hermitian@.
 linalg_ldl_factor_out_tttb :: Tensor -> Tensor -> Tensor -> Bool -> IO (Tensor, Tensor)
 linalg_ldl_factor_out_tttb a0 a1 a2 a3 = (a0, a1) <$ call c_tn_linalg_ldl_factor_out_tttb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> boolIn a3) unitOut
 foreign import ccall "&hs_tn_linalg_ldl_factor_out_tttb" c_tn_linalg_ldl_factor_out_tttb :: Stub
@@ -673,31 +673,31 @@ foreign import ccall "&hs_tn_linalg_ldl_factor_out_tttb" c_tn_linalg_ldl_factor_
 -- | @L@ and @D@ in one matrix, with @L D Lᵀ = input@ or, if @hermitian@, @L D Lᴴ = input@; and i32 pivots. Both are in
 -- LAPACK\'s form. Only the lower triangle is read, and a singular matrix is an error.
 --
--- Takes @out_ld@, @out_pivots@, @input@.
+-- Takes @outLd@, @outPivots@, @input@.
 linalg_ldl_factor_out_ttt :: Tensor -> Tensor -> Tensor -> IO (Tensor, Tensor)
 linalg_ldl_factor_out_ttt a0 a1 a2 = linalg_ldl_factor_out_tttb a0 a1 a2 False
 
--- | The @X@ with @A X = b@, from the results of @linalg_ldl_factor@ for @A@.
+-- | The @X@ with @A X = b@, from the results of @linalgLdlFactor@ for @A@.
 --
 -- Takes @ld@, @pivots@, @b@, @hermitian@.
 linalg_ldl_solve_tttb :: Tensor -> Tensor -> Tensor -> Bool -> IO Tensor
 linalg_ldl_solve_tttb a0 a1 a2 a3 = call c_tn_linalg_ldl_solve_tttb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> boolIn a3) handleOut
 foreign import ccall "&hs_tn_linalg_ldl_solve_tttb" c_tn_linalg_ldl_solve_tttb :: Stub
 
--- | The @X@ with @A X = b@, from the results of @linalg_ldl_factor@ for @A@.
+-- | The @X@ with @A X = b@, from the results of @linalgLdlFactor@ for @A@.
 --
 -- Takes @ld@, @pivots@, @b@.
 linalg_ldl_solve_ttt :: Tensor -> Tensor -> Tensor -> IO Tensor
 linalg_ldl_solve_ttt a0 a1 a2 = linalg_ldl_solve_tttb a0 a1 a2 False
 
--- | The @X@ with @A X = b@, from the results of @linalg_ldl_factor@ for @A@.
+-- | The @X@ with @A X = b@, from the results of @linalgLdlFactor@ for @A@.
 --
 -- Takes @out@, @ld@, @pivots@, @b@, @hermitian@.
 linalg_ldl_solve_out_ttttb :: Tensor -> Tensor -> Tensor -> Tensor -> Bool -> IO Tensor
 linalg_ldl_solve_out_ttttb a0 a1 a2 a3 a4 = (a0) <$ call c_tn_linalg_ldl_solve_out_ttttb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> tensorIn a3 <> boolIn a4) unitOut
 foreign import ccall "&hs_tn_linalg_ldl_solve_out_ttttb" c_tn_linalg_ldl_solve_out_ttttb :: Stub
 
--- | The @X@ with @A X = b@, from the results of @linalg_ldl_factor@ for @A@.
+-- | The @X@ with @A X = b@, from the results of @linalgLdlFactor@ for @A@.
 --
 -- Takes @out@, @ld@, @pivots@, @b@.
 linalg_ldl_solve_out_tttt :: Tensor -> Tensor -> Tensor -> Tensor -> IO Tensor
@@ -734,7 +734,7 @@ linalg_lstsq_tt a0 a1 = linalg_lstsq_ttds a0 a1 Nothing Nothing
 -- matrices of full rank, squared residuals; \"gels\" needs full rank and gives the residuals. The others are left empty.
 -- @driver@ is one of \"gels\", \"gelsy\", \"gelsd\", \"gelss\".
 --
--- Takes @out_solution@, @out_residuals@, @out_rank@, @out_singular_values@, @input@, @b@, @rcond@, @driver@.
+-- Takes @outSolution@, @outResiduals@, @outRank@, @outSingularValues@, @input@, @b@, @rcond@, @driver@.
 linalg_lstsq_out_ttttttds :: (Optional Double t6, Optional String t7) => Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> t6 -> t7 -> IO (Tensor, Tensor, Tensor, Tensor)
 linalg_lstsq_out_ttttttds a0 a1 a2 a3 a4 a5 a6 a7 = (a0, a1, a2, a3) <$ call c_tn_linalg_lstsq_out_ttttttds (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> tensorIn a3 <> tensorIn a4 <> tensorIn a5 <> pointerIn floatIn (optional a6 :: Maybe Double) <> orNull textIn (optional a7 :: Maybe String)) unitOut
 foreign import ccall "&hs_tn_linalg_lstsq_out_ttttttds" c_tn_linalg_lstsq_out_ttttttds :: Stub
@@ -743,7 +743,7 @@ foreign import ccall "&hs_tn_linalg_lstsq_out_ttttttds" c_tn_linalg_lstsq_out_tt
 -- \"gelsy\" (the default @driver@) also gives the rank; \"gelsd\" and \"gelss\" the rank, singular values and, for tall
 -- matrices of full rank, squared residuals; \"gels\" needs full rank and gives the residuals. The others are left empty.
 --
--- Takes @out_solution@, @out_residuals@, @out_rank@, @out_singular_values@, @input@, @b@, @rcond@.
+-- Takes @outSolution@, @outResiduals@, @outRank@, @outSingularValues@, @input@, @b@, @rcond@.
 linalg_lstsq_out_ttttttd :: (Optional Double t6) => Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> t6 -> IO (Tensor, Tensor, Tensor, Tensor)
 linalg_lstsq_out_ttttttd a0 a1 a2 a3 a4 a5 a6 = linalg_lstsq_out_ttttttds a0 a1 a2 a3 a4 a5 a6 Nothing
 
@@ -751,7 +751,7 @@ linalg_lstsq_out_ttttttd a0 a1 a2 a3 a4 a5 a6 = linalg_lstsq_out_ttttttds a0 a1 
 -- \"gelsy\" (the default @driver@) also gives the rank; \"gelsd\" and \"gelss\" the rank, singular values and, for tall
 -- matrices of full rank, squared residuals; \"gels\" needs full rank and gives the residuals. The others are left empty.
 --
--- Takes @out_solution@, @out_residuals@, @out_rank@, @out_singular_values@, @input@, @b@.
+-- Takes @outSolution@, @outResiduals@, @outRank@, @outSingularValues@, @input@, @b@.
 linalg_lstsq_out_tttttt :: Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> IO (Tensor, Tensor, Tensor, Tensor)
 linalg_lstsq_out_tttttt a0 a1 a2 a3 a4 a5 = linalg_lstsq_out_ttttttds a0 a1 a2 a3 a4 a5 Nothing Nothing
 
@@ -771,7 +771,7 @@ linalg_lu_factor_t a0 = linalg_lu_factor_tb a0 True
 -- | The factors of @a = P L U@ as one matrix, without the ones on the diagonal of @L@, and LAPACK\'s i32 pivots: step
 -- @j@ exchanges row @j@ with the row that its pivot counts from 1. A zero pivot is an error. @pivot@ must be true.
 --
--- Takes @out_factors@, @out_pivots@, @a@, @pivot@.
+-- Takes @outFactors@, @outPivots@, @a@, @pivot@.
 linalg_lu_factor_out_tttb :: Tensor -> Tensor -> Tensor -> Bool -> IO (Tensor, Tensor)
 linalg_lu_factor_out_tttb a0 a1 a2 a3 = (a0, a1) <$ call c_tn_linalg_lu_factor_out_tttb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> boolIn a3) unitOut
 foreign import ccall "&hs_tn_linalg_lu_factor_out_tttb" c_tn_linalg_lu_factor_out_tttb :: Stub
@@ -779,7 +779,7 @@ foreign import ccall "&hs_tn_linalg_lu_factor_out_tttb" c_tn_linalg_lu_factor_ou
 -- | The factors of @a = P L U@ as one matrix, without the ones on the diagonal of @L@, and LAPACK\'s i32 pivots: step
 -- @j@ exchanges row @j@ with the row that its pivot counts from 1. A zero pivot is an error. @pivot@ must be true.
 --
--- Takes @out_factors@, @out_pivots@, @a@.
+-- Takes @outFactors@, @outPivots@, @a@.
 linalg_lu_factor_out_ttt :: Tensor -> Tensor -> Tensor -> IO (Tensor, Tensor)
 linalg_lu_factor_out_ttt a0 a1 a2 = linalg_lu_factor_out_tttb a0 a1 a2 True
 
@@ -799,7 +799,7 @@ linalg_lu_t a0 = linalg_lu_tb a0 True
 -- | A permutation matrix, a lower triangle with ones on its diagonal and an upper triangle, with @P L U = a@. The
 -- matrix may be singular or not square. @pivot@ must be true.
 --
--- Takes @out_p@, @out_l@, @out_u@, @a@, @pivot@.
+-- Takes @outP@, @outL@, @outU@, @a@, @pivot@.
 linalg_lu_out_ttttb :: Tensor -> Tensor -> Tensor -> Tensor -> Bool -> IO (Tensor, Tensor, Tensor)
 linalg_lu_out_ttttb a0 a1 a2 a3 a4 = (a0, a1, a2) <$ call c_tn_linalg_lu_out_ttttb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> tensorIn a3 <> boolIn a4) unitOut
 foreign import ccall "&hs_tn_linalg_lu_out_ttttb" c_tn_linalg_lu_out_ttttb :: Stub
@@ -807,91 +807,91 @@ foreign import ccall "&hs_tn_linalg_lu_out_ttttb" c_tn_linalg_lu_out_ttttb :: St
 -- | A permutation matrix, a lower triangle with ones on its diagonal and an upper triangle, with @P L U = a@. The
 -- matrix may be singular or not square. @pivot@ must be true.
 --
--- Takes @out_p@, @out_l@, @out_u@, @a@.
+-- Takes @outP@, @outL@, @outU@, @a@.
 linalg_lu_out_tttt :: Tensor -> Tensor -> Tensor -> Tensor -> IO (Tensor, Tensor, Tensor)
 linalg_lu_out_tttt a0 a1 a2 a3 = linalg_lu_out_ttttb a0 a1 a2 a3 True
 
--- | @linalg_lu_factor@, and an i32 for each matrix: 0, or the first row, counted from 1, whose pivot is zero. That is an
--- error only with @check_errors@.
+-- | @linalgLuFactor@, and an i32 for each matrix: 0, or the first row, counted from 1, whose pivot is zero. That is an
+-- error only with @checkErrors@.
 --
--- Takes @a@, @pivot@, @check_errors@.
+-- Takes @a@, @pivot@, @checkErrors@.
 linalg_lu_factor_ex_tbb :: Tensor -> Bool -> Bool -> IO (Tensor, Tensor, Tensor)
 linalg_lu_factor_ex_tbb a0 a1 a2 = call c_tn_linalg_lu_factor_ex_tbb (tensorIn a0 <> boolIn a1 <> boolIn a2) (tuple3 handleOut handleOut handleOut)
 foreign import ccall "&hs_tn_linalg_lu_factor_ex_tbb" c_tn_linalg_lu_factor_ex_tbb :: Stub
 
--- | @linalg_lu_factor@, and an i32 for each matrix: 0, or the first row, counted from 1, whose pivot is zero. That is an
--- error only with @check_errors@.
+-- | @linalgLuFactor@, and an i32 for each matrix: 0, or the first row, counted from 1, whose pivot is zero. That is an
+-- error only with @checkErrors@.
 --
 -- Takes @a@, @pivot@.
 linalg_lu_factor_ex_tb :: Tensor -> Bool -> IO (Tensor, Tensor, Tensor)
 linalg_lu_factor_ex_tb a0 a1 = linalg_lu_factor_ex_tbb a0 a1 False
 
--- | @linalg_lu_factor@, and an i32 for each matrix: 0, or the first row, counted from 1, whose pivot is zero. That is an
--- error only with @check_errors@.
+-- | @linalgLuFactor@, and an i32 for each matrix: 0, or the first row, counted from 1, whose pivot is zero. That is an
+-- error only with @checkErrors@.
 linalg_lu_factor_ex_t :: Tensor -> IO (Tensor, Tensor, Tensor)
 linalg_lu_factor_ex_t a0 = linalg_lu_factor_ex_tbb a0 True False
 
--- | @linalg_lu_factor@, and an i32 for each matrix: 0, or the first row, counted from 1, whose pivot is zero. That is an
--- error only with @check_errors@.
+-- | @linalgLuFactor@, and an i32 for each matrix: 0, or the first row, counted from 1, whose pivot is zero. That is an
+-- error only with @checkErrors@.
 --
--- Takes @out_factors@, @out_pivots@, @out_info@, @a@, @pivot@, @check_errors@.
+-- Takes @outFactors@, @outPivots@, @outInfo@, @a@, @pivot@, @checkErrors@.
 linalg_lu_factor_ex_out_ttttbb :: Tensor -> Tensor -> Tensor -> Tensor -> Bool -> Bool -> IO (Tensor, Tensor, Tensor)
 linalg_lu_factor_ex_out_ttttbb a0 a1 a2 a3 a4 a5 = (a0, a1, a2) <$ call c_tn_linalg_lu_factor_ex_out_ttttbb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> tensorIn a3 <> boolIn a4 <> boolIn a5) unitOut
 foreign import ccall "&hs_tn_linalg_lu_factor_ex_out_ttttbb" c_tn_linalg_lu_factor_ex_out_ttttbb :: Stub
 
--- | @linalg_lu_factor@, and an i32 for each matrix: 0, or the first row, counted from 1, whose pivot is zero. That is an
--- error only with @check_errors@.
+-- | @linalgLuFactor@, and an i32 for each matrix: 0, or the first row, counted from 1, whose pivot is zero. That is an
+-- error only with @checkErrors@.
 --
--- Takes @out_factors@, @out_pivots@, @out_info@, @a@, @pivot@.
+-- Takes @outFactors@, @outPivots@, @outInfo@, @a@, @pivot@.
 linalg_lu_factor_ex_out_ttttb :: Tensor -> Tensor -> Tensor -> Tensor -> Bool -> IO (Tensor, Tensor, Tensor)
 linalg_lu_factor_ex_out_ttttb a0 a1 a2 a3 a4 = linalg_lu_factor_ex_out_ttttbb a0 a1 a2 a3 a4 False
 
--- | @linalg_lu_factor@, and an i32 for each matrix: 0, or the first row, counted from 1, whose pivot is zero. That is an
--- error only with @check_errors@.
+-- | @linalgLuFactor@, and an i32 for each matrix: 0, or the first row, counted from 1, whose pivot is zero. That is an
+-- error only with @checkErrors@.
 --
--- Takes @out_factors@, @out_pivots@, @out_info@, @a@.
+-- Takes @outFactors@, @outPivots@, @outInfo@, @a@.
 linalg_lu_factor_ex_out_tttt :: Tensor -> Tensor -> Tensor -> Tensor -> IO (Tensor, Tensor, Tensor)
 linalg_lu_factor_ex_out_tttt a0 a1 a2 a3 = linalg_lu_factor_ex_out_ttttbb a0 a1 a2 a3 True False
 
--- | The results of @linalg_lu@, from those of @linalg_lu_factor@. What is not to be unpacked is empty.
+-- | The results of @linalgLu@, from those of @linalgLuFactor@. What is not to be unpacked is empty.
 --
--- Takes @lu_data@, @lu_pivots@, @unpack_data@, @unpack_pivots@.
+-- Takes @luData@, @luPivots@, @unpackData@, @unpackPivots@.
 lu_unpack_ttbb :: Tensor -> Tensor -> Bool -> Bool -> IO (Tensor, Tensor, Tensor)
 lu_unpack_ttbb a0 a1 a2 a3 = call c_tn_lu_unpack_ttbb (tensorIn a0 <> tensorIn a1 <> boolIn a2 <> boolIn a3) (tuple3 handleOut handleOut handleOut)
 foreign import ccall "&hs_tn_lu_unpack_ttbb" c_tn_lu_unpack_ttbb :: Stub
 
--- | The results of @linalg_lu@, from those of @linalg_lu_factor@. What is not to be unpacked is empty.
+-- | The results of @linalgLu@, from those of @linalgLuFactor@. What is not to be unpacked is empty.
 --
--- Takes @lu_data@, @lu_pivots@, @unpack_data@.
+-- Takes @luData@, @luPivots@, @unpackData@.
 lu_unpack_ttb :: Tensor -> Tensor -> Bool -> IO (Tensor, Tensor, Tensor)
 lu_unpack_ttb a0 a1 a2 = lu_unpack_ttbb a0 a1 a2 True
 
--- | The results of @linalg_lu@, from those of @linalg_lu_factor@. What is not to be unpacked is empty.
+-- | The results of @linalgLu@, from those of @linalgLuFactor@. What is not to be unpacked is empty.
 --
--- Takes @lu_data@, @lu_pivots@.
+-- Takes @luData@, @luPivots@.
 lu_unpack_tt :: Tensor -> Tensor -> IO (Tensor, Tensor, Tensor)
 lu_unpack_tt a0 a1 = lu_unpack_ttbb a0 a1 True True
 
--- | The results of @linalg_lu@, from those of @linalg_lu_factor@. What is not to be unpacked is empty.
+-- | The results of @linalgLu@, from those of @linalgLuFactor@. What is not to be unpacked is empty.
 --
--- Takes @out_p@, @out_l@, @out_u@, @lu_data@, @lu_pivots@, @unpack_data@, @unpack_pivots@.
+-- Takes @outP@, @outL@, @outU@, @luData@, @luPivots@, @unpackData@, @unpackPivots@.
 lu_unpack_out_tttttbb :: Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Bool -> Bool -> IO (Tensor, Tensor, Tensor)
 lu_unpack_out_tttttbb a0 a1 a2 a3 a4 a5 a6 = (a0, a1, a2) <$ call c_tn_lu_unpack_out_tttttbb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> tensorIn a3 <> tensorIn a4 <> boolIn a5 <> boolIn a6) unitOut
 foreign import ccall "&hs_tn_lu_unpack_out_tttttbb" c_tn_lu_unpack_out_tttttbb :: Stub
 
--- | The results of @linalg_lu@, from those of @linalg_lu_factor@. What is not to be unpacked is empty.
+-- | The results of @linalgLu@, from those of @linalgLuFactor@. What is not to be unpacked is empty.
 --
--- Takes @out_p@, @out_l@, @out_u@, @lu_data@, @lu_pivots@, @unpack_data@.
+-- Takes @outP@, @outL@, @outU@, @luData@, @luPivots@, @unpackData@.
 lu_unpack_out_tttttb :: Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Bool -> IO (Tensor, Tensor, Tensor)
 lu_unpack_out_tttttb a0 a1 a2 a3 a4 a5 = lu_unpack_out_tttttbb a0 a1 a2 a3 a4 a5 True
 
--- | The results of @linalg_lu@, from those of @linalg_lu_factor@. What is not to be unpacked is empty.
+-- | The results of @linalgLu@, from those of @linalgLuFactor@. What is not to be unpacked is empty.
 --
--- Takes @out_p@, @out_l@, @out_u@, @lu_data@, @lu_pivots@.
+-- Takes @outP@, @outL@, @outU@, @luData@, @luPivots@.
 lu_unpack_out_ttttt :: Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> IO (Tensor, Tensor, Tensor)
 lu_unpack_out_ttttt a0 a1 a2 a3 a4 = lu_unpack_out_tttttbb a0 a1 a2 a3 a4 True True
 
--- | The @X@ with @A X = b@, or @X A = b@ unless @left@, from the results of @linalg_lu_factor@ for a square @A@.
+-- | The @X@ with @A X = b@, or @X A = b@ unless @left@, from the results of @linalgLuFactor@ for a square @A@.
 -- With @adjoint@, @Aᴴ@ takes the place of @A@.
 --
 -- Takes @lu@, @pivots@, @b@, @left@, @adjoint@.
@@ -899,21 +899,21 @@ linalg_lu_solve_tttbb :: Tensor -> Tensor -> Tensor -> Bool -> Bool -> IO Tensor
 linalg_lu_solve_tttbb a0 a1 a2 a3 a4 = call c_tn_linalg_lu_solve_tttbb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> boolIn a3 <> boolIn a4) handleOut
 foreign import ccall "&hs_tn_linalg_lu_solve_tttbb" c_tn_linalg_lu_solve_tttbb :: Stub
 
--- | The @X@ with @A X = b@, or @X A = b@ unless @left@, from the results of @linalg_lu_factor@ for a square @A@.
+-- | The @X@ with @A X = b@, or @X A = b@ unless @left@, from the results of @linalgLuFactor@ for a square @A@.
 -- With @adjoint@, @Aᴴ@ takes the place of @A@.
 --
 -- Takes @lu@, @pivots@, @b@, @left@.
 linalg_lu_solve_tttb :: Tensor -> Tensor -> Tensor -> Bool -> IO Tensor
 linalg_lu_solve_tttb a0 a1 a2 a3 = linalg_lu_solve_tttbb a0 a1 a2 a3 False
 
--- | The @X@ with @A X = b@, or @X A = b@ unless @left@, from the results of @linalg_lu_factor@ for a square @A@.
+-- | The @X@ with @A X = b@, or @X A = b@ unless @left@, from the results of @linalgLuFactor@ for a square @A@.
 -- With @adjoint@, @Aᴴ@ takes the place of @A@.
 --
 -- Takes @lu@, @pivots@, @b@.
 linalg_lu_solve_ttt :: Tensor -> Tensor -> Tensor -> IO Tensor
 linalg_lu_solve_ttt a0 a1 a2 = linalg_lu_solve_tttbb a0 a1 a2 True False
 
--- | The @X@ with @A X = b@, or @X A = b@ unless @left@, from the results of @linalg_lu_factor@ for a square @A@.
+-- | The @X@ with @A X = b@, or @X A = b@ unless @left@, from the results of @linalgLuFactor@ for a square @A@.
 -- With @adjoint@, @Aᴴ@ takes the place of @A@.
 --
 -- Takes @out@, @lu@, @pivots@, @b@, @left@, @adjoint@.
@@ -921,14 +921,14 @@ linalg_lu_solve_out_ttttbb :: Tensor -> Tensor -> Tensor -> Tensor -> Bool -> Bo
 linalg_lu_solve_out_ttttbb a0 a1 a2 a3 a4 a5 = (a0) <$ call c_tn_linalg_lu_solve_out_ttttbb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> tensorIn a3 <> boolIn a4 <> boolIn a5) unitOut
 foreign import ccall "&hs_tn_linalg_lu_solve_out_ttttbb" c_tn_linalg_lu_solve_out_ttttbb :: Stub
 
--- | The @X@ with @A X = b@, or @X A = b@ unless @left@, from the results of @linalg_lu_factor@ for a square @A@.
+-- | The @X@ with @A X = b@, or @X A = b@ unless @left@, from the results of @linalgLuFactor@ for a square @A@.
 -- With @adjoint@, @Aᴴ@ takes the place of @A@.
 --
 -- Takes @out@, @lu@, @pivots@, @b@, @left@.
 linalg_lu_solve_out_ttttb :: Tensor -> Tensor -> Tensor -> Tensor -> Bool -> IO Tensor
 linalg_lu_solve_out_ttttb a0 a1 a2 a3 a4 = linalg_lu_solve_out_ttttbb a0 a1 a2 a3 a4 False
 
--- | The @X@ with @A X = b@, or @X A = b@ unless @left@, from the results of @linalg_lu_factor@ for a square @A@.
+-- | The @X@ with @A X = b@, or @X A = b@ unless @left@, from the results of @linalgLuFactor@ for a square @A@.
 -- With @adjoint@, @Aᴴ@ takes the place of @A@.
 --
 -- Takes @out@, @lu@, @pivots@, @b@.
@@ -1149,43 +1149,43 @@ linalg_cond_p_str_out_tts :: Tensor -> Tensor -> String -> IO Tensor
 linalg_cond_p_str_out_tts a0 a1 a2 = (a0) <$ call c_tn_linalg_cond_p_str_out_tts (tensorIn a0 <> tensorIn a1 <> textIn a2) unitOut
 foreign import ccall "&hs_tn_linalg_cond_p_str_out_tts" c_tn_linalg_cond_p_str_out_tts :: Stub
 
--- | Another name of @linalg_cholesky@.
+-- | Another name of @linalgCholesky@.
 --
 -- Takes @input@, @upper@.
 cholesky_tb :: Tensor -> Bool -> IO Tensor
 cholesky_tb a0 a1 = call c_tn_cholesky_tb (tensorIn a0 <> boolIn a1) handleOut
 foreign import ccall "&hs_tn_cholesky_tb" c_tn_cholesky_tb :: Stub
 
--- | Another name of @linalg_cholesky@.
+-- | Another name of @linalgCholesky@.
 cholesky_t :: Tensor -> IO Tensor
 cholesky_t a0 = cholesky_tb a0 False
 
--- | Another name of @linalg_cholesky@.
+-- | Another name of @linalgCholesky@.
 --
 -- Takes @out@, @input@, @upper@.
 cholesky_out_ttb :: Tensor -> Tensor -> Bool -> IO Tensor
 cholesky_out_ttb a0 a1 a2 = (a0) <$ call c_tn_cholesky_out_ttb (tensorIn a0 <> tensorIn a1 <> boolIn a2) unitOut
 foreign import ccall "&hs_tn_cholesky_out_ttb" c_tn_cholesky_out_ttb :: Stub
 
--- | Another name of @linalg_cholesky@.
+-- | Another name of @linalgCholesky@.
 --
 -- Takes @out@, @input@.
 cholesky_out_tt :: Tensor -> Tensor -> IO Tensor
 cholesky_out_tt a0 a1 = cholesky_out_ttb a0 a1 False
 
--- | Another name of @linalg_det@.
+-- | Another name of @linalgDet@.
 det_t :: Tensor -> IO Tensor
 det_t a0 = call c_tn_det_t (tensorIn a0) handleOut
 foreign import ccall "&hs_tn_det_t" c_tn_det_t :: Stub
 
--- | Another name of @linalg_slogdet@.
+-- | Another name of @linalgSlogdet@.
 slogdet_t :: Tensor -> IO (Tensor, Tensor)
 slogdet_t a0 = call c_tn_slogdet_t (tensorIn a0) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_slogdet_t" c_tn_slogdet_t :: Stub
 
--- | Another name of @linalg_slogdet@.
+-- | Another name of @linalgSlogdet@.
 --
--- Takes @out_sign@, @out_logabsdet@, @input@.
+-- Takes @outSign@, @outLogabsdet@, @input@.
 slogdet_out_ttt :: Tensor -> Tensor -> Tensor -> IO (Tensor, Tensor)
 slogdet_out_ttt a0 a1 a2 = (a0, a1) <$ call c_tn_slogdet_out_ttt (tensorIn a0 <> tensorIn a1 <> tensorIn a2) unitOut
 foreign import ccall "&hs_tn_slogdet_out_ttt" c_tn_slogdet_out_ttt :: Stub
@@ -1195,12 +1195,12 @@ logdet_t :: Tensor -> IO Tensor
 logdet_t a0 = call c_tn_logdet_t (tensorIn a0) handleOut
 foreign import ccall "&hs_tn_logdet_t" c_tn_logdet_t :: Stub
 
--- | Another name of @linalg_inv@.
+-- | Another name of @linalgInv@.
 inverse_t :: Tensor -> IO Tensor
 inverse_t a0 = call c_tn_inverse_t (tensorIn a0) handleOut
 foreign import ccall "&hs_tn_inverse_t" c_tn_inverse_t :: Stub
 
--- | Another name of @linalg_inv@.
+-- | Another name of @linalgInv@.
 --
 -- Takes @out@, @input@.
 inverse_out_tt :: Tensor -> Tensor -> IO Tensor
@@ -1218,63 +1218,63 @@ foreign import ccall "&hs_tn_pinverse_td" c_tn_pinverse_td :: Stub
 pinverse_t :: Tensor -> IO Tensor
 pinverse_t a0 = pinverse_td a0 (1e-15)
 
--- | @linalg_qr@: reduced if @some@, and otherwise complete.
+-- | @linalgQr@: reduced if @some@, and otherwise complete.
 --
 -- Takes @input@, @some@.
 qr_tb :: Tensor -> Bool -> IO (Tensor, Tensor)
 qr_tb a0 a1 = call c_tn_qr_tb (tensorIn a0 <> boolIn a1) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_qr_tb" c_tn_qr_tb :: Stub
 
--- | @linalg_qr@: reduced if @some@, and otherwise complete.
+-- | @linalgQr@: reduced if @some@, and otherwise complete.
 qr_t :: Tensor -> IO (Tensor, Tensor)
 qr_t a0 = qr_tb a0 True
 
--- | @linalg_qr@: reduced if @some@, and otherwise complete.
+-- | @linalgQr@: reduced if @some@, and otherwise complete.
 --
--- Takes @out_q@, @out_r@, @input@, @some@.
+-- Takes @outQ@, @outR@, @input@, @some@.
 qr_out_tttb :: Tensor -> Tensor -> Tensor -> Bool -> IO (Tensor, Tensor)
 qr_out_tttb a0 a1 a2 a3 = (a0, a1) <$ call c_tn_qr_out_tttb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> boolIn a3) unitOut
 foreign import ccall "&hs_tn_qr_out_tttb" c_tn_qr_out_tttb :: Stub
 
--- | @linalg_qr@: reduced if @some@, and otherwise complete.
+-- | @linalgQr@: reduced if @some@, and otherwise complete.
 --
--- Takes @out_q@, @out_r@, @input@.
+-- Takes @outQ@, @outR@, @input@.
 qr_out_ttt :: Tensor -> Tensor -> Tensor -> IO (Tensor, Tensor)
 qr_out_ttt a0 a1 a2 = qr_out_tttb a0 a1 a2 True
 
--- | @linalg_svd@, with @V@ in place of @Vᴴ@, and reduced if @some@. Without @compute_uv@, @U@ and @V@ are square zeros.
+-- | @linalgSvd@, with @V@ in place of @Vᴴ@, and reduced if @some@. Without @computeUv@, @U@ and @V@ are square zeros.
 --
--- Takes @input@, @some@, @compute_uv@.
+-- Takes @input@, @some@, @computeUv@.
 svd_tbb :: Tensor -> Bool -> Bool -> IO (Tensor, Tensor, Tensor)
 svd_tbb a0 a1 a2 = call c_tn_svd_tbb (tensorIn a0 <> boolIn a1 <> boolIn a2) (tuple3 handleOut handleOut handleOut)
 foreign import ccall "&hs_tn_svd_tbb" c_tn_svd_tbb :: Stub
 
--- | @linalg_svd@, with @V@ in place of @Vᴴ@, and reduced if @some@. Without @compute_uv@, @U@ and @V@ are square zeros.
+-- | @linalgSvd@, with @V@ in place of @Vᴴ@, and reduced if @some@. Without @computeUv@, @U@ and @V@ are square zeros.
 --
 -- Takes @input@, @some@.
 svd_tb :: Tensor -> Bool -> IO (Tensor, Tensor, Tensor)
 svd_tb a0 a1 = svd_tbb a0 a1 True
 
--- | @linalg_svd@, with @V@ in place of @Vᴴ@, and reduced if @some@. Without @compute_uv@, @U@ and @V@ are square zeros.
+-- | @linalgSvd@, with @V@ in place of @Vᴴ@, and reduced if @some@. Without @computeUv@, @U@ and @V@ are square zeros.
 svd_t :: Tensor -> IO (Tensor, Tensor, Tensor)
 svd_t a0 = svd_tbb a0 True True
 
--- | @linalg_svd@, with @V@ in place of @Vᴴ@, and reduced if @some@. Without @compute_uv@, @U@ and @V@ are square zeros.
+-- | @linalgSvd@, with @V@ in place of @Vᴴ@, and reduced if @some@. Without @computeUv@, @U@ and @V@ are square zeros.
 --
--- Takes @out_u@, @out_s@, @out_v@, @input@, @some@, @compute_uv@.
+-- Takes @outU@, @outS@, @outV@, @input@, @some@, @computeUv@.
 svd_out_ttttbb :: Tensor -> Tensor -> Tensor -> Tensor -> Bool -> Bool -> IO (Tensor, Tensor, Tensor)
 svd_out_ttttbb a0 a1 a2 a3 a4 a5 = (a0, a1, a2) <$ call c_tn_svd_out_ttttbb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> tensorIn a3 <> boolIn a4 <> boolIn a5) unitOut
 foreign import ccall "&hs_tn_svd_out_ttttbb" c_tn_svd_out_ttttbb :: Stub
 
--- | @linalg_svd@, with @V@ in place of @Vᴴ@, and reduced if @some@. Without @compute_uv@, @U@ and @V@ are square zeros.
+-- | @linalgSvd@, with @V@ in place of @Vᴴ@, and reduced if @some@. Without @computeUv@, @U@ and @V@ are square zeros.
 --
--- Takes @out_u@, @out_s@, @out_v@, @input@, @some@.
+-- Takes @outU@, @outS@, @outV@, @input@, @some@.
 svd_out_ttttb :: Tensor -> Tensor -> Tensor -> Tensor -> Bool -> IO (Tensor, Tensor, Tensor)
 svd_out_ttttb a0 a1 a2 a3 a4 = svd_out_ttttbb a0 a1 a2 a3 a4 True
 
--- | @linalg_svd@, with @V@ in place of @Vᴴ@, and reduced if @some@. Without @compute_uv@, @U@ and @V@ are square zeros.
+-- | @linalgSvd@, with @V@ in place of @Vᴴ@, and reduced if @some@. Without @computeUv@, @U@ and @V@ are square zeros.
 --
--- Takes @out_u@, @out_s@, @out_v@, @input@.
+-- Takes @outU@, @outS@, @outV@, @input@.
 svd_out_tttt :: Tensor -> Tensor -> Tensor -> Tensor -> IO (Tensor, Tensor, Tensor)
 svd_out_tttt a0 a1 a2 a3 = svd_out_ttttbb a0 a1 a2 a3 True True
 
@@ -1305,26 +1305,26 @@ triangular_solve_tt a0 a1 = triangular_solve_ttbbb a0 a1 True False False
 
 -- | The @X@ with @a X = input@, or @aᵀ X = input@ if @transpose@, reading one triangle of @a@; and a copy of @a@.
 --
--- Takes @out_solution@, @out_cloned_coefficient@, @input@, @a@, @upper@, @transpose@, @unitriangular@.
+-- Takes @outSolution@, @outClonedCoefficient@, @input@, @a@, @upper@, @transpose@, @unitriangular@.
 triangular_solve_out_ttttbbb :: Tensor -> Tensor -> Tensor -> Tensor -> Bool -> Bool -> Bool -> IO (Tensor, Tensor)
 triangular_solve_out_ttttbbb a0 a1 a2 a3 a4 a5 a6 = (a0, a1) <$ call c_tn_triangular_solve_out_ttttbbb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> tensorIn a3 <> boolIn a4 <> boolIn a5 <> boolIn a6) unitOut
 foreign import ccall "&hs_tn_triangular_solve_out_ttttbbb" c_tn_triangular_solve_out_ttttbbb :: Stub
 
 -- | The @X@ with @a X = input@, or @aᵀ X = input@ if @transpose@, reading one triangle of @a@; and a copy of @a@.
 --
--- Takes @out_solution@, @out_cloned_coefficient@, @input@, @a@, @upper@, @transpose@.
+-- Takes @outSolution@, @outClonedCoefficient@, @input@, @a@, @upper@, @transpose@.
 triangular_solve_out_ttttbb :: Tensor -> Tensor -> Tensor -> Tensor -> Bool -> Bool -> IO (Tensor, Tensor)
 triangular_solve_out_ttttbb a0 a1 a2 a3 a4 a5 = triangular_solve_out_ttttbbb a0 a1 a2 a3 a4 a5 False
 
 -- | The @X@ with @a X = input@, or @aᵀ X = input@ if @transpose@, reading one triangle of @a@; and a copy of @a@.
 --
--- Takes @out_solution@, @out_cloned_coefficient@, @input@, @a@, @upper@.
+-- Takes @outSolution@, @outClonedCoefficient@, @input@, @a@, @upper@.
 triangular_solve_out_ttttb :: Tensor -> Tensor -> Tensor -> Tensor -> Bool -> IO (Tensor, Tensor)
 triangular_solve_out_ttttb a0 a1 a2 a3 a4 = triangular_solve_out_ttttbbb a0 a1 a2 a3 a4 False False
 
 -- | The @X@ with @a X = input@, or @aᵀ X = input@ if @transpose@, reading one triangle of @a@; and a copy of @a@.
 --
--- Takes @out_solution@, @out_cloned_coefficient@, @input@, @a@.
+-- Takes @outSolution@, @outClonedCoefficient@, @input@, @a@.
 triangular_solve_out_tttt :: Tensor -> Tensor -> Tensor -> Tensor -> IO (Tensor, Tensor)
 triangular_solve_out_tttt a0 a1 a2 a3 = triangular_solve_out_ttttbbb a0 a1 a2 a3 True False False
 
@@ -1641,7 +1641,7 @@ linalg_qr_t a0 = linalg_qr_ts a0 "reduced"
 -- \"complete\" (a square @Q@) or \"r\" (an empty @Q@). Only a @Q@ of @min(m, n)@ columns has a gradient.
 -- @mode@ is one of \"reduced\", \"complete\", \"r\".
 --
--- Takes @out_q@, @out_r@, @a@, @mode@.
+-- Takes @outQ@, @outR@, @a@, @mode@.
 linalg_qr_out_ttts :: Tensor -> Tensor -> Tensor -> String -> IO (Tensor, Tensor)
 linalg_qr_out_ttts a0 a1 a2 a3 = (a0, a1) <$ call c_tn_linalg_qr_out_ttts (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> textIn a3) unitOut
 foreign import ccall "&hs_tn_linalg_qr_out_ttts" c_tn_linalg_qr_out_ttts :: Stub
@@ -1649,7 +1649,7 @@ foreign import ccall "&hs_tn_linalg_qr_out_ttts" c_tn_linalg_qr_out_ttts :: Stub
 -- | @Q@ with orthonormal columns and an upper triangular @R@, with @Q R = a@ and LAPACK\'s signs. @mode@ is \"reduced\",
 -- \"complete\" (a square @Q@) or \"r\" (an empty @Q@). Only a @Q@ of @min(m, n)@ columns has a gradient.
 --
--- Takes @out_q@, @out_r@, @a@.
+-- Takes @outQ@, @outR@, @a@.
 linalg_qr_out_ttt :: Tensor -> Tensor -> Tensor -> IO (Tensor, Tensor)
 linalg_qr_out_ttt a0 a1 a2 = linalg_qr_out_ttts a0 a1 a2 "reduced"
 
@@ -1695,75 +1695,75 @@ linalg_inv_out_tt :: Tensor -> Tensor -> IO Tensor
 linalg_inv_out_tt a0 a1 = (a0) <$ call c_tn_linalg_inv_out_tt (tensorIn a0 <> tensorIn a1) unitOut
 foreign import ccall "&hs_tn_linalg_inv_out_tt" c_tn_linalg_inv_out_tt :: Stub
 
--- | @linalg_solve@, and the @info@ of @linalg_lu_factor_ex@ for @a@. Without @check_errors@, a singular matrix gives
+-- | @linalgSolve@, and the @info@ of @linalgLuFactorEx@ for @a@. Without @checkErrors@, a singular matrix gives
 -- infinities or NaNs.
 --
--- Takes @a@, @b@, @left@, @check_errors@.
+-- Takes @a@, @b@, @left@, @checkErrors@.
 linalg_solve_ex_ttbb :: Tensor -> Tensor -> Bool -> Bool -> IO (Tensor, Tensor)
 linalg_solve_ex_ttbb a0 a1 a2 a3 = call c_tn_linalg_solve_ex_ttbb (tensorIn a0 <> tensorIn a1 <> boolIn a2 <> boolIn a3) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_linalg_solve_ex_ttbb" c_tn_linalg_solve_ex_ttbb :: Stub
 
--- | @linalg_solve@, and the @info@ of @linalg_lu_factor_ex@ for @a@. Without @check_errors@, a singular matrix gives
+-- | @linalgSolve@, and the @info@ of @linalgLuFactorEx@ for @a@. Without @checkErrors@, a singular matrix gives
 -- infinities or NaNs.
 --
 -- Takes @a@, @b@, @left@.
 linalg_solve_ex_ttb :: Tensor -> Tensor -> Bool -> IO (Tensor, Tensor)
 linalg_solve_ex_ttb a0 a1 a2 = linalg_solve_ex_ttbb a0 a1 a2 False
 
--- | @linalg_solve@, and the @info@ of @linalg_lu_factor_ex@ for @a@. Without @check_errors@, a singular matrix gives
+-- | @linalgSolve@, and the @info@ of @linalgLuFactorEx@ for @a@. Without @checkErrors@, a singular matrix gives
 -- infinities or NaNs.
 --
 -- Takes @a@, @b@.
 linalg_solve_ex_tt :: Tensor -> Tensor -> IO (Tensor, Tensor)
 linalg_solve_ex_tt a0 a1 = linalg_solve_ex_ttbb a0 a1 True False
 
--- | @linalg_solve@, and the @info@ of @linalg_lu_factor_ex@ for @a@. Without @check_errors@, a singular matrix gives
+-- | @linalgSolve@, and the @info@ of @linalgLuFactorEx@ for @a@. Without @checkErrors@, a singular matrix gives
 -- infinities or NaNs.
 --
--- Takes @out_solution@, @out_info@, @a@, @b@, @left@, @check_errors@.
+-- Takes @outSolution@, @outInfo@, @a@, @b@, @left@, @checkErrors@.
 linalg_solve_ex_out_ttttbb :: Tensor -> Tensor -> Tensor -> Tensor -> Bool -> Bool -> IO (Tensor, Tensor)
 linalg_solve_ex_out_ttttbb a0 a1 a2 a3 a4 a5 = (a0, a1) <$ call c_tn_linalg_solve_ex_out_ttttbb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> tensorIn a3 <> boolIn a4 <> boolIn a5) unitOut
 foreign import ccall "&hs_tn_linalg_solve_ex_out_ttttbb" c_tn_linalg_solve_ex_out_ttttbb :: Stub
 
--- | @linalg_solve@, and the @info@ of @linalg_lu_factor_ex@ for @a@. Without @check_errors@, a singular matrix gives
+-- | @linalgSolve@, and the @info@ of @linalgLuFactorEx@ for @a@. Without @checkErrors@, a singular matrix gives
 -- infinities or NaNs.
 --
--- Takes @out_solution@, @out_info@, @a@, @b@, @left@.
+-- Takes @outSolution@, @outInfo@, @a@, @b@, @left@.
 linalg_solve_ex_out_ttttb :: Tensor -> Tensor -> Tensor -> Tensor -> Bool -> IO (Tensor, Tensor)
 linalg_solve_ex_out_ttttb a0 a1 a2 a3 a4 = linalg_solve_ex_out_ttttbb a0 a1 a2 a3 a4 False
 
--- | @linalg_solve@, and the @info@ of @linalg_lu_factor_ex@ for @a@. Without @check_errors@, a singular matrix gives
+-- | @linalgSolve@, and the @info@ of @linalgLuFactorEx@ for @a@. Without @checkErrors@, a singular matrix gives
 -- infinities or NaNs.
 --
--- Takes @out_solution@, @out_info@, @a@, @b@.
+-- Takes @outSolution@, @outInfo@, @a@, @b@.
 linalg_solve_ex_out_tttt :: Tensor -> Tensor -> Tensor -> Tensor -> IO (Tensor, Tensor)
 linalg_solve_ex_out_tttt a0 a1 a2 a3 = linalg_solve_ex_out_ttttbb a0 a1 a2 a3 True False
 
--- | @linalg_inv@, and the @info@ of @linalg_lu_factor_ex@. Without @check_errors@, a singular matrix gives infinities
+-- | @linalgInv@, and the @info@ of @linalgLuFactorEx@. Without @checkErrors@, a singular matrix gives infinities
 -- or NaNs.
 --
--- Takes @a@, @check_errors@.
+-- Takes @a@, @checkErrors@.
 linalg_inv_ex_tb :: Tensor -> Bool -> IO (Tensor, Tensor)
 linalg_inv_ex_tb a0 a1 = call c_tn_linalg_inv_ex_tb (tensorIn a0 <> boolIn a1) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_linalg_inv_ex_tb" c_tn_linalg_inv_ex_tb :: Stub
 
--- | @linalg_inv@, and the @info@ of @linalg_lu_factor_ex@. Without @check_errors@, a singular matrix gives infinities
+-- | @linalgInv@, and the @info@ of @linalgLuFactorEx@. Without @checkErrors@, a singular matrix gives infinities
 -- or NaNs.
 linalg_inv_ex_t :: Tensor -> IO (Tensor, Tensor)
 linalg_inv_ex_t a0 = linalg_inv_ex_tb a0 False
 
--- | @linalg_inv@, and the @info@ of @linalg_lu_factor_ex@. Without @check_errors@, a singular matrix gives infinities
+-- | @linalgInv@, and the @info@ of @linalgLuFactorEx@. Without @checkErrors@, a singular matrix gives infinities
 -- or NaNs.
 --
--- Takes @out_inverse@, @out_info@, @a@, @check_errors@.
+-- Takes @outInverse@, @outInfo@, @a@, @checkErrors@.
 linalg_inv_ex_out_tttb :: Tensor -> Tensor -> Tensor -> Bool -> IO (Tensor, Tensor)
 linalg_inv_ex_out_tttb a0 a1 a2 a3 = (a0, a1) <$ call c_tn_linalg_inv_ex_out_tttb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> boolIn a3) unitOut
 foreign import ccall "&hs_tn_linalg_inv_ex_out_tttb" c_tn_linalg_inv_ex_out_tttb :: Stub
 
--- | @linalg_inv@, and the @info@ of @linalg_lu_factor_ex@. Without @check_errors@, a singular matrix gives infinities
+-- | @linalgInv@, and the @info@ of @linalgLuFactorEx@. Without @checkErrors@, a singular matrix gives infinities
 -- or NaNs.
 --
--- Takes @out_inverse@, @out_info@, @a@.
+-- Takes @outInverse@, @outInfo@, @a@.
 linalg_inv_ex_out_ttt :: Tensor -> Tensor -> Tensor -> IO (Tensor, Tensor)
 linalg_inv_ex_out_ttt a0 a1 a2 = linalg_inv_ex_out_tttb a0 a1 a2 False
 
@@ -1865,45 +1865,45 @@ foreign import ccall "&hs_tn_linalg_tensorsolve_out_tttl" c_tn_linalg_tensorsolv
 linalg_tensorsolve_out_ttt :: Tensor -> Tensor -> Tensor -> IO Tensor
 linalg_tensorsolve_out_ttt a0 a1 a2 = linalg_tensorsolve_out_tttl a0 a1 a2 Nothing
 
--- | @U@, descending real @S@ and @Vᴴ@, with @U diag(S) Vᴴ = a@. With @full_matrices@ both @U@ and @Vᴴ@ are square, and
+-- | @U@, descending real @S@ and @Vᴴ@, with @U diag(S) Vᴴ = a@. With @fullMatrices@ both @U@ and @Vᴴ@ are square, and
 -- otherwise they have @min(m, n)@ vectors. NaN or infinity is an error. @driver@ must be absent on the CPU.
 --
--- Takes @a@, @full_matrices@, @driver@.
+-- Takes @a@, @fullMatrices@, @driver@.
 linalg_svd_tbs :: (Optional String t2) => Tensor -> Bool -> t2 -> IO (Tensor, Tensor, Tensor)
 linalg_svd_tbs a0 a1 a2 = call c_tn_linalg_svd_tbs (tensorIn a0 <> boolIn a1 <> orNull textIn (optional a2 :: Maybe String)) (tuple3 handleOut handleOut handleOut)
 foreign import ccall "&hs_tn_linalg_svd_tbs" c_tn_linalg_svd_tbs :: Stub
 
--- | @U@, descending real @S@ and @Vᴴ@, with @U diag(S) Vᴴ = a@. With @full_matrices@ both @U@ and @Vᴴ@ are square, and
+-- | @U@, descending real @S@ and @Vᴴ@, with @U diag(S) Vᴴ = a@. With @fullMatrices@ both @U@ and @Vᴴ@ are square, and
 -- otherwise they have @min(m, n)@ vectors. NaN or infinity is an error. @driver@ must be absent on the CPU.
 --
--- Takes @a@, @full_matrices@.
+-- Takes @a@, @fullMatrices@.
 linalg_svd_tb :: Tensor -> Bool -> IO (Tensor, Tensor, Tensor)
 linalg_svd_tb a0 a1 = linalg_svd_tbs a0 a1 Nothing
 
--- | @U@, descending real @S@ and @Vᴴ@, with @U diag(S) Vᴴ = a@. With @full_matrices@ both @U@ and @Vᴴ@ are square, and
+-- | @U@, descending real @S@ and @Vᴴ@, with @U diag(S) Vᴴ = a@. With @fullMatrices@ both @U@ and @Vᴴ@ are square, and
 -- otherwise they have @min(m, n)@ vectors. NaN or infinity is an error. @driver@ must be absent on the CPU.
 linalg_svd_t :: Tensor -> IO (Tensor, Tensor, Tensor)
 linalg_svd_t a0 = linalg_svd_tbs a0 True Nothing
 
--- | @U@, descending real @S@ and @Vᴴ@, with @U diag(S) Vᴴ = a@. With @full_matrices@ both @U@ and @Vᴴ@ are square, and
+-- | @U@, descending real @S@ and @Vᴴ@, with @U diag(S) Vᴴ = a@. With @fullMatrices@ both @U@ and @Vᴴ@ are square, and
 -- otherwise they have @min(m, n)@ vectors. NaN or infinity is an error. @driver@ must be absent on the CPU.
 --
--- Takes @out_u@, @out_s@, @out_vh@, @a@, @full_matrices@, @driver@.
+-- Takes @outU@, @outS@, @outVh@, @a@, @fullMatrices@, @driver@.
 linalg_svd_out_ttttbs :: (Optional String t5) => Tensor -> Tensor -> Tensor -> Tensor -> Bool -> t5 -> IO (Tensor, Tensor, Tensor)
 linalg_svd_out_ttttbs a0 a1 a2 a3 a4 a5 = (a0, a1, a2) <$ call c_tn_linalg_svd_out_ttttbs (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> tensorIn a3 <> boolIn a4 <> orNull textIn (optional a5 :: Maybe String)) unitOut
 foreign import ccall "&hs_tn_linalg_svd_out_ttttbs" c_tn_linalg_svd_out_ttttbs :: Stub
 
--- | @U@, descending real @S@ and @Vᴴ@, with @U diag(S) Vᴴ = a@. With @full_matrices@ both @U@ and @Vᴴ@ are square, and
+-- | @U@, descending real @S@ and @Vᴴ@, with @U diag(S) Vᴴ = a@. With @fullMatrices@ both @U@ and @Vᴴ@ are square, and
 -- otherwise they have @min(m, n)@ vectors. NaN or infinity is an error. @driver@ must be absent on the CPU.
 --
--- Takes @out_u@, @out_s@, @out_vh@, @a@, @full_matrices@.
+-- Takes @outU@, @outS@, @outVh@, @a@, @fullMatrices@.
 linalg_svd_out_ttttb :: Tensor -> Tensor -> Tensor -> Tensor -> Bool -> IO (Tensor, Tensor, Tensor)
 linalg_svd_out_ttttb a0 a1 a2 a3 a4 = linalg_svd_out_ttttbs a0 a1 a2 a3 a4 Nothing
 
--- | @U@, descending real @S@ and @Vᴴ@, with @U diag(S) Vᴴ = a@. With @full_matrices@ both @U@ and @Vᴴ@ are square, and
+-- | @U@, descending real @S@ and @Vᴴ@, with @U diag(S) Vᴴ = a@. With @fullMatrices@ both @U@ and @Vᴴ@ are square, and
 -- otherwise they have @min(m, n)@ vectors. NaN or infinity is an error. @driver@ must be absent on the CPU.
 --
--- Takes @out_u@, @out_s@, @out_vh@, @a@.
+-- Takes @outU@, @outS@, @outVh@, @a@.
 linalg_svd_out_tttt :: Tensor -> Tensor -> Tensor -> Tensor -> IO (Tensor, Tensor, Tensor)
 linalg_svd_out_tttt a0 a1 a2 a3 = linalg_svd_out_ttttbs a0 a1 a2 a3 True Nothing
 

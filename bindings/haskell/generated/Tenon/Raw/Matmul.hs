@@ -2,7 +2,7 @@
 {-# LANGUAGE FlexibleContexts, MonoLocalBinds, NoImplicitPrelude #-}
 {-# OPTIONS_GHC -O0 #-}
 
--- | The family @matmul@.
+-- | Products.
 module Tenon.Raw.Matmul (
   addmm_tttss,
   addmm_ttts,
@@ -92,7 +92,7 @@ module Tenon.Raw.Matmul (
   cross_ttl,
   cross_tt,
   cross_out_tttl,
-  cross_out_ttt
+  cross_out_ttt,
 ) where
 
 import Tenon.Internal.Binding
@@ -459,86 +459,86 @@ matmul_out_ttt :: Tensor -> Tensor -> Tensor -> IO Tensor
 matmul_out_ttt a0 a1 a2 = (a0) <$ call c_tn_matmul_out_ttt (tensorIn a0 <> tensorIn a1 <> tensorIn a2) unitOut
 foreign import ccall "&hs_tn_matmul_out_ttt" c_tn_matmul_out_ttt :: Stub
 
--- | The product of the matrices @[m, k]@ and @[k, n]@.
+-- | The product of the matrices @\[m, k\]@ and @\[k, n\]@.
 --
 -- Takes @input@, @mat2@.
 mm_tt :: Tensor -> Tensor -> IO Tensor
 mm_tt a0 a1 = call c_tn_mm_tt (tensorIn a0 <> tensorIn a1) handleOut
 foreign import ccall "&hs_tn_mm_tt" c_tn_mm_tt :: Stub
 
--- | The product of the matrices @[m, k]@ and @[k, n]@.
+-- | The product of the matrices @\[m, k\]@ and @\[k, n\]@.
 --
 -- Takes @out@, @input@, @mat2@.
 mm_out_ttt :: Tensor -> Tensor -> Tensor -> IO Tensor
 mm_out_ttt a0 a1 a2 = (a0) <$ call c_tn_mm_out_ttt (tensorIn a0 <> tensorIn a1 <> tensorIn a2) unitOut
 foreign import ccall "&hs_tn_mm_out_ttt" c_tn_mm_out_ttt :: Stub
 
--- | The products of two batches of matrices, @[b, m, k]@ and @[b, k, n]@.
+-- | The products of two batches of matrices, @\[b, m, k\]@ and @\[b, k, n\]@.
 --
 -- Takes @input@, @mat2@.
 bmm_tt :: Tensor -> Tensor -> IO Tensor
 bmm_tt a0 a1 = call c_tn_bmm_tt (tensorIn a0 <> tensorIn a1) handleOut
 foreign import ccall "&hs_tn_bmm_tt" c_tn_bmm_tt :: Stub
 
--- | The products of two batches of matrices, @[b, m, k]@ and @[b, k, n]@.
+-- | The products of two batches of matrices, @\[b, m, k\]@ and @\[b, k, n\]@.
 --
 -- Takes @out@, @input@, @mat2@.
 bmm_out_ttt :: Tensor -> Tensor -> Tensor -> IO Tensor
 bmm_out_ttt a0 a1 a2 = (a0) <$ call c_tn_bmm_out_ttt (tensorIn a0 <> tensorIn a1 <> tensorIn a2) unitOut
 foreign import ccall "&hs_tn_bmm_out_ttt" c_tn_bmm_out_ttt :: Stub
 
--- | The product of a matrix @[m, k]@ and a vector @[k]@.
+-- | The product of a matrix @\[m, k\]@ and a vector @\[k\]@.
 --
 -- Takes @input@, @vec@.
 mv_tt :: Tensor -> Tensor -> IO Tensor
 mv_tt a0 a1 = call c_tn_mv_tt (tensorIn a0 <> tensorIn a1) handleOut
 foreign import ccall "&hs_tn_mv_tt" c_tn_mv_tt :: Stub
 
--- | The product of a matrix @[m, k]@ and a vector @[k]@.
+-- | The product of a matrix @\[m, k\]@ and a vector @\[k\]@.
 --
 -- Takes @out@, @input@, @vec@.
 mv_out_ttt :: Tensor -> Tensor -> Tensor -> IO Tensor
 mv_out_ttt a0 a1 a2 = (a0) <$ call c_tn_mv_out_ttt (tensorIn a0 <> tensorIn a1 <> tensorIn a2) unitOut
 foreign import ccall "&hs_tn_mv_out_ttt" c_tn_mv_out_ttt :: Stub
 
--- | A dense layer: @input × weightᵀ + bias@, for an @input@ of @[.., k]@ and a @weight@ of @[n, k]@.
+-- | A dense layer: @input × weightᵀ + bias@, for an @input@ of @\[.., k\]@ and a @weight@ of @\[n, k\]@.
 --
 -- Takes @input@, @weight@, @bias@.
 linear_ttt :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> IO Tensor
 linear_ttt a0 a1 a2 = call c_tn_linear_ttt (tensorIn a0 <> tensorIn a1 <> orNull tensorIn (optional a2 :: Maybe Tensor)) handleOut
 foreign import ccall "&hs_tn_linear_ttt" c_tn_linear_ttt :: Stub
 
--- | A dense layer: @input × weightᵀ + bias@, for an @input@ of @[.., k]@ and a @weight@ of @[n, k]@.
+-- | A dense layer: @input × weightᵀ + bias@, for an @input@ of @\[.., k\]@ and a @weight@ of @\[n, k\]@.
 --
 -- Takes @input@, @weight@.
 linear_tt :: Tensor -> Tensor -> IO Tensor
 linear_tt a0 a1 = linear_ttt a0 a1 Nothing
 
--- | A dense layer: @input × weightᵀ + bias@, for an @input@ of @[.., k]@ and a @weight@ of @[n, k]@.
+-- | A dense layer: @input × weightᵀ + bias@, for an @input@ of @\[.., k\]@ and a @weight@ of @\[n, k\]@.
 --
 -- Takes @out@, @input@, @weight@, @bias@.
 linear_out_tttt :: (Optional Tensor t3) => Tensor -> Tensor -> Tensor -> t3 -> IO Tensor
 linear_out_tttt a0 a1 a2 a3 = (a0) <$ call c_tn_linear_out_tttt (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> orNull tensorIn (optional a3 :: Maybe Tensor)) unitOut
 foreign import ccall "&hs_tn_linear_out_tttt" c_tn_linear_out_tttt :: Stub
 
--- | A dense layer: @input × weightᵀ + bias@, for an @input@ of @[.., k]@ and a @weight@ of @[n, k]@.
+-- | A dense layer: @input × weightᵀ + bias@, for an @input@ of @\[.., k\]@ and a @weight@ of @\[n, k\]@.
 --
 -- Takes @out@, @input@, @weight@.
 linear_out_ttt :: Tensor -> Tensor -> Tensor -> IO Tensor
 linear_out_ttt a0 a1 a2 = linear_out_tttt a0 a1 a2 Nothing
 
--- | The sums of products over the dimensions @dims_self@ of @input@, paired with @dims_other@ of @other@. The result
+-- | The sums of products over the dimensions @dimsSelf@ of @input@, paired with @dimsOther@ of @other@. The result
 -- has the remaining dimensions of @input@ and then those of @other@.
 --
--- Takes @input@, @other@, @dims_self@, @dims_other@.
+-- Takes @input@, @other@, @dimsSelf@, @dimsOther@.
 tensordot_ttll :: Tensor -> Tensor -> [Int] -> [Int] -> IO Tensor
 tensordot_ttll a0 a1 a2 a3 = call c_tn_tensordot_ttll (tensorIn a0 <> tensorIn a1 <> intsIn a2 <> intsIn a3) handleOut
 foreign import ccall "&hs_tn_tensordot_ttll" c_tn_tensordot_ttll :: Stub
 
--- | The sums of products over the dimensions @dims_self@ of @input@, paired with @dims_other@ of @other@. The result
+-- | The sums of products over the dimensions @dimsSelf@ of @input@, paired with @dimsOther@ of @other@. The result
 -- has the remaining dimensions of @input@ and then those of @other@.
 --
--- Takes @out@, @input@, @other@, @dims_self@, @dims_other@.
+-- Takes @out@, @input@, @other@, @dimsSelf@, @dimsOther@.
 tensordot_out_tttll :: Tensor -> Tensor -> Tensor -> [Int] -> [Int] -> IO Tensor
 tensordot_out_tttll a0 a1 a2 a3 a4 = (a0) <$ call c_tn_tensordot_out_tttll (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> intsIn a3 <> intsIn a4) unitOut
 foreign import ccall "&hs_tn_tensordot_out_tttll" c_tn_tensordot_out_tttll :: Stub
@@ -571,16 +571,16 @@ kron_out_ttt :: Tensor -> Tensor -> Tensor -> IO Tensor
 kron_out_ttt a0 a1 a2 = (a0) <$ call c_tn_kron_out_ttt (tensorIn a0 <> tensorIn a1 <> tensorIn a2) unitOut
 foreign import ccall "&hs_tn_kron_out_ttt" c_tn_kron_out_ttt :: Stub
 
--- | A bilinear layer: feature @o@ of the result is @input1ᵀ × weight[o] × input2 + bias[o]@, for inputs of @[.., m]@
--- and @[.., n]@ and a @weight@ of @[features, m, n]@.
+-- | A bilinear layer: feature @o@ of the result is @input1ᵀ × weight\[o\] × input2 + bias\[o\]@, for inputs of @\[.., m\]@
+-- and @\[.., n\]@ and a @weight@ of @\[features, m, n\]@.
 --
 -- Takes @input1@, @input2@, @weight@, @bias@.
 bilinear_tttt :: (Optional Tensor t3) => Tensor -> Tensor -> Tensor -> t3 -> IO Tensor
 bilinear_tttt a0 a1 a2 a3 = call c_tn_bilinear_tttt (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> orNull tensorIn (optional a3 :: Maybe Tensor)) handleOut
 foreign import ccall "&hs_tn_bilinear_tttt" c_tn_bilinear_tttt :: Stub
 
--- | A bilinear layer: feature @o@ of the result is @input1ᵀ × weight[o] × input2 + bias[o]@, for inputs of @[.., m]@
--- and @[.., n]@ and a @weight@ of @[features, m, n]@.
+-- | A bilinear layer: feature @o@ of the result is @input1ᵀ × weight\[o\] × input2 + bias\[o\]@, for inputs of @\[.., m\]@
+-- and @\[.., n\]@ and a @weight@ of @\[features, m, n\]@.
 --
 -- Takes @input1@, @input2@, @weight@.
 bilinear_ttt :: Tensor -> Tensor -> Tensor -> IO Tensor
@@ -614,14 +614,14 @@ vdot_out_ttt :: Tensor -> Tensor -> Tensor -> IO Tensor
 vdot_out_ttt a0 a1 a2 = (a0) <$ call c_tn_vdot_out_ttt (tensorIn a0 <> tensorIn a1 <> tensorIn a2) unitOut
 foreign import ccall "&hs_tn_vdot_out_ttt" c_tn_vdot_out_ttt :: Stub
 
--- | The matrix whose element @[i, j]@ is @input[i] * vec2[j]@.
+-- | The matrix whose element @\[i, j\]@ is @input\[i\] * vec2\[j\]@.
 --
 -- Takes @input@, @vec2@.
 outer_tt :: Tensor -> Tensor -> IO Tensor
 outer_tt a0 a1 = call c_tn_outer_tt (tensorIn a0 <> tensorIn a1) handleOut
 foreign import ccall "&hs_tn_outer_tt" c_tn_outer_tt :: Stub
 
--- | The matrix whose element @[i, j]@ is @input[i] * vec2[j]@.
+-- | The matrix whose element @\[i, j\]@ is @input\[i\] * vec2\[j\]@.
 --
 -- Takes @out@, @input@, @vec2@.
 outer_out_ttt :: Tensor -> Tensor -> Tensor -> IO Tensor
@@ -680,27 +680,27 @@ foreign import ccall "&hs_tn_linalg_cross_out_tttl" c_tn_linalg_cross_out_tttl :
 linalg_cross_out_ttt :: Tensor -> Tensor -> Tensor -> IO Tensor
 linalg_cross_out_ttt a0 a1 a2 = linalg_cross_out_tttl a0 a1 a2 (-1)
 
--- | @linalg_cross@, by default along the first dimension of size 3.
+-- | @linalgCross@, by default along the first dimension of size 3.
 --
 -- Takes @input@, @other@, @dim@.
 cross_ttl :: (Optional Int t2) => Tensor -> Tensor -> t2 -> IO Tensor
 cross_ttl a0 a1 a2 = call c_tn_cross_ttl (tensorIn a0 <> tensorIn a1 <> pointerIn intIn (optional a2 :: Maybe Int)) handleOut
 foreign import ccall "&hs_tn_cross_ttl" c_tn_cross_ttl :: Stub
 
--- | @linalg_cross@, by default along the first dimension of size 3.
+-- | @linalgCross@, by default along the first dimension of size 3.
 --
 -- Takes @input@, @other@.
 cross_tt :: Tensor -> Tensor -> IO Tensor
 cross_tt a0 a1 = cross_ttl a0 a1 Nothing
 
--- | @linalg_cross@, by default along the first dimension of size 3.
+-- | @linalgCross@, by default along the first dimension of size 3.
 --
 -- Takes @out@, @input@, @other@, @dim@.
 cross_out_tttl :: (Optional Int t3) => Tensor -> Tensor -> Tensor -> t3 -> IO Tensor
 cross_out_tttl a0 a1 a2 a3 = (a0) <$ call c_tn_cross_out_tttl (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> pointerIn intIn (optional a3 :: Maybe Int)) unitOut
 foreign import ccall "&hs_tn_cross_out_tttl" c_tn_cross_out_tttl :: Stub
 
--- | @linalg_cross@, by default along the first dimension of size 3.
+-- | @linalgCross@, by default along the first dimension of size 3.
 --
 -- Takes @out@, @input@, @other@.
 cross_out_ttt :: Tensor -> Tensor -> Tensor -> IO Tensor

@@ -2,7 +2,7 @@
 {-# LANGUAGE FlexibleContexts, MonoLocalBinds, NoImplicitPrelude #-}
 {-# OPTIONS_GHC -O0 #-}
 
--- | The family @nn@.
+-- | Neural networks.
 module Tenon.Raw.Nn (
   scaled_dot_product_attention_ttttdbdb,
   scaled_dot_product_attention_ttttdbd,
@@ -287,372 +287,372 @@ module Tenon.Raw.Nn (
   _upsample_bicubic2d_aa_out_ttlbdd,
   _upsample_bicubic2d_aa_out_ttlbd,
   _upsample_bicubic2d_aa_out_ttlb,
-  _upsample_bicubic2d_aa_tlba
+  _upsample_bicubic2d_aa_tlba,
 ) where
 
 import Tenon.Internal.Binding
 
--- | @softmax(query × keyᵀ * scale + attn_mask) × value@ for @[.., heads, length, depth]@; @scale@ is by default
--- @1 \/ sqrt(depth)@. A bool mask is true where a query may look. @enable_gqa@ lets consecutive query heads share a
+-- | @softmax(query × keyᵀ * scale + attn_mask) × value@ for @\[.., heads, length, depth\]@; @scale@ is by default
+-- @1 \/ sqrt(depth)@. A bool mask is true where a query may look. @enableGqa@ lets consecutive query heads share a
 -- key head. The scores are held whole only for dropout, a mask\'s gradient and second derivatives.
 --
--- Takes @query@, @key@, @value@, @attn_mask@, @dropout_p@, @is_causal@, @scale@, @enable_gqa@.
+-- Takes @query@, @key@, @value@, @attnMask@, @dropoutP@, @isCausal@, @scale@, @enableGqa@.
 scaled_dot_product_attention_ttttdbdb :: (Optional Tensor t3, Optional Double t6) => Tensor -> Tensor -> Tensor -> t3 -> Double -> Bool -> t6 -> Bool -> IO Tensor
 scaled_dot_product_attention_ttttdbdb a0 a1 a2 a3 a4 a5 a6 a7 = call c_tn_scaled_dot_product_attention_ttttdbdb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> orNull tensorIn (optional a3 :: Maybe Tensor) <> floatIn a4 <> boolIn a5 <> pointerIn floatIn (optional a6 :: Maybe Double) <> boolIn a7) handleOut
 foreign import ccall "&hs_tn_scaled_dot_product_attention_ttttdbdb" c_tn_scaled_dot_product_attention_ttttdbdb :: Stub
 
--- | @softmax(query × keyᵀ * scale + attn_mask) × value@ for @[.., heads, length, depth]@; @scale@ is by default
--- @1 \/ sqrt(depth)@. A bool mask is true where a query may look. @enable_gqa@ lets consecutive query heads share a
+-- | @softmax(query × keyᵀ * scale + attn_mask) × value@ for @\[.., heads, length, depth\]@; @scale@ is by default
+-- @1 \/ sqrt(depth)@. A bool mask is true where a query may look. @enableGqa@ lets consecutive query heads share a
 -- key head. The scores are held whole only for dropout, a mask\'s gradient and second derivatives.
 --
--- Takes @query@, @key@, @value@, @attn_mask@, @dropout_p@, @is_causal@, @scale@.
+-- Takes @query@, @key@, @value@, @attnMask@, @dropoutP@, @isCausal@, @scale@.
 scaled_dot_product_attention_ttttdbd :: (Optional Tensor t3, Optional Double t6) => Tensor -> Tensor -> Tensor -> t3 -> Double -> Bool -> t6 -> IO Tensor
 scaled_dot_product_attention_ttttdbd a0 a1 a2 a3 a4 a5 a6 = scaled_dot_product_attention_ttttdbdb a0 a1 a2 a3 a4 a5 a6 False
 
--- | @softmax(query × keyᵀ * scale + attn_mask) × value@ for @[.., heads, length, depth]@; @scale@ is by default
--- @1 \/ sqrt(depth)@. A bool mask is true where a query may look. @enable_gqa@ lets consecutive query heads share a
+-- | @softmax(query × keyᵀ * scale + attn_mask) × value@ for @\[.., heads, length, depth\]@; @scale@ is by default
+-- @1 \/ sqrt(depth)@. A bool mask is true where a query may look. @enableGqa@ lets consecutive query heads share a
 -- key head. The scores are held whole only for dropout, a mask\'s gradient and second derivatives.
 --
--- Takes @query@, @key@, @value@, @attn_mask@, @dropout_p@, @is_causal@.
+-- Takes @query@, @key@, @value@, @attnMask@, @dropoutP@, @isCausal@.
 scaled_dot_product_attention_ttttdb :: (Optional Tensor t3) => Tensor -> Tensor -> Tensor -> t3 -> Double -> Bool -> IO Tensor
 scaled_dot_product_attention_ttttdb a0 a1 a2 a3 a4 a5 = scaled_dot_product_attention_ttttdbdb a0 a1 a2 a3 a4 a5 Nothing False
 
--- | @softmax(query × keyᵀ * scale + attn_mask) × value@ for @[.., heads, length, depth]@; @scale@ is by default
--- @1 \/ sqrt(depth)@. A bool mask is true where a query may look. @enable_gqa@ lets consecutive query heads share a
+-- | @softmax(query × keyᵀ * scale + attn_mask) × value@ for @\[.., heads, length, depth\]@; @scale@ is by default
+-- @1 \/ sqrt(depth)@. A bool mask is true where a query may look. @enableGqa@ lets consecutive query heads share a
 -- key head. The scores are held whole only for dropout, a mask\'s gradient and second derivatives.
 --
--- Takes @query@, @key@, @value@, @attn_mask@, @dropout_p@.
+-- Takes @query@, @key@, @value@, @attnMask@, @dropoutP@.
 scaled_dot_product_attention_ttttd :: (Optional Tensor t3) => Tensor -> Tensor -> Tensor -> t3 -> Double -> IO Tensor
 scaled_dot_product_attention_ttttd a0 a1 a2 a3 a4 = scaled_dot_product_attention_ttttdbdb a0 a1 a2 a3 a4 False Nothing False
 
--- | @softmax(query × keyᵀ * scale + attn_mask) × value@ for @[.., heads, length, depth]@; @scale@ is by default
--- @1 \/ sqrt(depth)@. A bool mask is true where a query may look. @enable_gqa@ lets consecutive query heads share a
+-- | @softmax(query × keyᵀ * scale + attn_mask) × value@ for @\[.., heads, length, depth\]@; @scale@ is by default
+-- @1 \/ sqrt(depth)@. A bool mask is true where a query may look. @enableGqa@ lets consecutive query heads share a
 -- key head. The scores are held whole only for dropout, a mask\'s gradient and second derivatives.
 --
--- Takes @query@, @key@, @value@, @attn_mask@.
+-- Takes @query@, @key@, @value@, @attnMask@.
 scaled_dot_product_attention_tttt :: (Optional Tensor t3) => Tensor -> Tensor -> Tensor -> t3 -> IO Tensor
 scaled_dot_product_attention_tttt a0 a1 a2 a3 = scaled_dot_product_attention_ttttdbdb a0 a1 a2 a3 (0.0) False Nothing False
 
--- | @softmax(query × keyᵀ * scale + attn_mask) × value@ for @[.., heads, length, depth]@; @scale@ is by default
--- @1 \/ sqrt(depth)@. A bool mask is true where a query may look. @enable_gqa@ lets consecutive query heads share a
+-- | @softmax(query × keyᵀ * scale + attn_mask) × value@ for @\[.., heads, length, depth\]@; @scale@ is by default
+-- @1 \/ sqrt(depth)@. A bool mask is true where a query may look. @enableGqa@ lets consecutive query heads share a
 -- key head. The scores are held whole only for dropout, a mask\'s gradient and second derivatives.
 --
 -- Takes @query@, @key@, @value@.
 scaled_dot_product_attention_ttt :: Tensor -> Tensor -> Tensor -> IO Tensor
 scaled_dot_product_attention_ttt a0 a1 a2 = scaled_dot_product_attention_ttttdbdb a0 a1 a2 Nothing (0.0) False Nothing False
 
--- | Standardizes each channel of @[samples, channels, ..]@, then multiplies by @weight@ and adds @bias@. Inference
+-- | Standardizes each channel of @\[samples, channels, ..\]@, then multiplies by @weight@ and adds @bias@. Inference
 -- uses the running statistics. Training uses the batch\'s, and moves the running ones toward them by @momentum@.
 --
--- Takes @input@, @weight@, @bias@, @running_mean@, @running_var@, @training@, @momentum@, @eps@, @cudnn_enabled@.
+-- Takes @input@, @weight@, @bias@, @runningMean@, @runningVar@, @training@, @momentum@, @eps@, @cudnnEnabled@.
 batch_norm_tttttbddb :: (Optional Tensor t1, Optional Tensor t2, Optional Tensor t3, Optional Tensor t4) => Tensor -> t1 -> t2 -> t3 -> t4 -> Bool -> Double -> Double -> Bool -> IO Tensor
 batch_norm_tttttbddb a0 a1 a2 a3 a4 a5 a6 a7 a8 = call c_tn_batch_norm_tttttbddb (tensorIn a0 <> orNull tensorIn (optional a1 :: Maybe Tensor) <> orNull tensorIn (optional a2 :: Maybe Tensor) <> orNull tensorIn (optional a3 :: Maybe Tensor) <> orNull tensorIn (optional a4 :: Maybe Tensor) <> boolIn a5 <> floatIn a6 <> floatIn a7 <> boolIn a8) handleOut
 foreign import ccall "&hs_tn_batch_norm_tttttbddb" c_tn_batch_norm_tttttbddb :: Stub
 
--- | @batch_norm@, with the batch\'s means and reciprocal standard deviations, which are empty in inference.
+-- | @batchNorm@, with the batch\'s means and reciprocal standard deviations, which are empty in inference.
 --
--- Takes @input@, @weight@, @bias@, @running_mean@, @running_var@, @training@, @momentum@, @eps@.
+-- Takes @input@, @weight@, @bias@, @runningMean@, @runningVar@, @training@, @momentum@, @eps@.
 native_batch_norm_tttttbdd :: (Optional Tensor t1, Optional Tensor t2, Optional Tensor t3, Optional Tensor t4) => Tensor -> t1 -> t2 -> t3 -> t4 -> Bool -> Double -> Double -> IO (Tensor, Tensor, Tensor)
 native_batch_norm_tttttbdd a0 a1 a2 a3 a4 a5 a6 a7 = call c_tn_native_batch_norm_tttttbdd (tensorIn a0 <> orNull tensorIn (optional a1 :: Maybe Tensor) <> orNull tensorIn (optional a2 :: Maybe Tensor) <> orNull tensorIn (optional a3 :: Maybe Tensor) <> orNull tensorIn (optional a4 :: Maybe Tensor) <> boolIn a5 <> floatIn a6 <> floatIn a7) (tuple3 handleOut handleOut handleOut)
 foreign import ccall "&hs_tn_native_batch_norm_tttttbdd" c_tn_native_batch_norm_tttttbdd :: Stub
 
--- | @batch_norm@, with the batch\'s means and reciprocal standard deviations, which are empty in inference.
+-- | @batchNorm@, with the batch\'s means and reciprocal standard deviations, which are empty in inference.
 --
--- Takes @out_output@, @out_save_mean@, @out_save_invstd@, @input@, @weight@, @bias@, @running_mean@, @running_var@, @training@, @momentum@, @eps@.
+-- Takes @outOutput@, @outSaveMean@, @outSaveInvstd@, @input@, @weight@, @bias@, @runningMean@, @runningVar@, @training@, @momentum@, @eps@.
 native_batch_norm_out_ttttttttbdd :: (Optional Tensor t4, Optional Tensor t5, Optional Tensor t6, Optional Tensor t7) => Tensor -> Tensor -> Tensor -> Tensor -> t4 -> t5 -> t6 -> t7 -> Bool -> Double -> Double -> IO (Tensor, Tensor, Tensor)
 native_batch_norm_out_ttttttttbdd a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 = (a0, a1, a2) <$ call c_tn_native_batch_norm_out_ttttttttbdd (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> tensorIn a3 <> orNull tensorIn (optional a4 :: Maybe Tensor) <> orNull tensorIn (optional a5 :: Maybe Tensor) <> orNull tensorIn (optional a6 :: Maybe Tensor) <> orNull tensorIn (optional a7 :: Maybe Tensor) <> boolIn a8 <> floatIn a9 <> floatIn a10) unitOut
 foreign import ccall "&hs_tn_native_batch_norm_out_ttttttttbdd" c_tn_native_batch_norm_out_ttttttttbdd :: Stub
 
--- | @native_batch_norm@ with running statistics, which training updates.
+-- | @nativeBatchNorm@ with running statistics, which training updates.
 --
--- Takes @input@, @weight@, @bias@, @running_mean@, @running_var@, @training@, @momentum@, @eps@.
+-- Takes @input@, @weight@, @bias@, @runningMean@, @runningVar@, @training@, @momentum@, @eps@.
 _native_batch_norm_legit_tttttbdd :: (Optional Tensor t1, Optional Tensor t2) => Tensor -> t1 -> t2 -> Tensor -> Tensor -> Bool -> Double -> Double -> IO (Tensor, Tensor, Tensor)
 _native_batch_norm_legit_tttttbdd a0 a1 a2 a3 a4 a5 a6 a7 = call c_tn__native_batch_norm_legit_tttttbdd (tensorIn a0 <> orNull tensorIn (optional a1 :: Maybe Tensor) <> orNull tensorIn (optional a2 :: Maybe Tensor) <> tensorIn a3 <> tensorIn a4 <> boolIn a5 <> floatIn a6 <> floatIn a7) (tuple3 handleOut handleOut handleOut)
 foreign import ccall "&hs_tn__native_batch_norm_legit_tttttbdd" c_tn__native_batch_norm_legit_tttttbdd :: Stub
 
--- | @native_batch_norm@ with running statistics, which training updates.
+-- | @nativeBatchNorm@ with running statistics, which training updates.
 --
--- Takes @out_output@, @out_save_mean@, @out_save_invstd@, @input@, @weight@, @bias@, @running_mean@, @running_var@, @training@, @momentum@, @eps@.
+-- Takes @outOutput@, @outSaveMean@, @outSaveInvstd@, @input@, @weight@, @bias@, @runningMean@, @runningVar@, @training@, @momentum@, @eps@.
 _native_batch_norm_legit_out_ttttttttbdd :: (Optional Tensor t4, Optional Tensor t5) => Tensor -> Tensor -> Tensor -> Tensor -> t4 -> t5 -> Tensor -> Tensor -> Bool -> Double -> Double -> IO (Tensor, Tensor, Tensor)
 _native_batch_norm_legit_out_ttttttttbdd a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 = (a0, a1, a2) <$ call c_tn__native_batch_norm_legit_out_ttttttttbdd (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> tensorIn a3 <> orNull tensorIn (optional a4 :: Maybe Tensor) <> orNull tensorIn (optional a5 :: Maybe Tensor) <> tensorIn a6 <> tensorIn a7 <> boolIn a8 <> floatIn a9 <> floatIn a10) unitOut
 foreign import ccall "&hs_tn__native_batch_norm_legit_out_ttttttttbdd" c_tn__native_batch_norm_legit_out_ttttttttbdd :: Stub
 
--- | @native_batch_norm@ without running statistics.
+-- | @nativeBatchNorm@ without running statistics.
 --
 -- Takes @input@, @weight@, @bias@, @training@, @momentum@, @eps@.
 _native_batch_norm_legit_tttbdd :: (Optional Tensor t1, Optional Tensor t2) => Tensor -> t1 -> t2 -> Bool -> Double -> Double -> IO (Tensor, Tensor, Tensor)
 _native_batch_norm_legit_tttbdd a0 a1 a2 a3 a4 a5 = call c_tn__native_batch_norm_legit_tttbdd (tensorIn a0 <> orNull tensorIn (optional a1 :: Maybe Tensor) <> orNull tensorIn (optional a2 :: Maybe Tensor) <> boolIn a3 <> floatIn a4 <> floatIn a5) (tuple3 handleOut handleOut handleOut)
 foreign import ccall "&hs_tn__native_batch_norm_legit_tttbdd" c_tn__native_batch_norm_legit_tttbdd :: Stub
 
--- | @native_batch_norm@ without running statistics.
+-- | @nativeBatchNorm@ without running statistics.
 --
--- Takes @out_output@, @out_save_mean@, @out_save_invstd@, @input@, @weight@, @bias@, @training@, @momentum@, @eps@.
+-- Takes @outOutput@, @outSaveMean@, @outSaveInvstd@, @input@, @weight@, @bias@, @training@, @momentum@, @eps@.
 _native_batch_norm_legit_out_ttttttbdd :: (Optional Tensor t4, Optional Tensor t5) => Tensor -> Tensor -> Tensor -> Tensor -> t4 -> t5 -> Bool -> Double -> Double -> IO (Tensor, Tensor, Tensor)
 _native_batch_norm_legit_out_ttttttbdd a0 a1 a2 a3 a4 a5 a6 a7 a8 = (a0, a1, a2) <$ call c_tn__native_batch_norm_legit_out_ttttttbdd (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> tensorIn a3 <> orNull tensorIn (optional a4 :: Maybe Tensor) <> orNull tensorIn (optional a5 :: Maybe Tensor) <> boolIn a6 <> floatIn a7 <> floatIn a8) unitOut
 foreign import ccall "&hs_tn__native_batch_norm_legit_out_ttttttbdd" c_tn__native_batch_norm_legit_out_ttttttbdd :: Stub
 
--- | @native_batch_norm@ in inference.
+-- | @nativeBatchNorm@ in inference.
 --
--- Takes @input@, @weight@, @bias@, @running_mean@, @running_var@, @momentum@, @eps@.
+-- Takes @input@, @weight@, @bias@, @runningMean@, @runningVar@, @momentum@, @eps@.
 _native_batch_norm_legit_no_training_tttttdd :: (Optional Tensor t1, Optional Tensor t2) => Tensor -> t1 -> t2 -> Tensor -> Tensor -> Double -> Double -> IO (Tensor, Tensor, Tensor)
 _native_batch_norm_legit_no_training_tttttdd a0 a1 a2 a3 a4 a5 a6 = call c_tn__native_batch_norm_legit_no_training_tttttdd (tensorIn a0 <> orNull tensorIn (optional a1 :: Maybe Tensor) <> orNull tensorIn (optional a2 :: Maybe Tensor) <> tensorIn a3 <> tensorIn a4 <> floatIn a5 <> floatIn a6) (tuple3 handleOut handleOut handleOut)
 foreign import ccall "&hs_tn__native_batch_norm_legit_no_training_tttttdd" c_tn__native_batch_norm_legit_no_training_tttttdd :: Stub
 
--- | Standardizes each channel of each sample in @[samples, channels, ..]@ by itself, and moves the running statistics
--- toward the samples\' average. Without @use_input_stats@ it is @batch_norm@ in inference.
+-- | Standardizes each channel of each sample in @\[samples, channels, ..\]@ by itself, and moves the running statistics
+-- toward the samples\' average. Without @useInputStats@ it is @batchNorm@ in inference.
 --
--- Takes @input@, @weight@, @bias@, @running_mean@, @running_var@, @use_input_stats@, @momentum@, @eps@, @cudnn_enabled@.
+-- Takes @input@, @weight@, @bias@, @runningMean@, @runningVar@, @useInputStats@, @momentum@, @eps@, @cudnnEnabled@.
 instance_norm_tttttbddb :: (Optional Tensor t1, Optional Tensor t2, Optional Tensor t3, Optional Tensor t4) => Tensor -> t1 -> t2 -> t3 -> t4 -> Bool -> Double -> Double -> Bool -> IO Tensor
 instance_norm_tttttbddb a0 a1 a2 a3 a4 a5 a6 a7 a8 = call c_tn_instance_norm_tttttbddb (tensorIn a0 <> orNull tensorIn (optional a1 :: Maybe Tensor) <> orNull tensorIn (optional a2 :: Maybe Tensor) <> orNull tensorIn (optional a3 :: Maybe Tensor) <> orNull tensorIn (optional a4 :: Maybe Tensor) <> boolIn a5 <> floatIn a6 <> floatIn a7 <> boolIn a8) handleOut
 foreign import ccall "&hs_tn_instance_norm_tttttbddb" c_tn_instance_norm_tttttbddb :: Stub
 
--- | @nll_loss_nd@ for an input of @[classes]@ or @[samples, classes]@.
+-- | @nllLossNd@ for an input of @\[classes\]@ or @\[samples, classes\]@.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
--- Takes @input@, @target@, @weight@, @reduction@, @ignore_index@.
+-- Takes @input@, @target@, @weight@, @reduction@, @ignoreIndex@.
 nll_loss_tttll :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> Int -> Int -> IO Tensor
 nll_loss_tttll a0 a1 a2 a3 a4 = call c_tn_nll_loss_tttll (tensorIn a0 <> tensorIn a1 <> orNull tensorIn (optional a2 :: Maybe Tensor) <> intIn a3 <> intIn a4) handleOut
 foreign import ccall "&hs_tn_nll_loss_tttll" c_tn_nll_loss_tttll :: Stub
 
--- | @nll_loss_nd@ for an input of @[classes]@ or @[samples, classes]@.
+-- | @nllLossNd@ for an input of @\[classes\]@ or @\[samples, classes\]@.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
 -- Takes @input@, @target@, @weight@, @reduction@.
 nll_loss_tttl :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> Int -> IO Tensor
 nll_loss_tttl a0 a1 a2 a3 = nll_loss_tttll a0 a1 a2 a3 (-100)
 
--- | @nll_loss_nd@ for an input of @[classes]@ or @[samples, classes]@.
+-- | @nllLossNd@ for an input of @\[classes\]@ or @\[samples, classes\]@.
 --
 -- Takes @input@, @target@, @weight@.
 nll_loss_ttt :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> IO Tensor
 nll_loss_ttt a0 a1 a2 = nll_loss_tttll a0 a1 a2 (1) (-100)
 
--- | @nll_loss_nd@ for an input of @[classes]@ or @[samples, classes]@.
+-- | @nllLossNd@ for an input of @\[classes\]@ or @\[samples, classes\]@.
 --
 -- Takes @input@, @target@.
 nll_loss_tt :: Tensor -> Tensor -> IO Tensor
 nll_loss_tt a0 a1 = nll_loss_tttll a0 a1 Nothing (1) (-100)
 
--- | @nll_loss_nd@ for an input of @[classes]@ or @[samples, classes]@.
+-- | @nllLossNd@ for an input of @\[classes\]@ or @\[samples, classes\]@.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
--- Takes @out@, @input@, @target@, @weight@, @reduction@, @ignore_index@.
+-- Takes @out@, @input@, @target@, @weight@, @reduction@, @ignoreIndex@.
 nll_loss_out_ttttll :: (Optional Tensor t3) => Tensor -> Tensor -> Tensor -> t3 -> Int -> Int -> IO Tensor
 nll_loss_out_ttttll a0 a1 a2 a3 a4 a5 = (a0) <$ call c_tn_nll_loss_out_ttttll (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> orNull tensorIn (optional a3 :: Maybe Tensor) <> intIn a4 <> intIn a5) unitOut
 foreign import ccall "&hs_tn_nll_loss_out_ttttll" c_tn_nll_loss_out_ttttll :: Stub
 
--- | @nll_loss_nd@ for an input of @[classes]@ or @[samples, classes]@.
+-- | @nllLossNd@ for an input of @\[classes\]@ or @\[samples, classes\]@.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
 -- Takes @out@, @input@, @target@, @weight@, @reduction@.
 nll_loss_out_ttttl :: (Optional Tensor t3) => Tensor -> Tensor -> Tensor -> t3 -> Int -> IO Tensor
 nll_loss_out_ttttl a0 a1 a2 a3 a4 = nll_loss_out_ttttll a0 a1 a2 a3 a4 (-100)
 
--- | @nll_loss_nd@ for an input of @[classes]@ or @[samples, classes]@.
+-- | @nllLossNd@ for an input of @\[classes\]@ or @\[samples, classes\]@.
 --
 -- Takes @out@, @input@, @target@, @weight@.
 nll_loss_out_tttt :: (Optional Tensor t3) => Tensor -> Tensor -> Tensor -> t3 -> IO Tensor
 nll_loss_out_tttt a0 a1 a2 a3 = nll_loss_out_ttttll a0 a1 a2 a3 (1) (-100)
 
--- | @nll_loss_nd@ for an input of @[classes]@ or @[samples, classes]@.
+-- | @nllLossNd@ for an input of @\[classes\]@ or @\[samples, classes\]@.
 --
 -- Takes @out@, @input@, @target@.
 nll_loss_out_ttt :: Tensor -> Tensor -> Tensor -> IO Tensor
 nll_loss_out_ttt a0 a1 a2 = nll_loss_out_ttttll a0 a1 a2 Nothing (1) (-100)
 
--- | Minus the log-probability of each target class in @[samples, classes, ..]@, times that class\'s @weight@. The
--- mean divides by the sum of those weights. Targets equal to @ignore_index@ count for nothing.
+-- | Minus the log-probability of each target class in @\[samples, classes, ..\]@, times that class\'s @weight@. The
+-- mean divides by the sum of those weights. Targets equal to @ignoreIndex@ count for nothing.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
--- Takes @input@, @target@, @weight@, @reduction@, @ignore_index@.
+-- Takes @input@, @target@, @weight@, @reduction@, @ignoreIndex@.
 nll_loss_nd_tttll :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> Int -> Int -> IO Tensor
 nll_loss_nd_tttll a0 a1 a2 a3 a4 = call c_tn_nll_loss_nd_tttll (tensorIn a0 <> tensorIn a1 <> orNull tensorIn (optional a2 :: Maybe Tensor) <> intIn a3 <> intIn a4) handleOut
 foreign import ccall "&hs_tn_nll_loss_nd_tttll" c_tn_nll_loss_nd_tttll :: Stub
 
--- | Minus the log-probability of each target class in @[samples, classes, ..]@, times that class\'s @weight@. The
--- mean divides by the sum of those weights. Targets equal to @ignore_index@ count for nothing.
+-- | Minus the log-probability of each target class in @\[samples, classes, ..\]@, times that class\'s @weight@. The
+-- mean divides by the sum of those weights. Targets equal to @ignoreIndex@ count for nothing.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
 -- Takes @input@, @target@, @weight@, @reduction@.
 nll_loss_nd_tttl :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> Int -> IO Tensor
 nll_loss_nd_tttl a0 a1 a2 a3 = nll_loss_nd_tttll a0 a1 a2 a3 (-100)
 
--- | Minus the log-probability of each target class in @[samples, classes, ..]@, times that class\'s @weight@. The
--- mean divides by the sum of those weights. Targets equal to @ignore_index@ count for nothing.
+-- | Minus the log-probability of each target class in @\[samples, classes, ..\]@, times that class\'s @weight@. The
+-- mean divides by the sum of those weights. Targets equal to @ignoreIndex@ count for nothing.
 --
 -- Takes @input@, @target@, @weight@.
 nll_loss_nd_ttt :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> IO Tensor
 nll_loss_nd_ttt a0 a1 a2 = nll_loss_nd_tttll a0 a1 a2 (1) (-100)
 
--- | Minus the log-probability of each target class in @[samples, classes, ..]@, times that class\'s @weight@. The
--- mean divides by the sum of those weights. Targets equal to @ignore_index@ count for nothing.
+-- | Minus the log-probability of each target class in @\[samples, classes, ..\]@, times that class\'s @weight@. The
+-- mean divides by the sum of those weights. Targets equal to @ignoreIndex@ count for nothing.
 --
 -- Takes @input@, @target@.
 nll_loss_nd_tt :: Tensor -> Tensor -> IO Tensor
 nll_loss_nd_tt a0 a1 = nll_loss_nd_tttll a0 a1 Nothing (1) (-100)
 
--- | @nll_loss_nd@ of the log-softmax of the logits @[samples, classes, ..]@. A @target@ of the input\'s shape holds
--- probabilities in place of classes. @label_smoothing@ is the part of each target that is spread over all classes.
+-- | @nllLossNd@ of the log-softmax of the logits @\[samples, classes, ..\]@. A @target@ of the input\'s shape holds
+-- probabilities in place of classes. @labelSmoothing@ is the part of each target that is spread over all classes.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
--- Takes @input@, @target@, @weight@, @reduction@, @ignore_index@, @label_smoothing@.
+-- Takes @input@, @target@, @weight@, @reduction@, @ignoreIndex@, @labelSmoothing@.
 cross_entropy_loss_tttlld :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> Int -> Int -> Double -> IO Tensor
 cross_entropy_loss_tttlld a0 a1 a2 a3 a4 a5 = call c_tn_cross_entropy_loss_tttlld (tensorIn a0 <> tensorIn a1 <> orNull tensorIn (optional a2 :: Maybe Tensor) <> intIn a3 <> intIn a4 <> floatIn a5) handleOut
 foreign import ccall "&hs_tn_cross_entropy_loss_tttlld" c_tn_cross_entropy_loss_tttlld :: Stub
 
--- | @nll_loss_nd@ of the log-softmax of the logits @[samples, classes, ..]@. A @target@ of the input\'s shape holds
--- probabilities in place of classes. @label_smoothing@ is the part of each target that is spread over all classes.
+-- | @nllLossNd@ of the log-softmax of the logits @\[samples, classes, ..\]@. A @target@ of the input\'s shape holds
+-- probabilities in place of classes. @labelSmoothing@ is the part of each target that is spread over all classes.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
--- Takes @input@, @target@, @weight@, @reduction@, @ignore_index@.
+-- Takes @input@, @target@, @weight@, @reduction@, @ignoreIndex@.
 cross_entropy_loss_tttll :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> Int -> Int -> IO Tensor
 cross_entropy_loss_tttll a0 a1 a2 a3 a4 = cross_entropy_loss_tttlld a0 a1 a2 a3 a4 (0.0)
 
--- | @nll_loss_nd@ of the log-softmax of the logits @[samples, classes, ..]@. A @target@ of the input\'s shape holds
--- probabilities in place of classes. @label_smoothing@ is the part of each target that is spread over all classes.
+-- | @nllLossNd@ of the log-softmax of the logits @\[samples, classes, ..\]@. A @target@ of the input\'s shape holds
+-- probabilities in place of classes. @labelSmoothing@ is the part of each target that is spread over all classes.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
 -- Takes @input@, @target@, @weight@, @reduction@.
 cross_entropy_loss_tttl :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> Int -> IO Tensor
 cross_entropy_loss_tttl a0 a1 a2 a3 = cross_entropy_loss_tttlld a0 a1 a2 a3 (-100) (0.0)
 
--- | @nll_loss_nd@ of the log-softmax of the logits @[samples, classes, ..]@. A @target@ of the input\'s shape holds
--- probabilities in place of classes. @label_smoothing@ is the part of each target that is spread over all classes.
+-- | @nllLossNd@ of the log-softmax of the logits @\[samples, classes, ..\]@. A @target@ of the input\'s shape holds
+-- probabilities in place of classes. @labelSmoothing@ is the part of each target that is spread over all classes.
 --
 -- Takes @input@, @target@, @weight@.
 cross_entropy_loss_ttt :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> IO Tensor
 cross_entropy_loss_ttt a0 a1 a2 = cross_entropy_loss_tttlld a0 a1 a2 (1) (-100) (0.0)
 
--- | @nll_loss_nd@ of the log-softmax of the logits @[samples, classes, ..]@. A @target@ of the input\'s shape holds
--- probabilities in place of classes. @label_smoothing@ is the part of each target that is spread over all classes.
+-- | @nllLossNd@ of the log-softmax of the logits @\[samples, classes, ..\]@. A @target@ of the input\'s shape holds
+-- probabilities in place of classes. @labelSmoothing@ is the part of each target that is spread over all classes.
 --
 -- Takes @input@, @target@.
 cross_entropy_loss_tt :: Tensor -> Tensor -> IO Tensor
 cross_entropy_loss_tt a0 a1 = cross_entropy_loss_tttlld a0 a1 Nothing (1) (-100) (0.0)
 
--- | Each sample\'s unreduced @ctc_loss@, with the logarithms of its forward variables as @[samples, time, states]@.
+-- | Each sample\'s unreduced @ctcLoss@, with the logarithms of its forward variables as @\[samples, time, states\]@.
 --
--- Takes @log_probs@, @targets@, @input_lengths@, @target_lengths@, @blank@, @zero_infinity@.
+-- Takes @logProbs@, @targets@, @inputLengths@, @targetLengths@, @blank@, @zeroInfinity@.
 _ctc_loss_ttlllb :: Tensor -> Tensor -> [Int] -> [Int] -> Int -> Bool -> IO (Tensor, Tensor)
 _ctc_loss_ttlllb a0 a1 a2 a3 a4 a5 = call c_tn__ctc_loss_ttlllb (tensorIn a0 <> tensorIn a1 <> intsIn a2 <> intsIn a3 <> intIn a4 <> boolIn a5) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn__ctc_loss_ttlllb" c_tn__ctc_loss_ttlllb :: Stub
 
--- | Each sample\'s unreduced @ctc_loss@, with the logarithms of its forward variables as @[samples, time, states]@.
+-- | Each sample\'s unreduced @ctcLoss@, with the logarithms of its forward variables as @\[samples, time, states\]@.
 --
--- Takes @log_probs@, @targets@, @input_lengths@, @target_lengths@, @blank@.
+-- Takes @logProbs@, @targets@, @inputLengths@, @targetLengths@, @blank@.
 _ctc_loss_ttlll :: Tensor -> Tensor -> [Int] -> [Int] -> Int -> IO (Tensor, Tensor)
 _ctc_loss_ttlll a0 a1 a2 a3 a4 = _ctc_loss_ttlllb a0 a1 a2 a3 a4 False
 
--- | Each sample\'s unreduced @ctc_loss@, with the logarithms of its forward variables as @[samples, time, states]@.
+-- | Each sample\'s unreduced @ctcLoss@, with the logarithms of its forward variables as @\[samples, time, states\]@.
 --
--- Takes @log_probs@, @targets@, @input_lengths@, @target_lengths@.
+-- Takes @logProbs@, @targets@, @inputLengths@, @targetLengths@.
 _ctc_loss_ttll :: Tensor -> Tensor -> [Int] -> [Int] -> IO (Tensor, Tensor)
 _ctc_loss_ttll a0 a1 a2 a3 = _ctc_loss_ttlllb a0 a1 a2 a3 (0) False
 
 -- | @_ctc_loss@ with the lengths in tensors.
 --
--- Takes @log_probs@, @targets@, @input_lengths@, @target_lengths@, @blank@, @zero_infinity@.
+-- Takes @logProbs@, @targets@, @inputLengths@, @targetLengths@, @blank@, @zeroInfinity@.
 _ctc_loss_ttttlb :: Tensor -> Tensor -> Tensor -> Tensor -> Int -> Bool -> IO (Tensor, Tensor)
 _ctc_loss_ttttlb a0 a1 a2 a3 a4 a5 = call c_tn__ctc_loss_ttttlb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> tensorIn a3 <> intIn a4 <> boolIn a5) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn__ctc_loss_ttttlb" c_tn__ctc_loss_ttttlb :: Stub
 
 -- | @_ctc_loss@ with the lengths in tensors.
 --
--- Takes @log_probs@, @targets@, @input_lengths@, @target_lengths@, @blank@.
+-- Takes @logProbs@, @targets@, @inputLengths@, @targetLengths@, @blank@.
 _ctc_loss_ttttl :: Tensor -> Tensor -> Tensor -> Tensor -> Int -> IO (Tensor, Tensor)
 _ctc_loss_ttttl a0 a1 a2 a3 a4 = _ctc_loss_ttttlb a0 a1 a2 a3 a4 False
 
 -- | @_ctc_loss@ with the lengths in tensors.
 --
--- Takes @log_probs@, @targets@, @input_lengths@, @target_lengths@.
+-- Takes @logProbs@, @targets@, @inputLengths@, @targetLengths@.
 _ctc_loss_tttt :: Tensor -> Tensor -> Tensor -> Tensor -> IO (Tensor, Tensor)
 _ctc_loss_tttt a0 a1 a2 a3 = _ctc_loss_ttttlb a0 a1 a2 a3 (0) False
 
 -- | The gradient of @_ctc_loss@, from its two results.
 --
--- Takes @grad@, @log_probs@, @targets@, @input_lengths@, @target_lengths@, @neg_log_likelihood@, @log_alpha@, @blank@, @zero_infinity@.
+-- Takes @grad@, @logProbs@, @targets@, @inputLengths@, @targetLengths@, @negLogLikelihood@, @logAlpha@, @blank@, @zeroInfinity@.
 _ctc_loss_backward_tttllttlb :: Tensor -> Tensor -> Tensor -> [Int] -> [Int] -> Tensor -> Tensor -> Int -> Bool -> IO Tensor
 _ctc_loss_backward_tttllttlb a0 a1 a2 a3 a4 a5 a6 a7 a8 = call c_tn__ctc_loss_backward_tttllttlb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> intsIn a3 <> intsIn a4 <> tensorIn a5 <> tensorIn a6 <> intIn a7 <> boolIn a8) handleOut
 foreign import ccall "&hs_tn__ctc_loss_backward_tttllttlb" c_tn__ctc_loss_backward_tttllttlb :: Stub
 
 -- | The gradient of @_ctc_loss@, from its two results.
 --
--- Takes @grad@, @log_probs@, @targets@, @input_lengths@, @target_lengths@, @neg_log_likelihood@, @log_alpha@, @blank@.
+-- Takes @grad@, @logProbs@, @targets@, @inputLengths@, @targetLengths@, @negLogLikelihood@, @logAlpha@, @blank@.
 _ctc_loss_backward_tttllttl :: Tensor -> Tensor -> Tensor -> [Int] -> [Int] -> Tensor -> Tensor -> Int -> IO Tensor
 _ctc_loss_backward_tttllttl a0 a1 a2 a3 a4 a5 a6 a7 = _ctc_loss_backward_tttllttlb a0 a1 a2 a3 a4 a5 a6 a7 False
 
 -- | @_ctc_loss_backward@ with the lengths in tensors.
 --
--- Takes @grad@, @log_probs@, @targets@, @input_lengths@, @target_lengths@, @neg_log_likelihood@, @log_alpha@, @blank@, @zero_infinity@.
+-- Takes @grad@, @logProbs@, @targets@, @inputLengths@, @targetLengths@, @negLogLikelihood@, @logAlpha@, @blank@, @zeroInfinity@.
 _ctc_loss_backward_tttttttlb :: Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Int -> Bool -> IO Tensor
 _ctc_loss_backward_tttttttlb a0 a1 a2 a3 a4 a5 a6 a7 a8 = call c_tn__ctc_loss_backward_tttttttlb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> tensorIn a3 <> tensorIn a4 <> tensorIn a5 <> tensorIn a6 <> intIn a7 <> boolIn a8) handleOut
 foreign import ccall "&hs_tn__ctc_loss_backward_tttttttlb" c_tn__ctc_loss_backward_tttttttlb :: Stub
 
 -- | @_ctc_loss_backward@ with the lengths in tensors.
 --
--- Takes @grad@, @log_probs@, @targets@, @input_lengths@, @target_lengths@, @neg_log_likelihood@, @log_alpha@, @blank@.
+-- Takes @grad@, @logProbs@, @targets@, @inputLengths@, @targetLengths@, @negLogLikelihood@, @logAlpha@, @blank@.
 _ctc_loss_backward_tttttttl :: Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Int -> IO Tensor
 _ctc_loss_backward_tttttttl a0 a1 a2 a3 a4 a5 a6 a7 = _ctc_loss_backward_tttttttlb a0 a1 a2 a3 a4 a5 a6 a7 False
 
--- | Minus the log-probability of all alignments of each transcript in @targets@ with @[time, samples, classes]@.
+-- | Minus the log-probability of all alignments of each transcript in @targets@ with @\[time, samples, classes\]@.
 -- Transcripts are padded rows, or one after another. The mean first divides each loss by its transcript\'s length.
--- @zero_infinity@ zeroes a sample that has no alignment. The gradient assumes that @log_probs@ is a log-softmax.
+-- @zeroInfinity@ zeroes a sample that has no alignment. The gradient assumes that @logProbs@ is a log-softmax.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
--- Takes @log_probs@, @targets@, @input_lengths@, @target_lengths@, @blank@, @reduction@, @zero_infinity@.
+-- Takes @logProbs@, @targets@, @inputLengths@, @targetLengths@, @blank@, @reduction@, @zeroInfinity@.
 ctc_loss_ttllllb :: Tensor -> Tensor -> [Int] -> [Int] -> Int -> Int -> Bool -> IO Tensor
 ctc_loss_ttllllb a0 a1 a2 a3 a4 a5 a6 = call c_tn_ctc_loss_ttllllb (tensorIn a0 <> tensorIn a1 <> intsIn a2 <> intsIn a3 <> intIn a4 <> intIn a5 <> boolIn a6) handleOut
 foreign import ccall "&hs_tn_ctc_loss_ttllllb" c_tn_ctc_loss_ttllllb :: Stub
 
--- | Minus the log-probability of all alignments of each transcript in @targets@ with @[time, samples, classes]@.
+-- | Minus the log-probability of all alignments of each transcript in @targets@ with @\[time, samples, classes\]@.
 -- Transcripts are padded rows, or one after another. The mean first divides each loss by its transcript\'s length.
--- @zero_infinity@ zeroes a sample that has no alignment. The gradient assumes that @log_probs@ is a log-softmax.
+-- @zeroInfinity@ zeroes a sample that has no alignment. The gradient assumes that @logProbs@ is a log-softmax.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
--- Takes @log_probs@, @targets@, @input_lengths@, @target_lengths@, @blank@, @reduction@.
+-- Takes @logProbs@, @targets@, @inputLengths@, @targetLengths@, @blank@, @reduction@.
 ctc_loss_ttllll :: Tensor -> Tensor -> [Int] -> [Int] -> Int -> Int -> IO Tensor
 ctc_loss_ttllll a0 a1 a2 a3 a4 a5 = ctc_loss_ttllllb a0 a1 a2 a3 a4 a5 False
 
--- | Minus the log-probability of all alignments of each transcript in @targets@ with @[time, samples, classes]@.
+-- | Minus the log-probability of all alignments of each transcript in @targets@ with @\[time, samples, classes\]@.
 -- Transcripts are padded rows, or one after another. The mean first divides each loss by its transcript\'s length.
--- @zero_infinity@ zeroes a sample that has no alignment. The gradient assumes that @log_probs@ is a log-softmax.
+-- @zeroInfinity@ zeroes a sample that has no alignment. The gradient assumes that @logProbs@ is a log-softmax.
 --
--- Takes @log_probs@, @targets@, @input_lengths@, @target_lengths@, @blank@.
+-- Takes @logProbs@, @targets@, @inputLengths@, @targetLengths@, @blank@.
 ctc_loss_ttlll :: Tensor -> Tensor -> [Int] -> [Int] -> Int -> IO Tensor
 ctc_loss_ttlll a0 a1 a2 a3 a4 = ctc_loss_ttllllb a0 a1 a2 a3 a4 (1) False
 
--- | Minus the log-probability of all alignments of each transcript in @targets@ with @[time, samples, classes]@.
+-- | Minus the log-probability of all alignments of each transcript in @targets@ with @\[time, samples, classes\]@.
 -- Transcripts are padded rows, or one after another. The mean first divides each loss by its transcript\'s length.
--- @zero_infinity@ zeroes a sample that has no alignment. The gradient assumes that @log_probs@ is a log-softmax.
+-- @zeroInfinity@ zeroes a sample that has no alignment. The gradient assumes that @logProbs@ is a log-softmax.
 --
--- Takes @log_probs@, @targets@, @input_lengths@, @target_lengths@.
+-- Takes @logProbs@, @targets@, @inputLengths@, @targetLengths@.
 ctc_loss_ttll :: Tensor -> Tensor -> [Int] -> [Int] -> IO Tensor
 ctc_loss_ttll a0 a1 a2 a3 = ctc_loss_ttllllb a0 a1 a2 a3 (0) (1) False
 
--- | @ctc_loss@ with the lengths in tensors.
+-- | @ctcLoss@ with the lengths in tensors.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
--- Takes @log_probs@, @targets@, @input_lengths@, @target_lengths@, @blank@, @reduction@, @zero_infinity@.
+-- Takes @logProbs@, @targets@, @inputLengths@, @targetLengths@, @blank@, @reduction@, @zeroInfinity@.
 ctc_loss_ttttllb :: Tensor -> Tensor -> Tensor -> Tensor -> Int -> Int -> Bool -> IO Tensor
 ctc_loss_ttttllb a0 a1 a2 a3 a4 a5 a6 = call c_tn_ctc_loss_ttttllb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> tensorIn a3 <> intIn a4 <> intIn a5 <> boolIn a6) handleOut
 foreign import ccall "&hs_tn_ctc_loss_ttttllb" c_tn_ctc_loss_ttttllb :: Stub
 
--- | @ctc_loss@ with the lengths in tensors.
+-- | @ctcLoss@ with the lengths in tensors.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
--- Takes @log_probs@, @targets@, @input_lengths@, @target_lengths@, @blank@, @reduction@.
+-- Takes @logProbs@, @targets@, @inputLengths@, @targetLengths@, @blank@, @reduction@.
 ctc_loss_ttttll :: Tensor -> Tensor -> Tensor -> Tensor -> Int -> Int -> IO Tensor
 ctc_loss_ttttll a0 a1 a2 a3 a4 a5 = ctc_loss_ttttllb a0 a1 a2 a3 a4 a5 False
 
--- | @ctc_loss@ with the lengths in tensors.
+-- | @ctcLoss@ with the lengths in tensors.
 --
--- Takes @log_probs@, @targets@, @input_lengths@, @target_lengths@, @blank@.
+-- Takes @logProbs@, @targets@, @inputLengths@, @targetLengths@, @blank@.
 ctc_loss_ttttl :: Tensor -> Tensor -> Tensor -> Tensor -> Int -> IO Tensor
 ctc_loss_ttttl a0 a1 a2 a3 a4 = ctc_loss_ttttllb a0 a1 a2 a3 a4 (1) False
 
--- | @ctc_loss@ with the lengths in tensors.
+-- | @ctcLoss@ with the lengths in tensors.
 --
--- Takes @log_probs@, @targets@, @input_lengths@, @target_lengths@.
+-- Takes @logProbs@, @targets@, @inputLengths@, @targetLengths@.
 ctc_loss_tttt :: Tensor -> Tensor -> Tensor -> Tensor -> IO Tensor
 ctc_loss_tttt a0 a1 a2 a3 = ctc_loss_ttttllb a0 a1 a2 a3 (0) (1) False
 
@@ -714,14 +714,14 @@ dropout__tdb :: Tensor -> Double -> Bool -> IO Tensor
 dropout__tdb a0 a1 a2 = (a0) <$ call c_tn_dropout__tdb (tensorIn a0 <> floatIn a1 <> boolIn a2) unitOut
 foreign import ccall "&hs_tn_dropout__tdb" c_tn_dropout__tdb :: Stub
 
--- | @dropout@ of whole channels of @[samples, channels, ..]@.
+-- | @dropout@ of whole channels of @\[samples, channels, ..\]@.
 --
 -- Takes @input@, @p@, @train@.
 feature_dropout_tdb :: Tensor -> Double -> Bool -> IO Tensor
 feature_dropout_tdb a0 a1 a2 = call c_tn_feature_dropout_tdb (tensorIn a0 <> floatIn a1 <> boolIn a2) handleOut
 foreign import ccall "&hs_tn_feature_dropout_tdb" c_tn_feature_dropout_tdb :: Stub
 
--- | @dropout@ of whole channels of @[samples, channels, ..]@.
+-- | @dropout@ of whole channels of @\[samples, channels, ..\]@.
 --
 -- Takes @input@, @p@, @train@.
 feature_dropout__tdb :: Tensor -> Double -> Bool -> IO Tensor
@@ -742,14 +742,14 @@ alpha_dropout__tdb :: Tensor -> Double -> Bool -> IO Tensor
 alpha_dropout__tdb a0 a1 a2 = (a0) <$ call c_tn_alpha_dropout__tdb (tensorIn a0 <> floatIn a1 <> boolIn a2) unitOut
 foreign import ccall "&hs_tn_alpha_dropout__tdb" c_tn_alpha_dropout__tdb :: Stub
 
--- | @alpha_dropout@ of whole channels of @[samples, channels, ..]@.
+-- | @alphaDropout@ of whole channels of @\[samples, channels, ..\]@.
 --
 -- Takes @input@, @p@, @train@.
 feature_alpha_dropout_tdb :: Tensor -> Double -> Bool -> IO Tensor
 feature_alpha_dropout_tdb a0 a1 a2 = call c_tn_feature_alpha_dropout_tdb (tensorIn a0 <> floatIn a1 <> boolIn a2) handleOut
 foreign import ccall "&hs_tn_feature_alpha_dropout_tdb" c_tn_feature_alpha_dropout_tdb :: Stub
 
--- | @alpha_dropout@ of whole channels of @[samples, channels, ..]@.
+-- | @alphaDropout@ of whole channels of @\[samples, channels, ..\]@.
 --
 -- Takes @input@, @p@, @train@.
 feature_alpha_dropout__tdb :: Tensor -> Double -> Bool -> IO Tensor
@@ -763,290 +763,290 @@ native_dropout_tdb :: (Optional Bool t2) => Tensor -> Double -> t2 -> IO (Tensor
 native_dropout_tdb a0 a1 a2 = call c_tn_native_dropout_tdb (tensorIn a0 <> floatIn a1 <> pointerIn boolIn (optional a2 :: Maybe Bool)) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_native_dropout_tdb" c_tn_native_dropout_tdb :: Stub
 
--- | The rows of the matrix @weight@ at @indices@, of any shape. The row @padding_idx@ gets no gradient, and with
--- @scale_grad_by_freq@ a row\'s gradient is divided by how often it was looked up.
+-- | The rows of the matrix @weight@ at @indices@, of any shape. The row @paddingIdx@ gets no gradient, and with
+-- @scaleGradByFreq@ a row\'s gradient is divided by how often it was looked up.
 --
--- Takes @weight@, @indices@, @padding_idx@, @scale_grad_by_freq@, @sparse@.
+-- Takes @weight@, @indices@, @paddingIdx@, @scaleGradByFreq@, @sparse@.
 embedding_ttlbb :: Tensor -> Tensor -> Int -> Bool -> Bool -> IO Tensor
 embedding_ttlbb a0 a1 a2 a3 a4 = call c_tn_embedding_ttlbb (tensorIn a0 <> tensorIn a1 <> intIn a2 <> boolIn a3 <> boolIn a4) handleOut
 foreign import ccall "&hs_tn_embedding_ttlbb" c_tn_embedding_ttlbb :: Stub
 
--- | The rows of the matrix @weight@ at @indices@, of any shape. The row @padding_idx@ gets no gradient, and with
--- @scale_grad_by_freq@ a row\'s gradient is divided by how often it was looked up.
+-- | The rows of the matrix @weight@ at @indices@, of any shape. The row @paddingIdx@ gets no gradient, and with
+-- @scaleGradByFreq@ a row\'s gradient is divided by how often it was looked up.
 --
--- Takes @weight@, @indices@, @padding_idx@, @scale_grad_by_freq@.
+-- Takes @weight@, @indices@, @paddingIdx@, @scaleGradByFreq@.
 embedding_ttlb :: Tensor -> Tensor -> Int -> Bool -> IO Tensor
 embedding_ttlb a0 a1 a2 a3 = embedding_ttlbb a0 a1 a2 a3 False
 
--- | The rows of the matrix @weight@ at @indices@, of any shape. The row @padding_idx@ gets no gradient, and with
--- @scale_grad_by_freq@ a row\'s gradient is divided by how often it was looked up.
+-- | The rows of the matrix @weight@ at @indices@, of any shape. The row @paddingIdx@ gets no gradient, and with
+-- @scaleGradByFreq@ a row\'s gradient is divided by how often it was looked up.
 --
--- Takes @weight@, @indices@, @padding_idx@.
+-- Takes @weight@, @indices@, @paddingIdx@.
 embedding_ttl :: Tensor -> Tensor -> Int -> IO Tensor
 embedding_ttl a0 a1 a2 = embedding_ttlbb a0 a1 a2 False False
 
--- | The rows of the matrix @weight@ at @indices@, of any shape. The row @padding_idx@ gets no gradient, and with
--- @scale_grad_by_freq@ a row\'s gradient is divided by how often it was looked up.
+-- | The rows of the matrix @weight@ at @indices@, of any shape. The row @paddingIdx@ gets no gradient, and with
+-- @scaleGradByFreq@ a row\'s gradient is divided by how often it was looked up.
 --
 -- Takes @weight@, @indices@.
 embedding_tt :: Tensor -> Tensor -> IO Tensor
 embedding_tt a0 a1 = embedding_ttlbb a0 a1 (-1) False False
 
--- | The gradient of @embedding@ for a table of @num_weights@ rows.
+-- | The gradient of @embedding@ for a table of @numWeights@ rows.
 --
--- Takes @grad_output@, @indices@, @num_weights@, @padding_idx@, @scale_grad_by_freq@.
+-- Takes @gradOutput@, @indices@, @numWeights@, @paddingIdx@, @scaleGradByFreq@.
 embedding_dense_backward_ttllb :: Tensor -> Tensor -> Int -> Int -> Bool -> IO Tensor
 embedding_dense_backward_ttllb a0 a1 a2 a3 a4 = call c_tn_embedding_dense_backward_ttllb (tensorIn a0 <> tensorIn a1 <> intIn a2 <> intIn a3 <> boolIn a4) handleOut
 foreign import ccall "&hs_tn_embedding_dense_backward_ttllb" c_tn_embedding_dense_backward_ttllb :: Stub
 
 -- | Combines the rows of @weight@ in each bag. A bag is the @indices@ from one of @offsets@ to the next; with
--- @include_last_offset@ the last offset is the number of indices. The other results are PyTorch\'s bookkeeping.
+-- @includeLastOffset@ the last offset is the number of indices. The other results are PyTorch\'s bookkeeping.
 -- @mode@ is one of 0 (sum), 1 (mean), 2 (max).
 --
--- Takes @weight@, @indices@, @offsets@, @scale_grad_by_freq@, @mode@, @sparse@, @per_sample_weights@, @include_last_offset@.
+-- Takes @weight@, @indices@, @offsets@, @scaleGradByFreq@, @mode@, @sparse@, @perSampleWeights@, @includeLastOffset@.
 embedding_bag_tttblbtb :: (Optional Tensor t6) => Tensor -> Tensor -> Tensor -> Bool -> Int -> Bool -> t6 -> Bool -> IO (Tensor, Tensor, Tensor, Tensor)
 embedding_bag_tttblbtb a0 a1 a2 a3 a4 a5 a6 a7 = call c_tn_embedding_bag_tttblbtb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> boolIn a3 <> intIn a4 <> boolIn a5 <> orNull tensorIn (optional a6 :: Maybe Tensor) <> boolIn a7) (tuple4 handleOut handleOut handleOut handleOut)
 foreign import ccall "&hs_tn_embedding_bag_tttblbtb" c_tn_embedding_bag_tttblbtb :: Stub
 
 -- | Combines the rows of @weight@ in each bag. A bag is the @indices@ from one of @offsets@ to the next; with
--- @include_last_offset@ the last offset is the number of indices. The other results are PyTorch\'s bookkeeping.
+-- @includeLastOffset@ the last offset is the number of indices. The other results are PyTorch\'s bookkeeping.
 -- @mode@ is one of 0 (sum), 1 (mean), 2 (max).
 --
--- Takes @weight@, @indices@, @offsets@, @scale_grad_by_freq@, @mode@, @sparse@, @per_sample_weights@.
+-- Takes @weight@, @indices@, @offsets@, @scaleGradByFreq@, @mode@, @sparse@, @perSampleWeights@.
 embedding_bag_tttblbt :: (Optional Tensor t6) => Tensor -> Tensor -> Tensor -> Bool -> Int -> Bool -> t6 -> IO (Tensor, Tensor, Tensor, Tensor)
 embedding_bag_tttblbt a0 a1 a2 a3 a4 a5 a6 = embedding_bag_tttblbtb a0 a1 a2 a3 a4 a5 a6 False
 
 -- | Combines the rows of @weight@ in each bag. A bag is the @indices@ from one of @offsets@ to the next; with
--- @include_last_offset@ the last offset is the number of indices. The other results are PyTorch\'s bookkeeping.
+-- @includeLastOffset@ the last offset is the number of indices. The other results are PyTorch\'s bookkeeping.
 -- @mode@ is one of 0 (sum), 1 (mean), 2 (max).
 --
--- Takes @weight@, @indices@, @offsets@, @scale_grad_by_freq@, @mode@, @sparse@.
+-- Takes @weight@, @indices@, @offsets@, @scaleGradByFreq@, @mode@, @sparse@.
 embedding_bag_tttblb :: Tensor -> Tensor -> Tensor -> Bool -> Int -> Bool -> IO (Tensor, Tensor, Tensor, Tensor)
 embedding_bag_tttblb a0 a1 a2 a3 a4 a5 = embedding_bag_tttblbtb a0 a1 a2 a3 a4 a5 Nothing False
 
 -- | Combines the rows of @weight@ in each bag. A bag is the @indices@ from one of @offsets@ to the next; with
--- @include_last_offset@ the last offset is the number of indices. The other results are PyTorch\'s bookkeeping.
+-- @includeLastOffset@ the last offset is the number of indices. The other results are PyTorch\'s bookkeeping.
 -- @mode@ is one of 0 (sum), 1 (mean), 2 (max).
 --
--- Takes @weight@, @indices@, @offsets@, @scale_grad_by_freq@, @mode@.
+-- Takes @weight@, @indices@, @offsets@, @scaleGradByFreq@, @mode@.
 embedding_bag_tttbl :: Tensor -> Tensor -> Tensor -> Bool -> Int -> IO (Tensor, Tensor, Tensor, Tensor)
 embedding_bag_tttbl a0 a1 a2 a3 a4 = embedding_bag_tttblbtb a0 a1 a2 a3 a4 False Nothing False
 
 -- | Combines the rows of @weight@ in each bag. A bag is the @indices@ from one of @offsets@ to the next; with
--- @include_last_offset@ the last offset is the number of indices. The other results are PyTorch\'s bookkeeping.
+-- @includeLastOffset@ the last offset is the number of indices. The other results are PyTorch\'s bookkeeping.
 --
--- Takes @weight@, @indices@, @offsets@, @scale_grad_by_freq@.
+-- Takes @weight@, @indices@, @offsets@, @scaleGradByFreq@.
 embedding_bag_tttb :: Tensor -> Tensor -> Tensor -> Bool -> IO (Tensor, Tensor, Tensor, Tensor)
 embedding_bag_tttb a0 a1 a2 a3 = embedding_bag_tttblbtb a0 a1 a2 a3 (0) False Nothing False
 
 -- | Combines the rows of @weight@ in each bag. A bag is the @indices@ from one of @offsets@ to the next; with
--- @include_last_offset@ the last offset is the number of indices. The other results are PyTorch\'s bookkeeping.
+-- @includeLastOffset@ the last offset is the number of indices. The other results are PyTorch\'s bookkeeping.
 --
 -- Takes @weight@, @indices@, @offsets@.
 embedding_bag_ttt :: Tensor -> Tensor -> Tensor -> IO (Tensor, Tensor, Tensor, Tensor)
 embedding_bag_ttt a0 a1 a2 = embedding_bag_tttblbtb a0 a1 a2 False (0) False Nothing False
 
--- | @embedding_bag@ that leaves the row @padding_idx@ out of every bag.
+-- | @embeddingBag@ that leaves the row @paddingIdx@ out of every bag.
 -- @mode@ is one of 0 (sum), 1 (mean), 2 (max).
 --
--- Takes @weight@, @indices@, @offsets@, @scale_grad_by_freq@, @mode@, @sparse@, @per_sample_weights@, @include_last_offset@, @padding_idx@.
+-- Takes @weight@, @indices@, @offsets@, @scaleGradByFreq@, @mode@, @sparse@, @perSampleWeights@, @includeLastOffset@, @paddingIdx@.
 embedding_bag_tttblbtbl :: (Optional Tensor t6, Optional Int t8) => Tensor -> Tensor -> Tensor -> Bool -> Int -> Bool -> t6 -> Bool -> t8 -> IO (Tensor, Tensor, Tensor, Tensor)
 embedding_bag_tttblbtbl a0 a1 a2 a3 a4 a5 a6 a7 a8 = call c_tn_embedding_bag_tttblbtbl (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> boolIn a3 <> intIn a4 <> boolIn a5 <> orNull tensorIn (optional a6 :: Maybe Tensor) <> boolIn a7 <> pointerIn intIn (optional a8 :: Maybe Int)) (tuple4 handleOut handleOut handleOut handleOut)
 foreign import ccall "&hs_tn_embedding_bag_tttblbtbl" c_tn_embedding_bag_tttblbtbl :: Stub
 
--- | @embedding_bag@ with a @padding_idx@ that is negative if there is none.
+-- | @embeddingBag@ with a @paddingIdx@ that is negative if there is none.
 -- @mode@ is one of 0 (sum), 1 (mean), 2 (max).
 --
--- Takes @weight@, @indices@, @offsets@, @scale_grad_by_freq@, @mode@, @sparse@, @per_sample_weights@, @include_last_offset@, @padding_idx@.
+-- Takes @weight@, @indices@, @offsets@, @scaleGradByFreq@, @mode@, @sparse@, @perSampleWeights@, @includeLastOffset@, @paddingIdx@.
 _embedding_bag_tttblbtbl :: (Optional Tensor t6) => Tensor -> Tensor -> Tensor -> Bool -> Int -> Bool -> t6 -> Bool -> Int -> IO (Tensor, Tensor, Tensor, Tensor)
 _embedding_bag_tttblbtbl a0 a1 a2 a3 a4 a5 a6 a7 a8 = call c_tn__embedding_bag_tttblbtbl (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> boolIn a3 <> intIn a4 <> boolIn a5 <> orNull tensorIn (optional a6 :: Maybe Tensor) <> boolIn a7 <> intIn a8) (tuple4 handleOut handleOut handleOut handleOut)
 foreign import ccall "&hs_tn__embedding_bag_tttblbtbl" c_tn__embedding_bag_tttblbtbl :: Stub
 
--- | @embedding_bag@ with a @padding_idx@ that is negative if there is none.
+-- | @embeddingBag@ with a @paddingIdx@ that is negative if there is none.
 -- @mode@ is one of 0 (sum), 1 (mean), 2 (max).
 --
--- Takes @weight@, @indices@, @offsets@, @scale_grad_by_freq@, @mode@, @sparse@, @per_sample_weights@, @include_last_offset@.
+-- Takes @weight@, @indices@, @offsets@, @scaleGradByFreq@, @mode@, @sparse@, @perSampleWeights@, @includeLastOffset@.
 _embedding_bag_tttblbtb :: (Optional Tensor t6) => Tensor -> Tensor -> Tensor -> Bool -> Int -> Bool -> t6 -> Bool -> IO (Tensor, Tensor, Tensor, Tensor)
 _embedding_bag_tttblbtb a0 a1 a2 a3 a4 a5 a6 a7 = _embedding_bag_tttblbtbl a0 a1 a2 a3 a4 a5 a6 a7 (-1)
 
--- | @embedding_bag@ with a @padding_idx@ that is negative if there is none.
+-- | @embeddingBag@ with a @paddingIdx@ that is negative if there is none.
 -- @mode@ is one of 0 (sum), 1 (mean), 2 (max).
 --
--- Takes @weight@, @indices@, @offsets@, @scale_grad_by_freq@, @mode@, @sparse@, @per_sample_weights@.
+-- Takes @weight@, @indices@, @offsets@, @scaleGradByFreq@, @mode@, @sparse@, @perSampleWeights@.
 _embedding_bag_tttblbt :: (Optional Tensor t6) => Tensor -> Tensor -> Tensor -> Bool -> Int -> Bool -> t6 -> IO (Tensor, Tensor, Tensor, Tensor)
 _embedding_bag_tttblbt a0 a1 a2 a3 a4 a5 a6 = _embedding_bag_tttblbtbl a0 a1 a2 a3 a4 a5 a6 False (-1)
 
--- | @embedding_bag@ with a @padding_idx@ that is negative if there is none.
+-- | @embeddingBag@ with a @paddingIdx@ that is negative if there is none.
 -- @mode@ is one of 0 (sum), 1 (mean), 2 (max).
 --
--- Takes @weight@, @indices@, @offsets@, @scale_grad_by_freq@, @mode@, @sparse@.
+-- Takes @weight@, @indices@, @offsets@, @scaleGradByFreq@, @mode@, @sparse@.
 _embedding_bag_tttblb :: Tensor -> Tensor -> Tensor -> Bool -> Int -> Bool -> IO (Tensor, Tensor, Tensor, Tensor)
 _embedding_bag_tttblb a0 a1 a2 a3 a4 a5 = _embedding_bag_tttblbtbl a0 a1 a2 a3 a4 a5 Nothing False (-1)
 
--- | @embedding_bag@ with a @padding_idx@ that is negative if there is none.
+-- | @embeddingBag@ with a @paddingIdx@ that is negative if there is none.
 -- @mode@ is one of 0 (sum), 1 (mean), 2 (max).
 --
--- Takes @weight@, @indices@, @offsets@, @scale_grad_by_freq@, @mode@.
+-- Takes @weight@, @indices@, @offsets@, @scaleGradByFreq@, @mode@.
 _embedding_bag_tttbl :: Tensor -> Tensor -> Tensor -> Bool -> Int -> IO (Tensor, Tensor, Tensor, Tensor)
 _embedding_bag_tttbl a0 a1 a2 a3 a4 = _embedding_bag_tttblbtbl a0 a1 a2 a3 a4 False Nothing False (-1)
 
--- | @embedding_bag@ with a @padding_idx@ that is negative if there is none.
+-- | @embeddingBag@ with a @paddingIdx@ that is negative if there is none.
 --
--- Takes @weight@, @indices@, @offsets@, @scale_grad_by_freq@.
+-- Takes @weight@, @indices@, @offsets@, @scaleGradByFreq@.
 _embedding_bag_tttb :: Tensor -> Tensor -> Tensor -> Bool -> IO (Tensor, Tensor, Tensor, Tensor)
 _embedding_bag_tttb a0 a1 a2 a3 = _embedding_bag_tttblbtbl a0 a1 a2 a3 (0) False Nothing False (-1)
 
--- | @embedding_bag@ with a @padding_idx@ that is negative if there is none.
+-- | @embeddingBag@ with a @paddingIdx@ that is negative if there is none.
 --
 -- Takes @weight@, @indices@, @offsets@.
 _embedding_bag_ttt :: Tensor -> Tensor -> Tensor -> IO (Tensor, Tensor, Tensor, Tensor)
 _embedding_bag_ttt a0 a1 a2 = _embedding_bag_tttblbtbl a0 a1 a2 False (0) False Nothing False (-1)
 
--- | Reads @[N, C, H, W]@ at the points @[N, H\', W\', 2]@, giving @[N, C, H\', W\']@. A point is (x, y) from -1 to 1: the
--- centres of the corner pixels with @align_corners@, and otherwise their outer edges.
--- @interpolation_mode@ is one of 0 (bilinear), 1 (nearest), 2 (bicubic).
--- @padding_mode@ is one of 0 (zeros), 1 (border), 2 (reflection).
+-- | Reads @\[N, C, H, W\]@ at the points @\[N, H\', W\', 2\]@, giving @\[N, C, H\', W\'\]@. A point is (x, y) from -1 to 1: the
+-- centres of the corner pixels with @alignCorners@, and otherwise their outer edges.
+-- @interpolationMode@ is one of 0 (bilinear), 1 (nearest), 2 (bicubic).
+-- @paddingMode@ is one of 0 (zeros), 1 (border), 2 (reflection).
 --
--- Takes @input@, @grid@, @interpolation_mode@, @padding_mode@, @align_corners@.
+-- Takes @input@, @grid@, @interpolationMode@, @paddingMode@, @alignCorners@.
 grid_sampler_2d_ttllb :: Tensor -> Tensor -> Int -> Int -> Bool -> IO Tensor
 grid_sampler_2d_ttllb a0 a1 a2 a3 a4 = call c_tn_grid_sampler_2d_ttllb (tensorIn a0 <> tensorIn a1 <> intIn a2 <> intIn a3 <> boolIn a4) handleOut
 foreign import ccall "&hs_tn_grid_sampler_2d_ttllb" c_tn_grid_sampler_2d_ttllb :: Stub
 
--- | @grid_sampler_2d@ for @[N, C, D, H, W]@ and points (x, y, z). It has no cubic mode.
--- @interpolation_mode@ is one of 0 (bilinear), 1 (nearest), 2 (bicubic).
--- @padding_mode@ is one of 0 (zeros), 1 (border), 2 (reflection).
+-- | @gridSampler2d@ for @\[N, C, D, H, W\]@ and points (x, y, z). It has no cubic mode.
+-- @interpolationMode@ is one of 0 (bilinear), 1 (nearest), 2 (bicubic).
+-- @paddingMode@ is one of 0 (zeros), 1 (border), 2 (reflection).
 --
--- Takes @input@, @grid@, @interpolation_mode@, @padding_mode@, @align_corners@.
+-- Takes @input@, @grid@, @interpolationMode@, @paddingMode@, @alignCorners@.
 grid_sampler_3d_ttllb :: Tensor -> Tensor -> Int -> Int -> Bool -> IO Tensor
 grid_sampler_3d_ttllb a0 a1 a2 a3 a4 = call c_tn_grid_sampler_3d_ttllb (tensorIn a0 <> tensorIn a1 <> intIn a2 <> intIn a3 <> boolIn a4) handleOut
 foreign import ccall "&hs_tn_grid_sampler_3d_ttllb" c_tn_grid_sampler_3d_ttllb :: Stub
 
--- | @grid_sampler_2d@ or @grid_sampler_3d@, by the rank of @input@.
--- @interpolation_mode@ is one of 0 (bilinear), 1 (nearest), 2 (bicubic).
--- @padding_mode@ is one of 0 (zeros), 1 (border), 2 (reflection).
+-- | @gridSampler2d@ or @gridSampler3d@, by the rank of @input@.
+-- @interpolationMode@ is one of 0 (bilinear), 1 (nearest), 2 (bicubic).
+-- @paddingMode@ is one of 0 (zeros), 1 (border), 2 (reflection).
 --
--- Takes @input@, @grid@, @interpolation_mode@, @padding_mode@, @align_corners@.
+-- Takes @input@, @grid@, @interpolationMode@, @paddingMode@, @alignCorners@.
 grid_sampler_ttllb :: Tensor -> Tensor -> Int -> Int -> Bool -> IO Tensor
 grid_sampler_ttllb a0 a1 a2 a3 a4 = call c_tn_grid_sampler_ttllb (tensorIn a0 <> tensorIn a1 <> intIn a2 <> intIn a3 <> boolIn a4) handleOut
 foreign import ccall "&hs_tn_grid_sampler_ttllb" c_tn_grid_sampler_ttllb :: Stub
 
--- | The grid for @grid_sampler@ that applies the affine maps @theta@, @[N, 2, 3]@ or @[N, 3, 4]@, to every position of
--- an output of @size@, which is @[N, C, H, W]@ or @[N, C, D, H, W]@.
+-- | The grid for @gridSampler@ that applies the affine maps @theta@, @\[N, 2, 3\]@ or @\[N, 3, 4\]@, to every position of
+-- an output of @size@, which is @\[N, C, H, W\]@ or @\[N, C, D, H, W\]@.
 --
--- Takes @theta@, @size@, @align_corners@.
+-- Takes @theta@, @size@, @alignCorners@.
 affine_grid_generator_tlb :: Tensor -> [Int] -> Bool -> IO Tensor
 affine_grid_generator_tlb a0 a1 a2 = call c_tn_affine_grid_generator_tlb (tensorIn a0 <> intsIn a1 <> boolIn a2) handleOut
 foreign import ccall "&hs_tn_affine_grid_generator_tlb" c_tn_affine_grid_generator_tlb :: Stub
 
--- | Standardizes over the trailing dimensions, whose sizes are @normalized_shape@, then multiplies by @weight@ and
+-- | Standardizes over the trailing dimensions, whose sizes are @normalizedShape@, then multiplies by @weight@ and
 -- adds @bias@, which have that shape.
 --
--- Takes @input@, @normalized_shape@, @weight@, @bias@, @eps@, @cudnn_enable@.
+-- Takes @input@, @normalizedShape@, @weight@, @bias@, @eps@, @cudnnEnable@.
 layer_norm_tlttdb :: (Optional Tensor t2, Optional Tensor t3) => Tensor -> [Int] -> t2 -> t3 -> Double -> Bool -> IO Tensor
 layer_norm_tlttdb a0 a1 a2 a3 a4 a5 = call c_tn_layer_norm_tlttdb (tensorIn a0 <> intsIn a1 <> orNull tensorIn (optional a2 :: Maybe Tensor) <> orNull tensorIn (optional a3 :: Maybe Tensor) <> floatIn a4 <> boolIn a5) handleOut
 foreign import ccall "&hs_tn_layer_norm_tlttdb" c_tn_layer_norm_tlttdb :: Stub
 
--- | Standardizes over the trailing dimensions, whose sizes are @normalized_shape@, then multiplies by @weight@ and
+-- | Standardizes over the trailing dimensions, whose sizes are @normalizedShape@, then multiplies by @weight@ and
 -- adds @bias@, which have that shape.
 --
--- Takes @input@, @normalized_shape@, @weight@, @bias@, @eps@.
+-- Takes @input@, @normalizedShape@, @weight@, @bias@, @eps@.
 layer_norm_tlttd :: (Optional Tensor t2, Optional Tensor t3) => Tensor -> [Int] -> t2 -> t3 -> Double -> IO Tensor
 layer_norm_tlttd a0 a1 a2 a3 a4 = layer_norm_tlttdb a0 a1 a2 a3 a4 True
 
--- | Standardizes over the trailing dimensions, whose sizes are @normalized_shape@, then multiplies by @weight@ and
+-- | Standardizes over the trailing dimensions, whose sizes are @normalizedShape@, then multiplies by @weight@ and
 -- adds @bias@, which have that shape.
 --
--- Takes @input@, @normalized_shape@, @weight@, @bias@.
+-- Takes @input@, @normalizedShape@, @weight@, @bias@.
 layer_norm_tltt :: (Optional Tensor t2, Optional Tensor t3) => Tensor -> [Int] -> t2 -> t3 -> IO Tensor
 layer_norm_tltt a0 a1 a2 a3 = layer_norm_tlttdb a0 a1 a2 a3 (1e-5) True
 
--- | Standardizes over the trailing dimensions, whose sizes are @normalized_shape@, then multiplies by @weight@ and
+-- | Standardizes over the trailing dimensions, whose sizes are @normalizedShape@, then multiplies by @weight@ and
 -- adds @bias@, which have that shape.
 --
--- Takes @input@, @normalized_shape@, @weight@.
+-- Takes @input@, @normalizedShape@, @weight@.
 layer_norm_tlt :: (Optional Tensor t2) => Tensor -> [Int] -> t2 -> IO Tensor
 layer_norm_tlt a0 a1 a2 = layer_norm_tlttdb a0 a1 a2 Nothing (1e-5) True
 
--- | Standardizes over the trailing dimensions, whose sizes are @normalized_shape@, then multiplies by @weight@ and
+-- | Standardizes over the trailing dimensions, whose sizes are @normalizedShape@, then multiplies by @weight@ and
 -- adds @bias@, which have that shape.
 --
--- Takes @input@, @normalized_shape@.
+-- Takes @input@, @normalizedShape@.
 layer_norm_tl :: Tensor -> [Int] -> IO Tensor
 layer_norm_tl a0 a1 = layer_norm_tlttdb a0 a1 Nothing Nothing (1e-5) True
 
--- | @layer_norm@, with the means and reciprocal standard deviations that it used.
+-- | @layerNorm@, with the means and reciprocal standard deviations that it used.
 --
--- Takes @input@, @normalized_shape@, @weight@, @bias@, @eps@.
+-- Takes @input@, @normalizedShape@, @weight@, @bias@, @eps@.
 native_layer_norm_tlttd :: (Optional Tensor t2, Optional Tensor t3) => Tensor -> [Int] -> t2 -> t3 -> Double -> IO (Tensor, Tensor, Tensor)
 native_layer_norm_tlttd a0 a1 a2 a3 a4 = call c_tn_native_layer_norm_tlttd (tensorIn a0 <> intsIn a1 <> orNull tensorIn (optional a2 :: Maybe Tensor) <> orNull tensorIn (optional a3 :: Maybe Tensor) <> floatIn a4) (tuple3 handleOut handleOut handleOut)
 foreign import ccall "&hs_tn_native_layer_norm_tlttd" c_tn_native_layer_norm_tlttd :: Stub
 
--- | The gradients of @native_layer_norm@ that @output_mask@ asks for.
+-- | The gradients of @nativeLayerNorm@ that @outputMask@ asks for.
 --
--- Takes @grad_out@, @input@, @normalized_shape@, @mean@, @rstd@, @weight@, @bias@, @output_mask@.
+-- Takes @gradOut@, @input@, @normalizedShape@, @mean@, @rstd@, @weight@, @bias@, @outputMask@.
 native_layer_norm_backward_ttltttta :: (Optional Tensor t5, Optional Tensor t6) => Tensor -> Tensor -> [Int] -> Tensor -> Tensor -> t5 -> t6 -> [Bool] -> IO (Maybe Tensor, Maybe Tensor, Maybe Tensor)
 native_layer_norm_backward_ttltttta a0 a1 a2 a3 a4 a5 a6 a7 = call c_tn_native_layer_norm_backward_ttltttta (tensorIn a0 <> tensorIn a1 <> intsIn a2 <> tensorIn a3 <> tensorIn a4 <> orNull tensorIn (optional a5 :: Maybe Tensor) <> orNull tensorIn (optional a6 :: Maybe Tensor) <> boolsIn a7) (tuple3 maybeTensorOut maybeTensorOut maybeTensorOut)
 foreign import ccall "&hs_tn_native_layer_norm_backward_ttltttta" c_tn_native_layer_norm_backward_ttltttta :: Stub
 
--- | Divides by the root mean square over the trailing dimensions, whose sizes are @normalized_shape@, then
+-- | Divides by the root mean square over the trailing dimensions, whose sizes are @normalizedShape@, then
 -- multiplies by @weight@. By default @eps@ is the machine epsilon of f64 for f64, and otherwise that of f32.
 --
--- Takes @input@, @normalized_shape@, @weight@, @eps@.
+-- Takes @input@, @normalizedShape@, @weight@, @eps@.
 rms_norm_tltd :: (Optional Tensor t2, Optional Double t3) => Tensor -> [Int] -> t2 -> t3 -> IO Tensor
 rms_norm_tltd a0 a1 a2 a3 = call c_tn_rms_norm_tltd (tensorIn a0 <> intsIn a1 <> orNull tensorIn (optional a2 :: Maybe Tensor) <> pointerIn floatIn (optional a3 :: Maybe Double)) handleOut
 foreign import ccall "&hs_tn_rms_norm_tltd" c_tn_rms_norm_tltd :: Stub
 
--- | Divides by the root mean square over the trailing dimensions, whose sizes are @normalized_shape@, then
+-- | Divides by the root mean square over the trailing dimensions, whose sizes are @normalizedShape@, then
 -- multiplies by @weight@. By default @eps@ is the machine epsilon of f64 for f64, and otherwise that of f32.
 --
--- Takes @input@, @normalized_shape@, @weight@.
+-- Takes @input@, @normalizedShape@, @weight@.
 rms_norm_tlt :: (Optional Tensor t2) => Tensor -> [Int] -> t2 -> IO Tensor
 rms_norm_tlt a0 a1 a2 = rms_norm_tltd a0 a1 a2 Nothing
 
--- | Divides by the root mean square over the trailing dimensions, whose sizes are @normalized_shape@, then
+-- | Divides by the root mean square over the trailing dimensions, whose sizes are @normalizedShape@, then
 -- multiplies by @weight@. By default @eps@ is the machine epsilon of f64 for f64, and otherwise that of f32.
 --
--- Takes @input@, @normalized_shape@.
+-- Takes @input@, @normalizedShape@.
 rms_norm_tl :: Tensor -> [Int] -> IO Tensor
 rms_norm_tl a0 a1 = rms_norm_tltd a0 a1 Nothing Nothing
 
--- | Standardizes each of @num_groups@ groups of the channels of each sample in @[samples, channels, ..]@, then
+-- | Standardizes each of @numGroups@ groups of the channels of each sample in @\[samples, channels, ..\]@, then
 -- multiplies by @weight@ and adds @bias@, which have a value for each channel.
 --
--- Takes @input@, @num_groups@, @weight@, @bias@, @eps@, @cudnn_enabled@.
+-- Takes @input@, @numGroups@, @weight@, @bias@, @eps@, @cudnnEnabled@.
 group_norm_tlttdb :: (Optional Tensor t2, Optional Tensor t3) => Tensor -> Int -> t2 -> t3 -> Double -> Bool -> IO Tensor
 group_norm_tlttdb a0 a1 a2 a3 a4 a5 = call c_tn_group_norm_tlttdb (tensorIn a0 <> intIn a1 <> orNull tensorIn (optional a2 :: Maybe Tensor) <> orNull tensorIn (optional a3 :: Maybe Tensor) <> floatIn a4 <> boolIn a5) handleOut
 foreign import ccall "&hs_tn_group_norm_tlttdb" c_tn_group_norm_tlttdb :: Stub
 
--- | Standardizes each of @num_groups@ groups of the channels of each sample in @[samples, channels, ..]@, then
+-- | Standardizes each of @numGroups@ groups of the channels of each sample in @\[samples, channels, ..\]@, then
 -- multiplies by @weight@ and adds @bias@, which have a value for each channel.
 --
--- Takes @input@, @num_groups@, @weight@, @bias@, @eps@.
+-- Takes @input@, @numGroups@, @weight@, @bias@, @eps@.
 group_norm_tlttd :: (Optional Tensor t2, Optional Tensor t3) => Tensor -> Int -> t2 -> t3 -> Double -> IO Tensor
 group_norm_tlttd a0 a1 a2 a3 a4 = group_norm_tlttdb a0 a1 a2 a3 a4 True
 
--- | Standardizes each of @num_groups@ groups of the channels of each sample in @[samples, channels, ..]@, then
+-- | Standardizes each of @numGroups@ groups of the channels of each sample in @\[samples, channels, ..\]@, then
 -- multiplies by @weight@ and adds @bias@, which have a value for each channel.
 --
--- Takes @input@, @num_groups@, @weight@, @bias@.
+-- Takes @input@, @numGroups@, @weight@, @bias@.
 group_norm_tltt :: (Optional Tensor t2, Optional Tensor t3) => Tensor -> Int -> t2 -> t3 -> IO Tensor
 group_norm_tltt a0 a1 a2 a3 = group_norm_tlttdb a0 a1 a2 a3 (1e-5) True
 
--- | Standardizes each of @num_groups@ groups of the channels of each sample in @[samples, channels, ..]@, then
+-- | Standardizes each of @numGroups@ groups of the channels of each sample in @\[samples, channels, ..\]@, then
 -- multiplies by @weight@ and adds @bias@, which have a value for each channel.
 --
--- Takes @input@, @num_groups@, @weight@.
+-- Takes @input@, @numGroups@, @weight@.
 group_norm_tlt :: (Optional Tensor t2) => Tensor -> Int -> t2 -> IO Tensor
 group_norm_tlt a0 a1 a2 = group_norm_tlttdb a0 a1 a2 Nothing (1e-5) True
 
--- | Standardizes each of @num_groups@ groups of the channels of each sample in @[samples, channels, ..]@, then
+-- | Standardizes each of @numGroups@ groups of the channels of each sample in @\[samples, channels, ..\]@, then
 -- multiplies by @weight@ and adds @bias@, which have a value for each channel.
 --
--- Takes @input@, @num_groups@.
+-- Takes @input@, @numGroups@.
 group_norm_tl :: Tensor -> Int -> IO Tensor
 group_norm_tl a0 a1 = group_norm_tlttdb a0 a1 Nothing Nothing (1e-5) True
 
--- | @group_norm@ of an input seen as @[samples, channels, positions]@, with each group\'s mean and reciprocal
+-- | @groupNorm@ of an input seen as @\[samples, channels, positions\]@, with each group\'s mean and reciprocal
 -- standard deviation.
 --
 -- Takes @input@, @weight@, @bias@, @samples@, @channels@, @positions@, @groups@, @eps@.
@@ -1054,9 +1054,9 @@ native_group_norm_tttlllld :: (Optional Tensor t1, Optional Tensor t2) => Tensor
 native_group_norm_tttlllld a0 a1 a2 a3 a4 a5 a6 a7 = call c_tn_native_group_norm_tttlllld (tensorIn a0 <> orNull tensorIn (optional a1 :: Maybe Tensor) <> orNull tensorIn (optional a2 :: Maybe Tensor) <> intIn a3 <> intIn a4 <> intIn a5 <> intIn a6 <> floatIn a7) (tuple3 handleOut handleOut handleOut)
 foreign import ccall "&hs_tn_native_group_norm_tttlllld" c_tn_native_group_norm_tttlllld :: Stub
 
--- | The gradients of @native_group_norm@ that @output_mask@ asks for.
+-- | The gradients of @nativeGroupNorm@ that @outputMask@ asks for.
 --
--- Takes @grad_out@, @input@, @mean@, @rstd@, @weight@, @samples@, @channels@, @positions@, @groups@, @output_mask@.
+-- Takes @gradOut@, @input@, @mean@, @rstd@, @weight@, @samples@, @channels@, @positions@, @groups@, @outputMask@.
 native_group_norm_backward_tttttlllla :: (Optional Tensor t4) => Tensor -> Tensor -> Tensor -> Tensor -> t4 -> Int -> Int -> Int -> Int -> [Bool] -> IO (Maybe Tensor, Maybe Tensor, Maybe Tensor)
 native_group_norm_backward_tttttlllla a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 = call c_tn_native_group_norm_backward_tttttlllla (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> tensorIn a3 <> orNull tensorIn (optional a4 :: Maybe Tensor) <> intIn a5 <> intIn a6 <> intIn a7 <> intIn a8 <> boolsIn a9) (tuple3 maybeTensorOut maybeTensorOut maybeTensorOut)
 foreign import ccall "&hs_tn_native_group_norm_backward_tttttlllla" c_tn_native_group_norm_backward_tttttlllla :: Stub
@@ -1227,27 +1227,27 @@ binary_cross_entropy_out_tttt a0 a1 a2 a3 = binary_cross_entropy_out_ttttl a0 a1
 binary_cross_entropy_out_ttt :: Tensor -> Tensor -> Tensor -> IO Tensor
 binary_cross_entropy_out_ttt a0 a1 a2 = binary_cross_entropy_out_ttttl a0 a1 a2 Nothing (1)
 
--- | @binary_cross_entropy@ of @sigmoid(input)@, without its overflow. @pos_weight@ multiplies the positive term.
+-- | @binaryCrossEntropy@ of @sigmoid(input)@, without its overflow. @posWeight@ multiplies the positive term.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
--- Takes @input@, @target@, @weight@, @pos_weight@, @reduction@.
+-- Takes @input@, @target@, @weight@, @posWeight@, @reduction@.
 binary_cross_entropy_with_logits_ttttl :: (Optional Tensor t2, Optional Tensor t3) => Tensor -> Tensor -> t2 -> t3 -> Int -> IO Tensor
 binary_cross_entropy_with_logits_ttttl a0 a1 a2 a3 a4 = call c_tn_binary_cross_entropy_with_logits_ttttl (tensorIn a0 <> tensorIn a1 <> orNull tensorIn (optional a2 :: Maybe Tensor) <> orNull tensorIn (optional a3 :: Maybe Tensor) <> intIn a4) handleOut
 foreign import ccall "&hs_tn_binary_cross_entropy_with_logits_ttttl" c_tn_binary_cross_entropy_with_logits_ttttl :: Stub
 
--- | @binary_cross_entropy@ of @sigmoid(input)@, without its overflow. @pos_weight@ multiplies the positive term.
+-- | @binaryCrossEntropy@ of @sigmoid(input)@, without its overflow. @posWeight@ multiplies the positive term.
 --
--- Takes @input@, @target@, @weight@, @pos_weight@.
+-- Takes @input@, @target@, @weight@, @posWeight@.
 binary_cross_entropy_with_logits_tttt :: (Optional Tensor t2, Optional Tensor t3) => Tensor -> Tensor -> t2 -> t3 -> IO Tensor
 binary_cross_entropy_with_logits_tttt a0 a1 a2 a3 = binary_cross_entropy_with_logits_ttttl a0 a1 a2 a3 (1)
 
--- | @binary_cross_entropy@ of @sigmoid(input)@, without its overflow. @pos_weight@ multiplies the positive term.
+-- | @binaryCrossEntropy@ of @sigmoid(input)@, without its overflow. @posWeight@ multiplies the positive term.
 --
 -- Takes @input@, @target@, @weight@.
 binary_cross_entropy_with_logits_ttt :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> IO Tensor
 binary_cross_entropy_with_logits_ttt a0 a1 a2 = binary_cross_entropy_with_logits_ttttl a0 a1 a2 Nothing (1)
 
--- | @binary_cross_entropy@ of @sigmoid(input)@, without its overflow. @pos_weight@ multiplies the positive term.
+-- | @binaryCrossEntropy@ of @sigmoid(input)@, without its overflow. @posWeight@ multiplies the positive term.
 --
 -- Takes @input@, @target@.
 binary_cross_entropy_with_logits_tt :: Tensor -> Tensor -> IO Tensor
@@ -1281,32 +1281,32 @@ foreign import ccall "&hs_tn_soft_margin_loss_out_tttl" c_tn_soft_margin_loss_ou
 soft_margin_loss_out_ttt :: Tensor -> Tensor -> Tensor -> IO Tensor
 soft_margin_loss_out_ttt a0 a1 a2 = soft_margin_loss_out_tttl a0 a1 a2 (1)
 
--- | @target * (log(target) - input)@, for an @input@ of log-probabilities. With @log_target@ the target is one too.
+-- | @target * (log(target) - input)@, for an @input@ of log-probabilities. With @logTarget@ the target is one too.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
--- Takes @input@, @target@, @reduction@, @log_target@.
+-- Takes @input@, @target@, @reduction@, @logTarget@.
 kl_div_ttlb :: Tensor -> Tensor -> Int -> Bool -> IO Tensor
 kl_div_ttlb a0 a1 a2 a3 = call c_tn_kl_div_ttlb (tensorIn a0 <> tensorIn a1 <> intIn a2 <> boolIn a3) handleOut
 foreign import ccall "&hs_tn_kl_div_ttlb" c_tn_kl_div_ttlb :: Stub
 
--- | @target * (log(target) - input)@, for an @input@ of log-probabilities. With @log_target@ the target is one too.
+-- | @target * (log(target) - input)@, for an @input@ of log-probabilities. With @logTarget@ the target is one too.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
 -- Takes @input@, @target@, @reduction@.
 kl_div_ttl :: Tensor -> Tensor -> Int -> IO Tensor
 kl_div_ttl a0 a1 a2 = kl_div_ttlb a0 a1 a2 False
 
--- | @target * (log(target) - input)@, for an @input@ of log-probabilities. With @log_target@ the target is one too.
+-- | @target * (log(target) - input)@, for an @input@ of log-probabilities. With @logTarget@ the target is one too.
 --
 -- Takes @input@, @target@.
 kl_div_tt :: Tensor -> Tensor -> IO Tensor
 kl_div_tt a0 a1 = kl_div_ttlb a0 a1 (1) False
 
--- | @rate - target * log(rate)@, where the rate is @exp(input)@ with @log_input@, and otherwise @input@, to which the
+-- | @rate - target * log(rate)@, where the rate is @exp(input)@ with @logInput@, and otherwise @input@, to which the
 -- logarithm adds @eps@. @full@ adds Stirling\'s approximation of @log(target!)@.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
--- Takes @input@, @target@, @log_input@, @full@, @eps@, @reduction@.
+-- Takes @input@, @target@, @logInput@, @full@, @eps@, @reduction@.
 poisson_nll_loss_ttbbdl :: Tensor -> Tensor -> Bool -> Bool -> Double -> Int -> IO Tensor
 poisson_nll_loss_ttbbdl a0 a1 a2 a3 a4 a5 = call c_tn_poisson_nll_loss_ttbbdl (tensorIn a0 <> tensorIn a1 <> boolIn a2 <> boolIn a3 <> floatIn a4 <> intIn a5) handleOut
 foreign import ccall "&hs_tn_poisson_nll_loss_ttbbdl" c_tn_poisson_nll_loss_ttbbdl :: Stub
@@ -1374,7 +1374,7 @@ cosine_embedding_loss_tttd a0 a1 a2 a3 = cosine_embedding_loss_tttdl a0 a1 a2 a3
 cosine_embedding_loss_ttt :: Tensor -> Tensor -> Tensor -> IO Tensor
 cosine_embedding_loss_ttt a0 a1 a2 = cosine_embedding_loss_tttdl a0 a1 a2 (0.0) (1)
 
--- | @max(0, margin + d(anchor, positive) - d(anchor, negative))@, where @d@ is @pairwise_distance@. With @swap@ the
+-- | @max(0, margin + d(anchor, positive) - d(anchor, negative))@, where @d@ is @pairwiseDistance@. With @swap@ the
 -- negative\'s distance is that to the nearer of the anchor and the positive.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
@@ -1383,42 +1383,42 @@ triplet_margin_loss_tttdddbl :: Tensor -> Tensor -> Tensor -> Double -> Double -
 triplet_margin_loss_tttdddbl a0 a1 a2 a3 a4 a5 a6 a7 = call c_tn_triplet_margin_loss_tttdddbl (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> floatIn a3 <> floatIn a4 <> floatIn a5 <> boolIn a6 <> intIn a7) handleOut
 foreign import ccall "&hs_tn_triplet_margin_loss_tttdddbl" c_tn_triplet_margin_loss_tttdddbl :: Stub
 
--- | @max(0, margin + d(anchor, positive) - d(anchor, negative))@, where @d@ is @pairwise_distance@. With @swap@ the
+-- | @max(0, margin + d(anchor, positive) - d(anchor, negative))@, where @d@ is @pairwiseDistance@. With @swap@ the
 -- negative\'s distance is that to the nearer of the anchor and the positive.
 --
 -- Takes @anchor@, @positive@, @negative@, @margin@, @p@, @eps@, @swap@.
 triplet_margin_loss_tttdddb :: Tensor -> Tensor -> Tensor -> Double -> Double -> Double -> Bool -> IO Tensor
 triplet_margin_loss_tttdddb a0 a1 a2 a3 a4 a5 a6 = triplet_margin_loss_tttdddbl a0 a1 a2 a3 a4 a5 a6 (1)
 
--- | @max(0, margin + d(anchor, positive) - d(anchor, negative))@, where @d@ is @pairwise_distance@. With @swap@ the
+-- | @max(0, margin + d(anchor, positive) - d(anchor, negative))@, where @d@ is @pairwiseDistance@. With @swap@ the
 -- negative\'s distance is that to the nearer of the anchor and the positive.
 --
 -- Takes @anchor@, @positive@, @negative@, @margin@, @p@, @eps@.
 triplet_margin_loss_tttddd :: Tensor -> Tensor -> Tensor -> Double -> Double -> Double -> IO Tensor
 triplet_margin_loss_tttddd a0 a1 a2 a3 a4 a5 = triplet_margin_loss_tttdddbl a0 a1 a2 a3 a4 a5 False (1)
 
--- | @max(0, margin + d(anchor, positive) - d(anchor, negative))@, where @d@ is @pairwise_distance@. With @swap@ the
+-- | @max(0, margin + d(anchor, positive) - d(anchor, negative))@, where @d@ is @pairwiseDistance@. With @swap@ the
 -- negative\'s distance is that to the nearer of the anchor and the positive.
 --
 -- Takes @anchor@, @positive@, @negative@, @margin@, @p@.
 triplet_margin_loss_tttdd :: Tensor -> Tensor -> Tensor -> Double -> Double -> IO Tensor
 triplet_margin_loss_tttdd a0 a1 a2 a3 a4 = triplet_margin_loss_tttdddbl a0 a1 a2 a3 a4 (1e-6) False (1)
 
--- | @max(0, margin + d(anchor, positive) - d(anchor, negative))@, where @d@ is @pairwise_distance@. With @swap@ the
+-- | @max(0, margin + d(anchor, positive) - d(anchor, negative))@, where @d@ is @pairwiseDistance@. With @swap@ the
 -- negative\'s distance is that to the nearer of the anchor and the positive.
 --
 -- Takes @anchor@, @positive@, @negative@, @margin@.
 triplet_margin_loss_tttd :: Tensor -> Tensor -> Tensor -> Double -> IO Tensor
 triplet_margin_loss_tttd a0 a1 a2 a3 = triplet_margin_loss_tttdddbl a0 a1 a2 a3 (2.0) (1e-6) False (1)
 
--- | @max(0, margin + d(anchor, positive) - d(anchor, negative))@, where @d@ is @pairwise_distance@. With @swap@ the
+-- | @max(0, margin + d(anchor, positive) - d(anchor, negative))@, where @d@ is @pairwiseDistance@. With @swap@ the
 -- negative\'s distance is that to the nearer of the anchor and the positive.
 --
 -- Takes @anchor@, @positive@, @negative@.
 triplet_margin_loss_ttt :: Tensor -> Tensor -> Tensor -> IO Tensor
 triplet_margin_loss_ttt a0 a1 a2 = triplet_margin_loss_tttdddbl a0 a1 a2 (1.0) (2.0) (1e-6) False (1)
 
--- | The mean over the classes of @max(0, margin - input[target] + input[class])^p@, leaving out the target itself,
+-- | The mean over the classes of @max(0, margin - input\[target\] + input\[class\])^p@, leaving out the target itself,
 -- times the target\'s @weight@. @p@ is 1 or 2.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
@@ -1427,35 +1427,35 @@ multi_margin_loss_ttsstl :: (Optional Tensor t4) => Tensor -> Tensor -> Scalar -
 multi_margin_loss_ttsstl a0 a1 a2 a3 a4 a5 = call c_tn_multi_margin_loss_ttsstl (tensorIn a0 <> tensorIn a1 <> scalarIn a2 <> scalarIn a3 <> orNull tensorIn (optional a4 :: Maybe Tensor) <> intIn a5) handleOut
 foreign import ccall "&hs_tn_multi_margin_loss_ttsstl" c_tn_multi_margin_loss_ttsstl :: Stub
 
--- | The mean over the classes of @max(0, margin - input[target] + input[class])^p@, leaving out the target itself,
+-- | The mean over the classes of @max(0, margin - input\[target\] + input\[class\])^p@, leaving out the target itself,
 -- times the target\'s @weight@. @p@ is 1 or 2.
 --
 -- Takes @input@, @target@, @p@, @margin@, @weight@.
 multi_margin_loss_ttsst :: (Optional Tensor t4) => Tensor -> Tensor -> Scalar -> Scalar -> t4 -> IO Tensor
 multi_margin_loss_ttsst a0 a1 a2 a3 a4 = multi_margin_loss_ttsstl a0 a1 a2 a3 a4 (1)
 
--- | The mean over the classes of @max(0, margin - input[target] + input[class])^p@, leaving out the target itself,
+-- | The mean over the classes of @max(0, margin - input\[target\] + input\[class\])^p@, leaving out the target itself,
 -- times the target\'s @weight@. @p@ is 1 or 2.
 --
 -- Takes @input@, @target@, @p@, @margin@.
 multi_margin_loss_ttss :: Tensor -> Tensor -> Scalar -> Scalar -> IO Tensor
 multi_margin_loss_ttss a0 a1 a2 a3 = multi_margin_loss_ttsstl a0 a1 a2 a3 Nothing (1)
 
--- | The mean over the classes of @max(0, margin - input[target] + input[class])^p@, leaving out the target itself,
+-- | The mean over the classes of @max(0, margin - input\[target\] + input\[class\])^p@, leaving out the target itself,
 -- times the target\'s @weight@. @p@ is 1 or 2.
 --
 -- Takes @input@, @target@, @p@.
 multi_margin_loss_tts :: Tensor -> Tensor -> Scalar -> IO Tensor
 multi_margin_loss_tts a0 a1 a2 = multi_margin_loss_ttsstl a0 a1 a2 (1) Nothing (1)
 
--- | The mean over the classes of @max(0, margin - input[target] + input[class])^p@, leaving out the target itself,
+-- | The mean over the classes of @max(0, margin - input\[target\] + input\[class\])^p@, leaving out the target itself,
 -- times the target\'s @weight@. @p@ is 1 or 2.
 --
 -- Takes @input@, @target@.
 multi_margin_loss_tt :: Tensor -> Tensor -> IO Tensor
 multi_margin_loss_tt a0 a1 = multi_margin_loss_ttsstl a0 a1 (1) (1) Nothing (1)
 
--- | The mean over the classes of @max(0, margin - input[target] + input[class])^p@, leaving out the target itself,
+-- | The mean over the classes of @max(0, margin - input\[target\] + input\[class\])^p@, leaving out the target itself,
 -- times the target\'s @weight@. @p@ is 1 or 2.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
@@ -1464,35 +1464,35 @@ multi_margin_loss_out_tttsstl :: (Optional Tensor t5) => Tensor -> Tensor -> Ten
 multi_margin_loss_out_tttsstl a0 a1 a2 a3 a4 a5 a6 = (a0) <$ call c_tn_multi_margin_loss_out_tttsstl (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> scalarIn a3 <> scalarIn a4 <> orNull tensorIn (optional a5 :: Maybe Tensor) <> intIn a6) unitOut
 foreign import ccall "&hs_tn_multi_margin_loss_out_tttsstl" c_tn_multi_margin_loss_out_tttsstl :: Stub
 
--- | The mean over the classes of @max(0, margin - input[target] + input[class])^p@, leaving out the target itself,
+-- | The mean over the classes of @max(0, margin - input\[target\] + input\[class\])^p@, leaving out the target itself,
 -- times the target\'s @weight@. @p@ is 1 or 2.
 --
 -- Takes @out@, @input@, @target@, @p@, @margin@, @weight@.
 multi_margin_loss_out_tttsst :: (Optional Tensor t5) => Tensor -> Tensor -> Tensor -> Scalar -> Scalar -> t5 -> IO Tensor
 multi_margin_loss_out_tttsst a0 a1 a2 a3 a4 a5 = multi_margin_loss_out_tttsstl a0 a1 a2 a3 a4 a5 (1)
 
--- | The mean over the classes of @max(0, margin - input[target] + input[class])^p@, leaving out the target itself,
+-- | The mean over the classes of @max(0, margin - input\[target\] + input\[class\])^p@, leaving out the target itself,
 -- times the target\'s @weight@. @p@ is 1 or 2.
 --
 -- Takes @out@, @input@, @target@, @p@, @margin@.
 multi_margin_loss_out_tttss :: Tensor -> Tensor -> Tensor -> Scalar -> Scalar -> IO Tensor
 multi_margin_loss_out_tttss a0 a1 a2 a3 a4 = multi_margin_loss_out_tttsstl a0 a1 a2 a3 a4 Nothing (1)
 
--- | The mean over the classes of @max(0, margin - input[target] + input[class])^p@, leaving out the target itself,
+-- | The mean over the classes of @max(0, margin - input\[target\] + input\[class\])^p@, leaving out the target itself,
 -- times the target\'s @weight@. @p@ is 1 or 2.
 --
 -- Takes @out@, @input@, @target@, @p@.
 multi_margin_loss_out_ttts :: Tensor -> Tensor -> Tensor -> Scalar -> IO Tensor
 multi_margin_loss_out_ttts a0 a1 a2 a3 = multi_margin_loss_out_tttsstl a0 a1 a2 a3 (1) Nothing (1)
 
--- | The mean over the classes of @max(0, margin - input[target] + input[class])^p@, leaving out the target itself,
+-- | The mean over the classes of @max(0, margin - input\[target\] + input\[class\])^p@, leaving out the target itself,
 -- times the target\'s @weight@. @p@ is 1 or 2.
 --
 -- Takes @out@, @input@, @target@.
 multi_margin_loss_out_ttt :: Tensor -> Tensor -> Tensor -> IO Tensor
 multi_margin_loss_out_ttt a0 a1 a2 = multi_margin_loss_out_tttsstl a0 a1 a2 (1) (1) Nothing (1)
 
--- | The sum of @max(0, 1 - input[target] + input[other])@ over a sample\'s target classes and its other ones, divided
+-- | The sum of @max(0, 1 - input\[target\] + input\[other\])@ over a sample\'s target classes and its other ones, divided
 -- by the number of classes. Each row of @target@ lists classes up to the first -1.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
@@ -1501,14 +1501,14 @@ multilabel_margin_loss_ttl :: Tensor -> Tensor -> Int -> IO Tensor
 multilabel_margin_loss_ttl a0 a1 a2 = call c_tn_multilabel_margin_loss_ttl (tensorIn a0 <> tensorIn a1 <> intIn a2) handleOut
 foreign import ccall "&hs_tn_multilabel_margin_loss_ttl" c_tn_multilabel_margin_loss_ttl :: Stub
 
--- | The sum of @max(0, 1 - input[target] + input[other])@ over a sample\'s target classes and its other ones, divided
+-- | The sum of @max(0, 1 - input\[target\] + input\[other\])@ over a sample\'s target classes and its other ones, divided
 -- by the number of classes. Each row of @target@ lists classes up to the first -1.
 --
 -- Takes @input@, @target@.
 multilabel_margin_loss_tt :: Tensor -> Tensor -> IO Tensor
 multilabel_margin_loss_tt a0 a1 = multilabel_margin_loss_ttl a0 a1 (1)
 
--- | The sum of @max(0, 1 - input[target] + input[other])@ over a sample\'s target classes and its other ones, divided
+-- | The sum of @max(0, 1 - input\[target\] + input\[other\])@ over a sample\'s target classes and its other ones, divided
 -- by the number of classes. Each row of @target@ lists classes up to the first -1.
 -- @reduction@ is one of 0 (none), 1 (mean), 2 (sum).
 --
@@ -1517,807 +1517,807 @@ multilabel_margin_loss_out_tttl :: Tensor -> Tensor -> Tensor -> Int -> IO Tenso
 multilabel_margin_loss_out_tttl a0 a1 a2 a3 = (a0) <$ call c_tn_multilabel_margin_loss_out_tttl (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> intIn a3) unitOut
 foreign import ccall "&hs_tn_multilabel_margin_loss_out_tttl" c_tn_multilabel_margin_loss_out_tttl :: Stub
 
--- | The sum of @max(0, 1 - input[target] + input[other])@ over a sample\'s target classes and its other ones, divided
+-- | The sum of @max(0, 1 - input\[target\] + input\[other\])@ over a sample\'s target classes and its other ones, divided
 -- by the number of classes. Each row of @target@ lists classes up to the first -1.
 --
 -- Takes @out@, @input@, @target@.
 multilabel_margin_loss_out_ttt :: Tensor -> Tensor -> Tensor -> IO Tensor
 multilabel_margin_loss_out_ttt a0 a1 a2 = multilabel_margin_loss_out_tttl a0 a1 a2 (1)
 
--- | Rearranges @[.., C·r², H, W]@ into @[.., C, H·r, W·r]@, where r is @upscale_factor@.
+-- | Rearranges @\[.., C·r², H, W\]@ into @\[.., C, H·r, W·r\]@, where r is @upscaleFactor@.
 --
--- Takes @input@, @upscale_factor@.
+-- Takes @input@, @upscaleFactor@.
 pixel_shuffle_tl :: Tensor -> Int -> IO Tensor
 pixel_shuffle_tl a0 a1 = call c_tn_pixel_shuffle_tl (tensorIn a0 <> intIn a1) handleOut
 foreign import ccall "&hs_tn_pixel_shuffle_tl" c_tn_pixel_shuffle_tl :: Stub
 
--- | Rearranges @[.., C, H·r, W·r]@ into @[.., C·r², H, W]@, where r is @downscale_factor@.
+-- | Rearranges @\[.., C, H·r, W·r\]@ into @\[.., C·r², H, W\]@, where r is @downscaleFactor@.
 --
--- Takes @input@, @downscale_factor@.
+-- Takes @input@, @downscaleFactor@.
 pixel_unshuffle_tl :: Tensor -> Int -> IO Tensor
 pixel_unshuffle_tl a0 a1 = call c_tn_pixel_unshuffle_tl (tensorIn a0 <> intIn a1) handleOut
 foreign import ccall "&hs_tn_pixel_unshuffle_tl" c_tn_pixel_unshuffle_tl :: Stub
 
--- | Deals the channels of @[N, C, ..]@ out from @groups@ equal runs: the first of each run, then the second, and so on.
+-- | Deals the channels of @\[N, C, ..\]@ out from @groups@ equal runs: the first of each run, then the second, and so on.
 --
 -- Takes @input@, @groups@.
 channel_shuffle_tl :: Tensor -> Int -> IO Tensor
 channel_shuffle_tl a0 a1 = call c_tn_channel_shuffle_tl (tensorIn a0 <> intIn a1) handleOut
 foreign import ccall "&hs_tn_channel_shuffle_tl" c_tn_channel_shuffle_tl :: Stub
 
--- | @rnn_tanh@ over the results of @_pack_padded_sequence@. The output is packed alike.
+-- | @rnnTanh@ over the results of @_pack_padded_sequence@. The output is packed alike.
 --
--- Takes @data@, @batch_sizes@, @hx@, @params@, @has_biases@, @num_layers@, @dropout@, @train@, @bidirectional@.
+-- Takes @data@, @batchSizes@, @hx@, @params@, @hasBiases@, @numLayers@, @dropout@, @train@, @bidirectional@.
 rnn_tanh_tttlbldbb :: Tensor -> Tensor -> Tensor -> [Tensor] -> Bool -> Int -> Double -> Bool -> Bool -> IO (Tensor, Tensor)
 rnn_tanh_tttlbldbb a0 a1 a2 a3 a4 a5 a6 a7 a8 = call c_tn_rnn_tanh_tttlbldbb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> tensorsIn a3 <> boolIn a4 <> intIn a5 <> floatIn a6 <> boolIn a7 <> boolIn a8) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_rnn_tanh_tttlbldbb" c_tn_rnn_tanh_tttlbldbb :: Stub
 
--- | @rnn_relu@ over the results of @_pack_padded_sequence@. The output is packed alike.
+-- | @rnnRelu@ over the results of @_pack_padded_sequence@. The output is packed alike.
 --
--- Takes @data@, @batch_sizes@, @hx@, @params@, @has_biases@, @num_layers@, @dropout@, @train@, @bidirectional@.
+-- Takes @data@, @batchSizes@, @hx@, @params@, @hasBiases@, @numLayers@, @dropout@, @train@, @bidirectional@.
 rnn_relu_tttlbldbb :: Tensor -> Tensor -> Tensor -> [Tensor] -> Bool -> Int -> Double -> Bool -> Bool -> IO (Tensor, Tensor)
 rnn_relu_tttlbldbb a0 a1 a2 a3 a4 a5 a6 a7 a8 = call c_tn_rnn_relu_tttlbldbb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> tensorsIn a3 <> boolIn a4 <> intIn a5 <> floatIn a6 <> boolIn a7 <> boolIn a8) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_rnn_relu_tttlbldbb" c_tn_rnn_relu_tttlbldbb :: Stub
 
 -- | @gru@ over the results of @_pack_padded_sequence@. The output is packed alike.
 --
--- Takes @data@, @batch_sizes@, @hx@, @params@, @has_biases@, @num_layers@, @dropout@, @train@, @bidirectional@.
+-- Takes @data@, @batchSizes@, @hx@, @params@, @hasBiases@, @numLayers@, @dropout@, @train@, @bidirectional@.
 gru_tttlbldbb :: Tensor -> Tensor -> Tensor -> [Tensor] -> Bool -> Int -> Double -> Bool -> Bool -> IO (Tensor, Tensor)
 gru_tttlbldbb a0 a1 a2 a3 a4 a5 a6 a7 a8 = call c_tn_gru_tttlbldbb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> tensorsIn a3 <> boolIn a4 <> intIn a5 <> floatIn a6 <> boolIn a7 <> boolIn a8) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_gru_tttlbldbb" c_tn_gru_tttlbldbb :: Stub
 
 -- | @lstm@ over the results of @_pack_padded_sequence@. The output is packed alike.
 --
--- Takes @data@, @batch_sizes@, @hx@, @params@, @has_biases@, @num_layers@, @dropout@, @train@, @bidirectional@.
+-- Takes @data@, @batchSizes@, @hx@, @params@, @hasBiases@, @numLayers@, @dropout@, @train@, @bidirectional@.
 lstm_ttllbldbb :: Tensor -> Tensor -> [Tensor] -> [Tensor] -> Bool -> Int -> Double -> Bool -> Bool -> IO (Tensor, Tensor, Tensor)
 lstm_ttllbldbb a0 a1 a2 a3 a4 a5 a6 a7 a8 = call c_tn_lstm_ttllbldbb (tensorIn a0 <> tensorIn a1 <> tensorsIn a2 <> tensorsIn a3 <> boolIn a4 <> intIn a5 <> floatIn a6 <> boolIn a7 <> boolIn a8) (tuple3 handleOut handleOut handleOut)
 foreign import ccall "&hs_tn_lstm_ttllbldbb" c_tn_lstm_ttllbldbb :: Stub
 
--- | The rows of @[time, batch, ..]@ that lie within the descending i64 @lengths@, a step at a time; and for each step
+-- | The rows of @\[time, batch, ..\]@ that lie within the descending i64 @lengths@, a step at a time; and for each step
 -- the number of its rows.
 --
--- Takes @input@, @lengths@, @batch_first@.
+-- Takes @input@, @lengths@, @batchFirst@.
 _pack_padded_sequence_ttb :: Tensor -> Tensor -> Bool -> IO (Tensor, Tensor)
 _pack_padded_sequence_ttb a0 a1 a2 = call c_tn__pack_padded_sequence_ttb (tensorIn a0 <> tensorIn a1 <> boolIn a2) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn__pack_padded_sequence_ttb" c_tn__pack_padded_sequence_ttb :: Stub
 
--- | Undoes @_pack_padded_sequence@: the sequences, filled with @padding_value@ to the longest or to a positive
--- @total_length@, and their lengths.
+-- | Undoes @_pack_padded_sequence@: the sequences, filled with @paddingValue@ to the longest or to a positive
+-- @totalLength@, and their lengths.
 --
--- Takes @data@, @batch_sizes@, @batch_first@, @padding_value@, @total_length@.
+-- Takes @data@, @batchSizes@, @batchFirst@, @paddingValue@, @totalLength@.
 _pad_packed_sequence_ttbsl :: Tensor -> Tensor -> Bool -> Scalar -> Int -> IO (Tensor, Tensor)
 _pad_packed_sequence_ttbsl a0 a1 a2 a3 a4 = call c_tn__pad_packed_sequence_ttbsl (tensorIn a0 <> tensorIn a1 <> boolIn a2 <> scalarIn a3 <> intIn a4) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn__pad_packed_sequence_ttbsl" c_tn__pad_packed_sequence_ttbsl :: Stub
 
--- | @sequences@ of the shape @[length, ..]@ as one batch, each filled with @padding_value@ to the longest.
--- @padding_side@ is one of \"left\", \"right\".
+-- | @sequences@ of the shape @\[length, ..\]@ as one batch, each filled with @paddingValue@ to the longest.
+-- @paddingSide@ is one of \"left\", \"right\".
 --
--- Takes @sequences@, @batch_first@, @padding_value@, @padding_side@.
+-- Takes @sequences@, @batchFirst@, @paddingValue@, @paddingSide@.
 pad_sequence_lbds :: [Tensor] -> Bool -> Double -> String -> IO Tensor
 pad_sequence_lbds a0 a1 a2 a3 = call c_tn_pad_sequence_lbds (tensorsIn a0 <> boolIn a1 <> floatIn a2 <> textIn a3) handleOut
 foreign import ccall "&hs_tn_pad_sequence_lbds" c_tn_pad_sequence_lbds :: Stub
 
--- | @sequences@ of the shape @[length, ..]@ as one batch, each filled with @padding_value@ to the longest.
+-- | @sequences@ of the shape @\[length, ..\]@ as one batch, each filled with @paddingValue@ to the longest.
 --
--- Takes @sequences@, @batch_first@, @padding_value@.
+-- Takes @sequences@, @batchFirst@, @paddingValue@.
 pad_sequence_lbd :: [Tensor] -> Bool -> Double -> IO Tensor
 pad_sequence_lbd a0 a1 a2 = pad_sequence_lbds a0 a1 a2 "right"
 
--- | @sequences@ of the shape @[length, ..]@ as one batch, each filled with @padding_value@ to the longest.
+-- | @sequences@ of the shape @\[length, ..\]@ as one batch, each filled with @paddingValue@ to the longest.
 --
--- Takes @sequences@, @batch_first@.
+-- Takes @sequences@, @batchFirst@.
 pad_sequence_lb :: [Tensor] -> Bool -> IO Tensor
 pad_sequence_lb a0 a1 = pad_sequence_lbds a0 a1 (0.0) "right"
 
--- | @sequences@ of the shape @[length, ..]@ as one batch, each filled with @padding_value@ to the longest.
+-- | @sequences@ of the shape @\[length, ..\]@ as one batch, each filled with @paddingValue@ to the longest.
 pad_sequence_l :: [Tensor] -> IO Tensor
 pad_sequence_l a0 = pad_sequence_lbds a0 False (0.0) "right"
 
--- | Layers of @h = tanh(x·w_ihᵀ + b_ih + h·w_hhᵀ + b_hh)@ over @[time, batch, features]@, starting from @hx@,
--- @[layers × directions, batch, units]@. @params@ holds w_ih, w_hh and any b_ih and b_hh for each layer and direction
+-- | Layers of @h = tanh(x·w_ihᵀ + b_ih + h·w_hhᵀ + b_hh)@ over @\[time, batch, features\]@, starting from @hx@,
+-- @\[layers × directions, batch, units\]@. @params@ holds w_ih, w_hh and any b_ih and b_hh for each layer and direction
 -- in turn. Gives the top layer\'s hidden states, and every layer\'s last one.
 --
--- Takes @input@, @hx@, @params@, @has_biases@, @num_layers@, @dropout@, @train@, @bidirectional@, @batch_first@.
+-- Takes @input@, @hx@, @params@, @hasBiases@, @numLayers@, @dropout@, @train@, @bidirectional@, @batchFirst@.
 rnn_tanh_ttlbldbbb :: Tensor -> Tensor -> [Tensor] -> Bool -> Int -> Double -> Bool -> Bool -> Bool -> IO (Tensor, Tensor)
 rnn_tanh_ttlbldbbb a0 a1 a2 a3 a4 a5 a6 a7 a8 = call c_tn_rnn_tanh_ttlbldbbb (tensorIn a0 <> tensorIn a1 <> tensorsIn a2 <> boolIn a3 <> intIn a4 <> floatIn a5 <> boolIn a6 <> boolIn a7 <> boolIn a8) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_rnn_tanh_ttlbldbbb" c_tn_rnn_tanh_ttlbldbbb :: Stub
 
--- | @rnn_tanh@ with ReLU in place of tanh.
+-- | @rnnTanh@ with ReLU in place of tanh.
 --
--- Takes @input@, @hx@, @params@, @has_biases@, @num_layers@, @dropout@, @train@, @bidirectional@, @batch_first@.
+-- Takes @input@, @hx@, @params@, @hasBiases@, @numLayers@, @dropout@, @train@, @bidirectional@, @batchFirst@.
 rnn_relu_ttlbldbbb :: Tensor -> Tensor -> [Tensor] -> Bool -> Int -> Double -> Bool -> Bool -> Bool -> IO (Tensor, Tensor)
 rnn_relu_ttlbldbbb a0 a1 a2 a3 a4 a5 a6 a7 a8 = call c_tn_rnn_relu_ttlbldbbb (tensorIn a0 <> tensorIn a1 <> tensorsIn a2 <> boolIn a3 <> intIn a4 <> floatIn a5 <> boolIn a6 <> boolIn a7 <> boolIn a8) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_rnn_relu_ttlbldbbb" c_tn_rnn_relu_ttlbldbbb :: Stub
 
--- | Layers of gated recurrent units, with the arguments of @rnn_tanh@. Each weight and bias holds the rows of the
+-- | Layers of gated recurrent units, with the arguments of @rnnTanh@. Each weight and bias holds the rows of the
 -- reset gate, the update gate and the candidate.
 --
--- Takes @input@, @hx@, @params@, @has_biases@, @num_layers@, @dropout@, @train@, @bidirectional@, @batch_first@.
+-- Takes @input@, @hx@, @params@, @hasBiases@, @numLayers@, @dropout@, @train@, @bidirectional@, @batchFirst@.
 gru_ttlbldbbb :: Tensor -> Tensor -> [Tensor] -> Bool -> Int -> Double -> Bool -> Bool -> Bool -> IO (Tensor, Tensor)
 gru_ttlbldbbb a0 a1 a2 a3 a4 a5 a6 a7 a8 = call c_tn_gru_ttlbldbbb (tensorIn a0 <> tensorIn a1 <> tensorsIn a2 <> boolIn a3 <> intIn a4 <> floatIn a5 <> boolIn a6 <> boolIn a7 <> boolIn a8) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_gru_ttlbldbbb" c_tn_gru_ttlbldbbb :: Stub
 
--- | LSTM layers, with the arguments of @rnn_tanh@; @hx@ and the last two results are the hidden and cell states. Each
+-- | LSTM layers, with the arguments of @rnnTanh@; @hx@ and the last two results are the hidden and cell states. Each
 -- weight and bias holds the rows of the input gate, the forget gate, the candidate and the output gate. If the two
 -- states differ in size, each layer and direction ends with one more weight, which projects its hidden state.
 --
--- Takes @input@, @hx@, @params@, @has_biases@, @num_layers@, @dropout@, @train@, @bidirectional@, @batch_first@.
+-- Takes @input@, @hx@, @params@, @hasBiases@, @numLayers@, @dropout@, @train@, @bidirectional@, @batchFirst@.
 lstm_tllbldbbb :: Tensor -> [Tensor] -> [Tensor] -> Bool -> Int -> Double -> Bool -> Bool -> Bool -> IO (Tensor, Tensor, Tensor)
 lstm_tllbldbbb a0 a1 a2 a3 a4 a5 a6 a7 a8 = call c_tn_lstm_tllbldbbb (tensorIn a0 <> tensorsIn a1 <> tensorsIn a2 <> boolIn a3 <> intIn a4 <> floatIn a5 <> boolIn a6 <> boolIn a7 <> boolIn a8) (tuple3 handleOut handleOut handleOut)
 foreign import ccall "&hs_tn_lstm_tllbldbbb" c_tn_lstm_tllbldbbb :: Stub
 
--- | One step of @rnn_tanh@ on @[batch, features]@: the next hidden state.
+-- | One step of @rnnTanh@ on @\[batch, features\]@: the next hidden state.
 --
--- Takes @input@, @hx@, @w_ih@, @w_hh@, @b_ih@, @b_hh@.
+-- Takes @input@, @hx@, @wIh@, @wHh@, @bIh@, @bHh@.
 rnn_tanh_cell_tttttt :: (Optional Tensor t4, Optional Tensor t5) => Tensor -> Tensor -> Tensor -> Tensor -> t4 -> t5 -> IO Tensor
 rnn_tanh_cell_tttttt a0 a1 a2 a3 a4 a5 = call c_tn_rnn_tanh_cell_tttttt (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> tensorIn a3 <> orNull tensorIn (optional a4 :: Maybe Tensor) <> orNull tensorIn (optional a5 :: Maybe Tensor)) handleOut
 foreign import ccall "&hs_tn_rnn_tanh_cell_tttttt" c_tn_rnn_tanh_cell_tttttt :: Stub
 
--- | One step of @rnn_tanh@ on @[batch, features]@: the next hidden state.
+-- | One step of @rnnTanh@ on @\[batch, features\]@: the next hidden state.
 --
--- Takes @input@, @hx@, @w_ih@, @w_hh@, @b_ih@.
+-- Takes @input@, @hx@, @wIh@, @wHh@, @bIh@.
 rnn_tanh_cell_ttttt :: (Optional Tensor t4) => Tensor -> Tensor -> Tensor -> Tensor -> t4 -> IO Tensor
 rnn_tanh_cell_ttttt a0 a1 a2 a3 a4 = rnn_tanh_cell_tttttt a0 a1 a2 a3 a4 Nothing
 
--- | One step of @rnn_tanh@ on @[batch, features]@: the next hidden state.
+-- | One step of @rnnTanh@ on @\[batch, features\]@: the next hidden state.
 --
--- Takes @input@, @hx@, @w_ih@, @w_hh@.
+-- Takes @input@, @hx@, @wIh@, @wHh@.
 rnn_tanh_cell_tttt :: Tensor -> Tensor -> Tensor -> Tensor -> IO Tensor
 rnn_tanh_cell_tttt a0 a1 a2 a3 = rnn_tanh_cell_tttttt a0 a1 a2 a3 Nothing Nothing
 
--- | One step of @rnn_relu@ on @[batch, features]@: the next hidden state.
+-- | One step of @rnnRelu@ on @\[batch, features\]@: the next hidden state.
 --
--- Takes @input@, @hx@, @w_ih@, @w_hh@, @b_ih@, @b_hh@.
+-- Takes @input@, @hx@, @wIh@, @wHh@, @bIh@, @bHh@.
 rnn_relu_cell_tttttt :: (Optional Tensor t4, Optional Tensor t5) => Tensor -> Tensor -> Tensor -> Tensor -> t4 -> t5 -> IO Tensor
 rnn_relu_cell_tttttt a0 a1 a2 a3 a4 a5 = call c_tn_rnn_relu_cell_tttttt (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> tensorIn a3 <> orNull tensorIn (optional a4 :: Maybe Tensor) <> orNull tensorIn (optional a5 :: Maybe Tensor)) handleOut
 foreign import ccall "&hs_tn_rnn_relu_cell_tttttt" c_tn_rnn_relu_cell_tttttt :: Stub
 
--- | One step of @rnn_relu@ on @[batch, features]@: the next hidden state.
+-- | One step of @rnnRelu@ on @\[batch, features\]@: the next hidden state.
 --
--- Takes @input@, @hx@, @w_ih@, @w_hh@, @b_ih@.
+-- Takes @input@, @hx@, @wIh@, @wHh@, @bIh@.
 rnn_relu_cell_ttttt :: (Optional Tensor t4) => Tensor -> Tensor -> Tensor -> Tensor -> t4 -> IO Tensor
 rnn_relu_cell_ttttt a0 a1 a2 a3 a4 = rnn_relu_cell_tttttt a0 a1 a2 a3 a4 Nothing
 
--- | One step of @rnn_relu@ on @[batch, features]@: the next hidden state.
+-- | One step of @rnnRelu@ on @\[batch, features\]@: the next hidden state.
 --
--- Takes @input@, @hx@, @w_ih@, @w_hh@.
+-- Takes @input@, @hx@, @wIh@, @wHh@.
 rnn_relu_cell_tttt :: Tensor -> Tensor -> Tensor -> Tensor -> IO Tensor
 rnn_relu_cell_tttt a0 a1 a2 a3 = rnn_relu_cell_tttttt a0 a1 a2 a3 Nothing Nothing
 
--- | One step of @gru@ on @[batch, features]@: the next hidden state.
+-- | One step of @gru@ on @\[batch, features\]@: the next hidden state.
 --
--- Takes @input@, @hx@, @w_ih@, @w_hh@, @b_ih@, @b_hh@.
+-- Takes @input@, @hx@, @wIh@, @wHh@, @bIh@, @bHh@.
 gru_cell_tttttt :: (Optional Tensor t4, Optional Tensor t5) => Tensor -> Tensor -> Tensor -> Tensor -> t4 -> t5 -> IO Tensor
 gru_cell_tttttt a0 a1 a2 a3 a4 a5 = call c_tn_gru_cell_tttttt (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> tensorIn a3 <> orNull tensorIn (optional a4 :: Maybe Tensor) <> orNull tensorIn (optional a5 :: Maybe Tensor)) handleOut
 foreign import ccall "&hs_tn_gru_cell_tttttt" c_tn_gru_cell_tttttt :: Stub
 
--- | One step of @gru@ on @[batch, features]@: the next hidden state.
+-- | One step of @gru@ on @\[batch, features\]@: the next hidden state.
 --
--- Takes @input@, @hx@, @w_ih@, @w_hh@, @b_ih@.
+-- Takes @input@, @hx@, @wIh@, @wHh@, @bIh@.
 gru_cell_ttttt :: (Optional Tensor t4) => Tensor -> Tensor -> Tensor -> Tensor -> t4 -> IO Tensor
 gru_cell_ttttt a0 a1 a2 a3 a4 = gru_cell_tttttt a0 a1 a2 a3 a4 Nothing
 
--- | One step of @gru@ on @[batch, features]@: the next hidden state.
+-- | One step of @gru@ on @\[batch, features\]@: the next hidden state.
 --
--- Takes @input@, @hx@, @w_ih@, @w_hh@.
+-- Takes @input@, @hx@, @wIh@, @wHh@.
 gru_cell_tttt :: Tensor -> Tensor -> Tensor -> Tensor -> IO Tensor
 gru_cell_tttt a0 a1 a2 a3 = gru_cell_tttttt a0 a1 a2 a3 Nothing Nothing
 
--- | One step of @lstm@ on @[batch, features]@: the next hidden and cell states.
+-- | One step of @lstm@ on @\[batch, features\]@: the next hidden and cell states.
 --
--- Takes @input@, @hx@, @w_ih@, @w_hh@, @b_ih@, @b_hh@.
+-- Takes @input@, @hx@, @wIh@, @wHh@, @bIh@, @bHh@.
 lstm_cell_tltttt :: (Optional Tensor t4, Optional Tensor t5) => Tensor -> [Tensor] -> Tensor -> Tensor -> t4 -> t5 -> IO (Tensor, Tensor)
 lstm_cell_tltttt a0 a1 a2 a3 a4 a5 = call c_tn_lstm_cell_tltttt (tensorIn a0 <> tensorsIn a1 <> tensorIn a2 <> tensorIn a3 <> orNull tensorIn (optional a4 :: Maybe Tensor) <> orNull tensorIn (optional a5 :: Maybe Tensor)) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_lstm_cell_tltttt" c_tn_lstm_cell_tltttt :: Stub
 
--- | One step of @lstm@ on @[batch, features]@: the next hidden and cell states.
+-- | One step of @lstm@ on @\[batch, features\]@: the next hidden and cell states.
 --
--- Takes @input@, @hx@, @w_ih@, @w_hh@, @b_ih@.
+-- Takes @input@, @hx@, @wIh@, @wHh@, @bIh@.
 lstm_cell_tlttt :: (Optional Tensor t4) => Tensor -> [Tensor] -> Tensor -> Tensor -> t4 -> IO (Tensor, Tensor)
 lstm_cell_tlttt a0 a1 a2 a3 a4 = lstm_cell_tltttt a0 a1 a2 a3 a4 Nothing
 
--- | One step of @lstm@ on @[batch, features]@: the next hidden and cell states.
+-- | One step of @lstm@ on @\[batch, features\]@: the next hidden and cell states.
 --
--- Takes @input@, @hx@, @w_ih@, @w_hh@.
+-- Takes @input@, @hx@, @wIh@, @wHh@.
 lstm_cell_tltt :: Tensor -> [Tensor] -> Tensor -> Tensor -> IO (Tensor, Tensor)
 lstm_cell_tltt a0 a1 a2 a3 = lstm_cell_tltttt a0 a1 a2 a3 Nothing Nothing
 
--- | Resizes @[N, C, L]@ by copying the sample at or before each position. A scale, if given, spaces the positions in
+-- | Resizes @\[N, C, L\]@ by copying the sample at or before each position. A scale, if given, spaces the positions in
 -- place of the ratio of the sizes.
 --
--- Takes @input@, @output_size@, @scales@.
+-- Takes @input@, @outputSize@, @scales@.
 upsample_nearest1d_tld :: (Optional Double t2) => Tensor -> [Int] -> t2 -> IO Tensor
 upsample_nearest1d_tld a0 a1 a2 = call c_tn_upsample_nearest1d_tld (tensorIn a0 <> intsIn a1 <> pointerIn floatIn (optional a2 :: Maybe Double)) handleOut
 foreign import ccall "&hs_tn_upsample_nearest1d_tld" c_tn_upsample_nearest1d_tld :: Stub
 
--- | Resizes @[N, C, L]@ by copying the sample at or before each position. A scale, if given, spaces the positions in
+-- | Resizes @\[N, C, L\]@ by copying the sample at or before each position. A scale, if given, spaces the positions in
 -- place of the ratio of the sizes.
 --
--- Takes @input@, @output_size@.
+-- Takes @input@, @outputSize@.
 upsample_nearest1d_tl :: Tensor -> [Int] -> IO Tensor
 upsample_nearest1d_tl a0 a1 = upsample_nearest1d_tld a0 a1 Nothing
 
--- | Resizes @[N, C, L]@ by copying the sample at or before each position. A scale, if given, spaces the positions in
+-- | Resizes @\[N, C, L\]@ by copying the sample at or before each position. A scale, if given, spaces the positions in
 -- place of the ratio of the sizes.
 --
--- Takes @out@, @input@, @output_size@, @scales@.
+-- Takes @out@, @input@, @outputSize@, @scales@.
 upsample_nearest1d_out_ttld :: (Optional Double t3) => Tensor -> Tensor -> [Int] -> t3 -> IO Tensor
 upsample_nearest1d_out_ttld a0 a1 a2 a3 = (a0) <$ call c_tn_upsample_nearest1d_out_ttld (tensorIn a0 <> tensorIn a1 <> intsIn a2 <> pointerIn floatIn (optional a3 :: Maybe Double)) unitOut
 foreign import ccall "&hs_tn_upsample_nearest1d_out_ttld" c_tn_upsample_nearest1d_out_ttld :: Stub
 
--- | Resizes @[N, C, L]@ by copying the sample at or before each position. A scale, if given, spaces the positions in
+-- | Resizes @\[N, C, L\]@ by copying the sample at or before each position. A scale, if given, spaces the positions in
 -- place of the ratio of the sizes.
 --
--- Takes @out@, @input@, @output_size@.
+-- Takes @out@, @input@, @outputSize@.
 upsample_nearest1d_out_ttl :: Tensor -> Tensor -> [Int] -> IO Tensor
 upsample_nearest1d_out_ttl a0 a1 a2 = upsample_nearest1d_out_ttld a0 a1 a2 Nothing
 
--- | @upsample_nearest1d@ to @output_size@ or by @scale_factors@, of which exactly one is given.
+-- | @upsampleNearest1d@ to @outputSize@ or by @scaleFactors@, of which exactly one is given.
 --
--- Takes @input@, @output_size@, @scale_factors@.
+-- Takes @input@, @outputSize@, @scaleFactors@.
 upsample_nearest1d_tla :: (Optional [Int] t1, Optional [Double] t2) => Tensor -> t1 -> t2 -> IO Tensor
 upsample_nearest1d_tla a0 a1 a2 = call c_tn_upsample_nearest1d_tla (tensorIn a0 <> orNoList intsIn (optional a1 :: Maybe [Int]) <> orNoList floatsIn (optional a2 :: Maybe [Double])) handleOut
 foreign import ccall "&hs_tn_upsample_nearest1d_tla" c_tn_upsample_nearest1d_tla :: Stub
 
--- | Resizes @[N, C, H, W]@ by copying the sample at or before each position. A scale, if given, spaces the positions
+-- | Resizes @\[N, C, H, W\]@ by copying the sample at or before each position. A scale, if given, spaces the positions
 -- in place of the ratio of the sizes.
 --
--- Takes @input@, @output_size@, @scales_h@, @scales_w@.
+-- Takes @input@, @outputSize@, @scalesH@, @scalesW@.
 upsample_nearest2d_tldd :: (Optional Double t2, Optional Double t3) => Tensor -> [Int] -> t2 -> t3 -> IO Tensor
 upsample_nearest2d_tldd a0 a1 a2 a3 = call c_tn_upsample_nearest2d_tldd (tensorIn a0 <> intsIn a1 <> pointerIn floatIn (optional a2 :: Maybe Double) <> pointerIn floatIn (optional a3 :: Maybe Double)) handleOut
 foreign import ccall "&hs_tn_upsample_nearest2d_tldd" c_tn_upsample_nearest2d_tldd :: Stub
 
--- | Resizes @[N, C, H, W]@ by copying the sample at or before each position. A scale, if given, spaces the positions
+-- | Resizes @\[N, C, H, W\]@ by copying the sample at or before each position. A scale, if given, spaces the positions
 -- in place of the ratio of the sizes.
 --
--- Takes @input@, @output_size@, @scales_h@.
+-- Takes @input@, @outputSize@, @scalesH@.
 upsample_nearest2d_tld :: (Optional Double t2) => Tensor -> [Int] -> t2 -> IO Tensor
 upsample_nearest2d_tld a0 a1 a2 = upsample_nearest2d_tldd a0 a1 a2 Nothing
 
--- | Resizes @[N, C, H, W]@ by copying the sample at or before each position. A scale, if given, spaces the positions
+-- | Resizes @\[N, C, H, W\]@ by copying the sample at or before each position. A scale, if given, spaces the positions
 -- in place of the ratio of the sizes.
 --
--- Takes @input@, @output_size@.
+-- Takes @input@, @outputSize@.
 upsample_nearest2d_tl :: Tensor -> [Int] -> IO Tensor
 upsample_nearest2d_tl a0 a1 = upsample_nearest2d_tldd a0 a1 Nothing Nothing
 
--- | Resizes @[N, C, H, W]@ by copying the sample at or before each position. A scale, if given, spaces the positions
+-- | Resizes @\[N, C, H, W\]@ by copying the sample at or before each position. A scale, if given, spaces the positions
 -- in place of the ratio of the sizes.
 --
--- Takes @out@, @input@, @output_size@, @scales_h@, @scales_w@.
+-- Takes @out@, @input@, @outputSize@, @scalesH@, @scalesW@.
 upsample_nearest2d_out_ttldd :: (Optional Double t3, Optional Double t4) => Tensor -> Tensor -> [Int] -> t3 -> t4 -> IO Tensor
 upsample_nearest2d_out_ttldd a0 a1 a2 a3 a4 = (a0) <$ call c_tn_upsample_nearest2d_out_ttldd (tensorIn a0 <> tensorIn a1 <> intsIn a2 <> pointerIn floatIn (optional a3 :: Maybe Double) <> pointerIn floatIn (optional a4 :: Maybe Double)) unitOut
 foreign import ccall "&hs_tn_upsample_nearest2d_out_ttldd" c_tn_upsample_nearest2d_out_ttldd :: Stub
 
--- | Resizes @[N, C, H, W]@ by copying the sample at or before each position. A scale, if given, spaces the positions
+-- | Resizes @\[N, C, H, W\]@ by copying the sample at or before each position. A scale, if given, spaces the positions
 -- in place of the ratio of the sizes.
 --
--- Takes @out@, @input@, @output_size@, @scales_h@.
+-- Takes @out@, @input@, @outputSize@, @scalesH@.
 upsample_nearest2d_out_ttld :: (Optional Double t3) => Tensor -> Tensor -> [Int] -> t3 -> IO Tensor
 upsample_nearest2d_out_ttld a0 a1 a2 a3 = upsample_nearest2d_out_ttldd a0 a1 a2 a3 Nothing
 
--- | Resizes @[N, C, H, W]@ by copying the sample at or before each position. A scale, if given, spaces the positions
+-- | Resizes @\[N, C, H, W\]@ by copying the sample at or before each position. A scale, if given, spaces the positions
 -- in place of the ratio of the sizes.
 --
--- Takes @out@, @input@, @output_size@.
+-- Takes @out@, @input@, @outputSize@.
 upsample_nearest2d_out_ttl :: Tensor -> Tensor -> [Int] -> IO Tensor
 upsample_nearest2d_out_ttl a0 a1 a2 = upsample_nearest2d_out_ttldd a0 a1 a2 Nothing Nothing
 
--- | @upsample_nearest2d@ to @output_size@ or by @scale_factors@, of which exactly one is given.
+-- | @upsampleNearest2d@ to @outputSize@ or by @scaleFactors@, of which exactly one is given.
 --
--- Takes @input@, @output_size@, @scale_factors@.
+-- Takes @input@, @outputSize@, @scaleFactors@.
 upsample_nearest2d_tla :: (Optional [Int] t1, Optional [Double] t2) => Tensor -> t1 -> t2 -> IO Tensor
 upsample_nearest2d_tla a0 a1 a2 = call c_tn_upsample_nearest2d_tla (tensorIn a0 <> orNoList intsIn (optional a1 :: Maybe [Int]) <> orNoList floatsIn (optional a2 :: Maybe [Double])) handleOut
 foreign import ccall "&hs_tn_upsample_nearest2d_tla" c_tn_upsample_nearest2d_tla :: Stub
 
--- | Resizes @[N, C, D, H, W]@ by copying the sample at or before each position. A scale, if given, spaces the
+-- | Resizes @\[N, C, D, H, W\]@ by copying the sample at or before each position. A scale, if given, spaces the
 -- positions in place of the ratio of the sizes.
 --
--- Takes @input@, @output_size@, @scales_d@, @scales_h@, @scales_w@.
+-- Takes @input@, @outputSize@, @scalesD@, @scalesH@, @scalesW@.
 upsample_nearest3d_tlddd :: (Optional Double t2, Optional Double t3, Optional Double t4) => Tensor -> [Int] -> t2 -> t3 -> t4 -> IO Tensor
 upsample_nearest3d_tlddd a0 a1 a2 a3 a4 = call c_tn_upsample_nearest3d_tlddd (tensorIn a0 <> intsIn a1 <> pointerIn floatIn (optional a2 :: Maybe Double) <> pointerIn floatIn (optional a3 :: Maybe Double) <> pointerIn floatIn (optional a4 :: Maybe Double)) handleOut
 foreign import ccall "&hs_tn_upsample_nearest3d_tlddd" c_tn_upsample_nearest3d_tlddd :: Stub
 
--- | Resizes @[N, C, D, H, W]@ by copying the sample at or before each position. A scale, if given, spaces the
+-- | Resizes @\[N, C, D, H, W\]@ by copying the sample at or before each position. A scale, if given, spaces the
 -- positions in place of the ratio of the sizes.
 --
--- Takes @input@, @output_size@, @scales_d@, @scales_h@.
+-- Takes @input@, @outputSize@, @scalesD@, @scalesH@.
 upsample_nearest3d_tldd :: (Optional Double t2, Optional Double t3) => Tensor -> [Int] -> t2 -> t3 -> IO Tensor
 upsample_nearest3d_tldd a0 a1 a2 a3 = upsample_nearest3d_tlddd a0 a1 a2 a3 Nothing
 
--- | Resizes @[N, C, D, H, W]@ by copying the sample at or before each position. A scale, if given, spaces the
+-- | Resizes @\[N, C, D, H, W\]@ by copying the sample at or before each position. A scale, if given, spaces the
 -- positions in place of the ratio of the sizes.
 --
--- Takes @input@, @output_size@, @scales_d@.
+-- Takes @input@, @outputSize@, @scalesD@.
 upsample_nearest3d_tld :: (Optional Double t2) => Tensor -> [Int] -> t2 -> IO Tensor
 upsample_nearest3d_tld a0 a1 a2 = upsample_nearest3d_tlddd a0 a1 a2 Nothing Nothing
 
--- | Resizes @[N, C, D, H, W]@ by copying the sample at or before each position. A scale, if given, spaces the
+-- | Resizes @\[N, C, D, H, W\]@ by copying the sample at or before each position. A scale, if given, spaces the
 -- positions in place of the ratio of the sizes.
 --
--- Takes @input@, @output_size@.
+-- Takes @input@, @outputSize@.
 upsample_nearest3d_tl :: Tensor -> [Int] -> IO Tensor
 upsample_nearest3d_tl a0 a1 = upsample_nearest3d_tlddd a0 a1 Nothing Nothing Nothing
 
--- | Resizes @[N, C, D, H, W]@ by copying the sample at or before each position. A scale, if given, spaces the
+-- | Resizes @\[N, C, D, H, W\]@ by copying the sample at or before each position. A scale, if given, spaces the
 -- positions in place of the ratio of the sizes.
 --
--- Takes @out@, @input@, @output_size@, @scales_d@, @scales_h@, @scales_w@.
+-- Takes @out@, @input@, @outputSize@, @scalesD@, @scalesH@, @scalesW@.
 upsample_nearest3d_out_ttlddd :: (Optional Double t3, Optional Double t4, Optional Double t5) => Tensor -> Tensor -> [Int] -> t3 -> t4 -> t5 -> IO Tensor
 upsample_nearest3d_out_ttlddd a0 a1 a2 a3 a4 a5 = (a0) <$ call c_tn_upsample_nearest3d_out_ttlddd (tensorIn a0 <> tensorIn a1 <> intsIn a2 <> pointerIn floatIn (optional a3 :: Maybe Double) <> pointerIn floatIn (optional a4 :: Maybe Double) <> pointerIn floatIn (optional a5 :: Maybe Double)) unitOut
 foreign import ccall "&hs_tn_upsample_nearest3d_out_ttlddd" c_tn_upsample_nearest3d_out_ttlddd :: Stub
 
--- | Resizes @[N, C, D, H, W]@ by copying the sample at or before each position. A scale, if given, spaces the
+-- | Resizes @\[N, C, D, H, W\]@ by copying the sample at or before each position. A scale, if given, spaces the
 -- positions in place of the ratio of the sizes.
 --
--- Takes @out@, @input@, @output_size@, @scales_d@, @scales_h@.
+-- Takes @out@, @input@, @outputSize@, @scalesD@, @scalesH@.
 upsample_nearest3d_out_ttldd :: (Optional Double t3, Optional Double t4) => Tensor -> Tensor -> [Int] -> t3 -> t4 -> IO Tensor
 upsample_nearest3d_out_ttldd a0 a1 a2 a3 a4 = upsample_nearest3d_out_ttlddd a0 a1 a2 a3 a4 Nothing
 
--- | Resizes @[N, C, D, H, W]@ by copying the sample at or before each position. A scale, if given, spaces the
+-- | Resizes @\[N, C, D, H, W\]@ by copying the sample at or before each position. A scale, if given, spaces the
 -- positions in place of the ratio of the sizes.
 --
--- Takes @out@, @input@, @output_size@, @scales_d@.
+-- Takes @out@, @input@, @outputSize@, @scalesD@.
 upsample_nearest3d_out_ttld :: (Optional Double t3) => Tensor -> Tensor -> [Int] -> t3 -> IO Tensor
 upsample_nearest3d_out_ttld a0 a1 a2 a3 = upsample_nearest3d_out_ttlddd a0 a1 a2 a3 Nothing Nothing
 
--- | Resizes @[N, C, D, H, W]@ by copying the sample at or before each position. A scale, if given, spaces the
+-- | Resizes @\[N, C, D, H, W\]@ by copying the sample at or before each position. A scale, if given, spaces the
 -- positions in place of the ratio of the sizes.
 --
--- Takes @out@, @input@, @output_size@.
+-- Takes @out@, @input@, @outputSize@.
 upsample_nearest3d_out_ttl :: Tensor -> Tensor -> [Int] -> IO Tensor
 upsample_nearest3d_out_ttl a0 a1 a2 = upsample_nearest3d_out_ttlddd a0 a1 a2 Nothing Nothing Nothing
 
--- | @upsample_nearest3d@ to @output_size@ or by @scale_factors@, of which exactly one is given.
+-- | @upsampleNearest3d@ to @outputSize@ or by @scaleFactors@, of which exactly one is given.
 --
--- Takes @input@, @output_size@, @scale_factors@.
+-- Takes @input@, @outputSize@, @scaleFactors@.
 upsample_nearest3d_tla :: (Optional [Int] t1, Optional [Double] t2) => Tensor -> t1 -> t2 -> IO Tensor
 upsample_nearest3d_tla a0 a1 a2 = call c_tn_upsample_nearest3d_tla (tensorIn a0 <> orNoList intsIn (optional a1 :: Maybe [Int]) <> orNoList floatsIn (optional a2 :: Maybe [Double])) handleOut
 foreign import ccall "&hs_tn_upsample_nearest3d_tla" c_tn_upsample_nearest3d_tla :: Stub
 
--- | Resizes @[N, C, L]@ by linear interpolation. @align_corners@ lines up the centres of the end samples; otherwise
+-- | Resizes @\[N, C, L\]@ by linear interpolation. @alignCorners@ lines up the centres of the end samples; otherwise
 -- their outer edges line up, and a scale stands in for the ratio of the sizes.
 --
--- Takes @input@, @output_size@, @align_corners@, @scales@.
+-- Takes @input@, @outputSize@, @alignCorners@, @scales@.
 upsample_linear1d_tlbd :: (Optional Double t3) => Tensor -> [Int] -> Bool -> t3 -> IO Tensor
 upsample_linear1d_tlbd a0 a1 a2 a3 = call c_tn_upsample_linear1d_tlbd (tensorIn a0 <> intsIn a1 <> boolIn a2 <> pointerIn floatIn (optional a3 :: Maybe Double)) handleOut
 foreign import ccall "&hs_tn_upsample_linear1d_tlbd" c_tn_upsample_linear1d_tlbd :: Stub
 
--- | Resizes @[N, C, L]@ by linear interpolation. @align_corners@ lines up the centres of the end samples; otherwise
+-- | Resizes @\[N, C, L\]@ by linear interpolation. @alignCorners@ lines up the centres of the end samples; otherwise
 -- their outer edges line up, and a scale stands in for the ratio of the sizes.
 --
--- Takes @input@, @output_size@, @align_corners@.
+-- Takes @input@, @outputSize@, @alignCorners@.
 upsample_linear1d_tlb :: Tensor -> [Int] -> Bool -> IO Tensor
 upsample_linear1d_tlb a0 a1 a2 = upsample_linear1d_tlbd a0 a1 a2 Nothing
 
--- | Resizes @[N, C, L]@ by linear interpolation. @align_corners@ lines up the centres of the end samples; otherwise
+-- | Resizes @\[N, C, L\]@ by linear interpolation. @alignCorners@ lines up the centres of the end samples; otherwise
 -- their outer edges line up, and a scale stands in for the ratio of the sizes.
 --
--- Takes @out@, @input@, @output_size@, @align_corners@, @scales@.
+-- Takes @out@, @input@, @outputSize@, @alignCorners@, @scales@.
 upsample_linear1d_out_ttlbd :: (Optional Double t4) => Tensor -> Tensor -> [Int] -> Bool -> t4 -> IO Tensor
 upsample_linear1d_out_ttlbd a0 a1 a2 a3 a4 = (a0) <$ call c_tn_upsample_linear1d_out_ttlbd (tensorIn a0 <> tensorIn a1 <> intsIn a2 <> boolIn a3 <> pointerIn floatIn (optional a4 :: Maybe Double)) unitOut
 foreign import ccall "&hs_tn_upsample_linear1d_out_ttlbd" c_tn_upsample_linear1d_out_ttlbd :: Stub
 
--- | Resizes @[N, C, L]@ by linear interpolation. @align_corners@ lines up the centres of the end samples; otherwise
+-- | Resizes @\[N, C, L\]@ by linear interpolation. @alignCorners@ lines up the centres of the end samples; otherwise
 -- their outer edges line up, and a scale stands in for the ratio of the sizes.
 --
--- Takes @out@, @input@, @output_size@, @align_corners@.
+-- Takes @out@, @input@, @outputSize@, @alignCorners@.
 upsample_linear1d_out_ttlb :: Tensor -> Tensor -> [Int] -> Bool -> IO Tensor
 upsample_linear1d_out_ttlb a0 a1 a2 a3 = upsample_linear1d_out_ttlbd a0 a1 a2 a3 Nothing
 
--- | @upsample_linear1d@ to @output_size@ or by @scale_factors@, of which exactly one is given.
+-- | @upsampleLinear1d@ to @outputSize@ or by @scaleFactors@, of which exactly one is given.
 --
--- Takes @input@, @output_size@, @align_corners@, @scale_factors@.
+-- Takes @input@, @outputSize@, @alignCorners@, @scaleFactors@.
 upsample_linear1d_tlba :: (Optional [Int] t1, Optional [Double] t3) => Tensor -> t1 -> Bool -> t3 -> IO Tensor
 upsample_linear1d_tlba a0 a1 a2 a3 = call c_tn_upsample_linear1d_tlba (tensorIn a0 <> orNoList intsIn (optional a1 :: Maybe [Int]) <> boolIn a2 <> orNoList floatsIn (optional a3 :: Maybe [Double])) handleOut
 foreign import ccall "&hs_tn_upsample_linear1d_tlba" c_tn_upsample_linear1d_tlba :: Stub
 
--- | Resizes @[N, C, H, W]@ by linear interpolation. @align_corners@ lines up the centres of the end samples; otherwise
+-- | Resizes @\[N, C, H, W\]@ by linear interpolation. @alignCorners@ lines up the centres of the end samples; otherwise
 -- their outer edges line up, and a scale stands in for the ratio of the sizes.
 --
--- Takes @input@, @output_size@, @align_corners@, @scales_h@, @scales_w@.
+-- Takes @input@, @outputSize@, @alignCorners@, @scalesH@, @scalesW@.
 upsample_bilinear2d_tlbdd :: (Optional Double t3, Optional Double t4) => Tensor -> [Int] -> Bool -> t3 -> t4 -> IO Tensor
 upsample_bilinear2d_tlbdd a0 a1 a2 a3 a4 = call c_tn_upsample_bilinear2d_tlbdd (tensorIn a0 <> intsIn a1 <> boolIn a2 <> pointerIn floatIn (optional a3 :: Maybe Double) <> pointerIn floatIn (optional a4 :: Maybe Double)) handleOut
 foreign import ccall "&hs_tn_upsample_bilinear2d_tlbdd" c_tn_upsample_bilinear2d_tlbdd :: Stub
 
--- | Resizes @[N, C, H, W]@ by linear interpolation. @align_corners@ lines up the centres of the end samples; otherwise
+-- | Resizes @\[N, C, H, W\]@ by linear interpolation. @alignCorners@ lines up the centres of the end samples; otherwise
 -- their outer edges line up, and a scale stands in for the ratio of the sizes.
 --
--- Takes @input@, @output_size@, @align_corners@, @scales_h@.
+-- Takes @input@, @outputSize@, @alignCorners@, @scalesH@.
 upsample_bilinear2d_tlbd :: (Optional Double t3) => Tensor -> [Int] -> Bool -> t3 -> IO Tensor
 upsample_bilinear2d_tlbd a0 a1 a2 a3 = upsample_bilinear2d_tlbdd a0 a1 a2 a3 Nothing
 
--- | Resizes @[N, C, H, W]@ by linear interpolation. @align_corners@ lines up the centres of the end samples; otherwise
+-- | Resizes @\[N, C, H, W\]@ by linear interpolation. @alignCorners@ lines up the centres of the end samples; otherwise
 -- their outer edges line up, and a scale stands in for the ratio of the sizes.
 --
--- Takes @input@, @output_size@, @align_corners@.
+-- Takes @input@, @outputSize@, @alignCorners@.
 upsample_bilinear2d_tlb :: Tensor -> [Int] -> Bool -> IO Tensor
 upsample_bilinear2d_tlb a0 a1 a2 = upsample_bilinear2d_tlbdd a0 a1 a2 Nothing Nothing
 
--- | Resizes @[N, C, H, W]@ by linear interpolation. @align_corners@ lines up the centres of the end samples; otherwise
+-- | Resizes @\[N, C, H, W\]@ by linear interpolation. @alignCorners@ lines up the centres of the end samples; otherwise
 -- their outer edges line up, and a scale stands in for the ratio of the sizes.
 --
--- Takes @out@, @input@, @output_size@, @align_corners@, @scales_h@, @scales_w@.
+-- Takes @out@, @input@, @outputSize@, @alignCorners@, @scalesH@, @scalesW@.
 upsample_bilinear2d_out_ttlbdd :: (Optional Double t4, Optional Double t5) => Tensor -> Tensor -> [Int] -> Bool -> t4 -> t5 -> IO Tensor
 upsample_bilinear2d_out_ttlbdd a0 a1 a2 a3 a4 a5 = (a0) <$ call c_tn_upsample_bilinear2d_out_ttlbdd (tensorIn a0 <> tensorIn a1 <> intsIn a2 <> boolIn a3 <> pointerIn floatIn (optional a4 :: Maybe Double) <> pointerIn floatIn (optional a5 :: Maybe Double)) unitOut
 foreign import ccall "&hs_tn_upsample_bilinear2d_out_ttlbdd" c_tn_upsample_bilinear2d_out_ttlbdd :: Stub
 
--- | Resizes @[N, C, H, W]@ by linear interpolation. @align_corners@ lines up the centres of the end samples; otherwise
+-- | Resizes @\[N, C, H, W\]@ by linear interpolation. @alignCorners@ lines up the centres of the end samples; otherwise
 -- their outer edges line up, and a scale stands in for the ratio of the sizes.
 --
--- Takes @out@, @input@, @output_size@, @align_corners@, @scales_h@.
+-- Takes @out@, @input@, @outputSize@, @alignCorners@, @scalesH@.
 upsample_bilinear2d_out_ttlbd :: (Optional Double t4) => Tensor -> Tensor -> [Int] -> Bool -> t4 -> IO Tensor
 upsample_bilinear2d_out_ttlbd a0 a1 a2 a3 a4 = upsample_bilinear2d_out_ttlbdd a0 a1 a2 a3 a4 Nothing
 
--- | Resizes @[N, C, H, W]@ by linear interpolation. @align_corners@ lines up the centres of the end samples; otherwise
+-- | Resizes @\[N, C, H, W\]@ by linear interpolation. @alignCorners@ lines up the centres of the end samples; otherwise
 -- their outer edges line up, and a scale stands in for the ratio of the sizes.
 --
--- Takes @out@, @input@, @output_size@, @align_corners@.
+-- Takes @out@, @input@, @outputSize@, @alignCorners@.
 upsample_bilinear2d_out_ttlb :: Tensor -> Tensor -> [Int] -> Bool -> IO Tensor
 upsample_bilinear2d_out_ttlb a0 a1 a2 a3 = upsample_bilinear2d_out_ttlbdd a0 a1 a2 a3 Nothing Nothing
 
--- | @upsample_bilinear2d@ to @output_size@ or by @scale_factors@, of which exactly one is given.
+-- | @upsampleBilinear2d@ to @outputSize@ or by @scaleFactors@, of which exactly one is given.
 --
--- Takes @input@, @output_size@, @align_corners@, @scale_factors@.
+-- Takes @input@, @outputSize@, @alignCorners@, @scaleFactors@.
 upsample_bilinear2d_tlba :: (Optional [Int] t1, Optional [Double] t3) => Tensor -> t1 -> Bool -> t3 -> IO Tensor
 upsample_bilinear2d_tlba a0 a1 a2 a3 = call c_tn_upsample_bilinear2d_tlba (tensorIn a0 <> orNoList intsIn (optional a1 :: Maybe [Int]) <> boolIn a2 <> orNoList floatsIn (optional a3 :: Maybe [Double])) handleOut
 foreign import ccall "&hs_tn_upsample_bilinear2d_tlba" c_tn_upsample_bilinear2d_tlba :: Stub
 
--- | Resizes @[N, C, D, H, W]@ by linear interpolation. @align_corners@ lines up the centres of the end samples;
+-- | Resizes @\[N, C, D, H, W\]@ by linear interpolation. @alignCorners@ lines up the centres of the end samples;
 -- otherwise their outer edges line up, and a scale stands in for the ratio of the sizes.
 --
--- Takes @input@, @output_size@, @align_corners@, @scales_d@, @scales_h@, @scales_w@.
+-- Takes @input@, @outputSize@, @alignCorners@, @scalesD@, @scalesH@, @scalesW@.
 upsample_trilinear3d_tlbddd :: (Optional Double t3, Optional Double t4, Optional Double t5) => Tensor -> [Int] -> Bool -> t3 -> t4 -> t5 -> IO Tensor
 upsample_trilinear3d_tlbddd a0 a1 a2 a3 a4 a5 = call c_tn_upsample_trilinear3d_tlbddd (tensorIn a0 <> intsIn a1 <> boolIn a2 <> pointerIn floatIn (optional a3 :: Maybe Double) <> pointerIn floatIn (optional a4 :: Maybe Double) <> pointerIn floatIn (optional a5 :: Maybe Double)) handleOut
 foreign import ccall "&hs_tn_upsample_trilinear3d_tlbddd" c_tn_upsample_trilinear3d_tlbddd :: Stub
 
--- | Resizes @[N, C, D, H, W]@ by linear interpolation. @align_corners@ lines up the centres of the end samples;
+-- | Resizes @\[N, C, D, H, W\]@ by linear interpolation. @alignCorners@ lines up the centres of the end samples;
 -- otherwise their outer edges line up, and a scale stands in for the ratio of the sizes.
 --
--- Takes @input@, @output_size@, @align_corners@, @scales_d@, @scales_h@.
+-- Takes @input@, @outputSize@, @alignCorners@, @scalesD@, @scalesH@.
 upsample_trilinear3d_tlbdd :: (Optional Double t3, Optional Double t4) => Tensor -> [Int] -> Bool -> t3 -> t4 -> IO Tensor
 upsample_trilinear3d_tlbdd a0 a1 a2 a3 a4 = upsample_trilinear3d_tlbddd a0 a1 a2 a3 a4 Nothing
 
--- | Resizes @[N, C, D, H, W]@ by linear interpolation. @align_corners@ lines up the centres of the end samples;
+-- | Resizes @\[N, C, D, H, W\]@ by linear interpolation. @alignCorners@ lines up the centres of the end samples;
 -- otherwise their outer edges line up, and a scale stands in for the ratio of the sizes.
 --
--- Takes @input@, @output_size@, @align_corners@, @scales_d@.
+-- Takes @input@, @outputSize@, @alignCorners@, @scalesD@.
 upsample_trilinear3d_tlbd :: (Optional Double t3) => Tensor -> [Int] -> Bool -> t3 -> IO Tensor
 upsample_trilinear3d_tlbd a0 a1 a2 a3 = upsample_trilinear3d_tlbddd a0 a1 a2 a3 Nothing Nothing
 
--- | Resizes @[N, C, D, H, W]@ by linear interpolation. @align_corners@ lines up the centres of the end samples;
+-- | Resizes @\[N, C, D, H, W\]@ by linear interpolation. @alignCorners@ lines up the centres of the end samples;
 -- otherwise their outer edges line up, and a scale stands in for the ratio of the sizes.
 --
--- Takes @input@, @output_size@, @align_corners@.
+-- Takes @input@, @outputSize@, @alignCorners@.
 upsample_trilinear3d_tlb :: Tensor -> [Int] -> Bool -> IO Tensor
 upsample_trilinear3d_tlb a0 a1 a2 = upsample_trilinear3d_tlbddd a0 a1 a2 Nothing Nothing Nothing
 
--- | Resizes @[N, C, D, H, W]@ by linear interpolation. @align_corners@ lines up the centres of the end samples;
+-- | Resizes @\[N, C, D, H, W\]@ by linear interpolation. @alignCorners@ lines up the centres of the end samples;
 -- otherwise their outer edges line up, and a scale stands in for the ratio of the sizes.
 --
--- Takes @out@, @input@, @output_size@, @align_corners@, @scales_d@, @scales_h@, @scales_w@.
+-- Takes @out@, @input@, @outputSize@, @alignCorners@, @scalesD@, @scalesH@, @scalesW@.
 upsample_trilinear3d_out_ttlbddd :: (Optional Double t4, Optional Double t5, Optional Double t6) => Tensor -> Tensor -> [Int] -> Bool -> t4 -> t5 -> t6 -> IO Tensor
 upsample_trilinear3d_out_ttlbddd a0 a1 a2 a3 a4 a5 a6 = (a0) <$ call c_tn_upsample_trilinear3d_out_ttlbddd (tensorIn a0 <> tensorIn a1 <> intsIn a2 <> boolIn a3 <> pointerIn floatIn (optional a4 :: Maybe Double) <> pointerIn floatIn (optional a5 :: Maybe Double) <> pointerIn floatIn (optional a6 :: Maybe Double)) unitOut
 foreign import ccall "&hs_tn_upsample_trilinear3d_out_ttlbddd" c_tn_upsample_trilinear3d_out_ttlbddd :: Stub
 
--- | Resizes @[N, C, D, H, W]@ by linear interpolation. @align_corners@ lines up the centres of the end samples;
+-- | Resizes @\[N, C, D, H, W\]@ by linear interpolation. @alignCorners@ lines up the centres of the end samples;
 -- otherwise their outer edges line up, and a scale stands in for the ratio of the sizes.
 --
--- Takes @out@, @input@, @output_size@, @align_corners@, @scales_d@, @scales_h@.
+-- Takes @out@, @input@, @outputSize@, @alignCorners@, @scalesD@, @scalesH@.
 upsample_trilinear3d_out_ttlbdd :: (Optional Double t4, Optional Double t5) => Tensor -> Tensor -> [Int] -> Bool -> t4 -> t5 -> IO Tensor
 upsample_trilinear3d_out_ttlbdd a0 a1 a2 a3 a4 a5 = upsample_trilinear3d_out_ttlbddd a0 a1 a2 a3 a4 a5 Nothing
 
--- | Resizes @[N, C, D, H, W]@ by linear interpolation. @align_corners@ lines up the centres of the end samples;
+-- | Resizes @\[N, C, D, H, W\]@ by linear interpolation. @alignCorners@ lines up the centres of the end samples;
 -- otherwise their outer edges line up, and a scale stands in for the ratio of the sizes.
 --
--- Takes @out@, @input@, @output_size@, @align_corners@, @scales_d@.
+-- Takes @out@, @input@, @outputSize@, @alignCorners@, @scalesD@.
 upsample_trilinear3d_out_ttlbd :: (Optional Double t4) => Tensor -> Tensor -> [Int] -> Bool -> t4 -> IO Tensor
 upsample_trilinear3d_out_ttlbd a0 a1 a2 a3 a4 = upsample_trilinear3d_out_ttlbddd a0 a1 a2 a3 a4 Nothing Nothing
 
--- | Resizes @[N, C, D, H, W]@ by linear interpolation. @align_corners@ lines up the centres of the end samples;
+-- | Resizes @\[N, C, D, H, W\]@ by linear interpolation. @alignCorners@ lines up the centres of the end samples;
 -- otherwise their outer edges line up, and a scale stands in for the ratio of the sizes.
 --
--- Takes @out@, @input@, @output_size@, @align_corners@.
+-- Takes @out@, @input@, @outputSize@, @alignCorners@.
 upsample_trilinear3d_out_ttlb :: Tensor -> Tensor -> [Int] -> Bool -> IO Tensor
 upsample_trilinear3d_out_ttlb a0 a1 a2 a3 = upsample_trilinear3d_out_ttlbddd a0 a1 a2 a3 Nothing Nothing Nothing
 
--- | @upsample_trilinear3d@ to @output_size@ or by @scale_factors@, of which exactly one is given.
+-- | @upsampleTrilinear3d@ to @outputSize@ or by @scaleFactors@, of which exactly one is given.
 --
--- Takes @input@, @output_size@, @align_corners@, @scale_factors@.
+-- Takes @input@, @outputSize@, @alignCorners@, @scaleFactors@.
 upsample_trilinear3d_tlba :: (Optional [Int] t1, Optional [Double] t3) => Tensor -> t1 -> Bool -> t3 -> IO Tensor
 upsample_trilinear3d_tlba a0 a1 a2 a3 = call c_tn_upsample_trilinear3d_tlba (tensorIn a0 <> orNoList intsIn (optional a1 :: Maybe [Int]) <> boolIn a2 <> orNoList floatsIn (optional a3 :: Maybe [Double])) handleOut
 foreign import ccall "&hs_tn_upsample_trilinear3d_tlba" c_tn_upsample_trilinear3d_tlba :: Stub
 
--- | Resizes @[N, C, H, W]@ by cubic interpolation. @align_corners@ lines up the centres of the end samples; otherwise
+-- | Resizes @\[N, C, H, W\]@ by cubic interpolation. @alignCorners@ lines up the centres of the end samples; otherwise
 -- their outer edges line up, and a scale stands in for the ratio of the sizes.
 --
--- Takes @input@, @output_size@, @align_corners@, @scales_h@, @scales_w@.
+-- Takes @input@, @outputSize@, @alignCorners@, @scalesH@, @scalesW@.
 upsample_bicubic2d_tlbdd :: (Optional Double t3, Optional Double t4) => Tensor -> [Int] -> Bool -> t3 -> t4 -> IO Tensor
 upsample_bicubic2d_tlbdd a0 a1 a2 a3 a4 = call c_tn_upsample_bicubic2d_tlbdd (tensorIn a0 <> intsIn a1 <> boolIn a2 <> pointerIn floatIn (optional a3 :: Maybe Double) <> pointerIn floatIn (optional a4 :: Maybe Double)) handleOut
 foreign import ccall "&hs_tn_upsample_bicubic2d_tlbdd" c_tn_upsample_bicubic2d_tlbdd :: Stub
 
--- | Resizes @[N, C, H, W]@ by cubic interpolation. @align_corners@ lines up the centres of the end samples; otherwise
+-- | Resizes @\[N, C, H, W\]@ by cubic interpolation. @alignCorners@ lines up the centres of the end samples; otherwise
 -- their outer edges line up, and a scale stands in for the ratio of the sizes.
 --
--- Takes @input@, @output_size@, @align_corners@, @scales_h@.
+-- Takes @input@, @outputSize@, @alignCorners@, @scalesH@.
 upsample_bicubic2d_tlbd :: (Optional Double t3) => Tensor -> [Int] -> Bool -> t3 -> IO Tensor
 upsample_bicubic2d_tlbd a0 a1 a2 a3 = upsample_bicubic2d_tlbdd a0 a1 a2 a3 Nothing
 
--- | Resizes @[N, C, H, W]@ by cubic interpolation. @align_corners@ lines up the centres of the end samples; otherwise
+-- | Resizes @\[N, C, H, W\]@ by cubic interpolation. @alignCorners@ lines up the centres of the end samples; otherwise
 -- their outer edges line up, and a scale stands in for the ratio of the sizes.
 --
--- Takes @input@, @output_size@, @align_corners@.
+-- Takes @input@, @outputSize@, @alignCorners@.
 upsample_bicubic2d_tlb :: Tensor -> [Int] -> Bool -> IO Tensor
 upsample_bicubic2d_tlb a0 a1 a2 = upsample_bicubic2d_tlbdd a0 a1 a2 Nothing Nothing
 
--- | Resizes @[N, C, H, W]@ by cubic interpolation. @align_corners@ lines up the centres of the end samples; otherwise
+-- | Resizes @\[N, C, H, W\]@ by cubic interpolation. @alignCorners@ lines up the centres of the end samples; otherwise
 -- their outer edges line up, and a scale stands in for the ratio of the sizes.
 --
--- Takes @out@, @input@, @output_size@, @align_corners@, @scales_h@, @scales_w@.
+-- Takes @out@, @input@, @outputSize@, @alignCorners@, @scalesH@, @scalesW@.
 upsample_bicubic2d_out_ttlbdd :: (Optional Double t4, Optional Double t5) => Tensor -> Tensor -> [Int] -> Bool -> t4 -> t5 -> IO Tensor
 upsample_bicubic2d_out_ttlbdd a0 a1 a2 a3 a4 a5 = (a0) <$ call c_tn_upsample_bicubic2d_out_ttlbdd (tensorIn a0 <> tensorIn a1 <> intsIn a2 <> boolIn a3 <> pointerIn floatIn (optional a4 :: Maybe Double) <> pointerIn floatIn (optional a5 :: Maybe Double)) unitOut
 foreign import ccall "&hs_tn_upsample_bicubic2d_out_ttlbdd" c_tn_upsample_bicubic2d_out_ttlbdd :: Stub
 
--- | Resizes @[N, C, H, W]@ by cubic interpolation. @align_corners@ lines up the centres of the end samples; otherwise
+-- | Resizes @\[N, C, H, W\]@ by cubic interpolation. @alignCorners@ lines up the centres of the end samples; otherwise
 -- their outer edges line up, and a scale stands in for the ratio of the sizes.
 --
--- Takes @out@, @input@, @output_size@, @align_corners@, @scales_h@.
+-- Takes @out@, @input@, @outputSize@, @alignCorners@, @scalesH@.
 upsample_bicubic2d_out_ttlbd :: (Optional Double t4) => Tensor -> Tensor -> [Int] -> Bool -> t4 -> IO Tensor
 upsample_bicubic2d_out_ttlbd a0 a1 a2 a3 a4 = upsample_bicubic2d_out_ttlbdd a0 a1 a2 a3 a4 Nothing
 
--- | Resizes @[N, C, H, W]@ by cubic interpolation. @align_corners@ lines up the centres of the end samples; otherwise
+-- | Resizes @\[N, C, H, W\]@ by cubic interpolation. @alignCorners@ lines up the centres of the end samples; otherwise
 -- their outer edges line up, and a scale stands in for the ratio of the sizes.
 --
--- Takes @out@, @input@, @output_size@, @align_corners@.
+-- Takes @out@, @input@, @outputSize@, @alignCorners@.
 upsample_bicubic2d_out_ttlb :: Tensor -> Tensor -> [Int] -> Bool -> IO Tensor
 upsample_bicubic2d_out_ttlb a0 a1 a2 a3 = upsample_bicubic2d_out_ttlbdd a0 a1 a2 a3 Nothing Nothing
 
--- | @upsample_bicubic2d@ to @output_size@ or by @scale_factors@, of which exactly one is given.
+-- | @upsampleBicubic2d@ to @outputSize@ or by @scaleFactors@, of which exactly one is given.
 --
--- Takes @input@, @output_size@, @align_corners@, @scale_factors@.
+-- Takes @input@, @outputSize@, @alignCorners@, @scaleFactors@.
 upsample_bicubic2d_tlba :: (Optional [Int] t1, Optional [Double] t3) => Tensor -> t1 -> Bool -> t3 -> IO Tensor
 upsample_bicubic2d_tlba a0 a1 a2 a3 = call c_tn_upsample_bicubic2d_tlba (tensorIn a0 <> orNoList intsIn (optional a1 :: Maybe [Int]) <> boolIn a2 <> orNoList floatsIn (optional a3 :: Maybe [Double])) handleOut
 foreign import ccall "&hs_tn_upsample_bicubic2d_tlba" c_tn_upsample_bicubic2d_tlba :: Stub
 
--- | Resizes @[N, C, L]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
+-- | Resizes @\[N, C, L\]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
 -- positions in place of the ratio of the sizes.
 --
--- Takes @input@, @output_size@, @scales@.
+-- Takes @input@, @outputSize@, @scales@.
 _upsample_nearest_exact1d_tld :: (Optional Double t2) => Tensor -> [Int] -> t2 -> IO Tensor
 _upsample_nearest_exact1d_tld a0 a1 a2 = call c_tn__upsample_nearest_exact1d_tld (tensorIn a0 <> intsIn a1 <> pointerIn floatIn (optional a2 :: Maybe Double)) handleOut
 foreign import ccall "&hs_tn__upsample_nearest_exact1d_tld" c_tn__upsample_nearest_exact1d_tld :: Stub
 
--- | Resizes @[N, C, L]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
+-- | Resizes @\[N, C, L\]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
 -- positions in place of the ratio of the sizes.
 --
--- Takes @input@, @output_size@.
+-- Takes @input@, @outputSize@.
 _upsample_nearest_exact1d_tl :: Tensor -> [Int] -> IO Tensor
 _upsample_nearest_exact1d_tl a0 a1 = _upsample_nearest_exact1d_tld a0 a1 Nothing
 
--- | Resizes @[N, C, L]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
+-- | Resizes @\[N, C, L\]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
 -- positions in place of the ratio of the sizes.
 --
--- Takes @out@, @input@, @output_size@, @scales@.
+-- Takes @out@, @input@, @outputSize@, @scales@.
 _upsample_nearest_exact1d_out_ttld :: (Optional Double t3) => Tensor -> Tensor -> [Int] -> t3 -> IO Tensor
 _upsample_nearest_exact1d_out_ttld a0 a1 a2 a3 = (a0) <$ call c_tn__upsample_nearest_exact1d_out_ttld (tensorIn a0 <> tensorIn a1 <> intsIn a2 <> pointerIn floatIn (optional a3 :: Maybe Double)) unitOut
 foreign import ccall "&hs_tn__upsample_nearest_exact1d_out_ttld" c_tn__upsample_nearest_exact1d_out_ttld :: Stub
 
--- | Resizes @[N, C, L]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
+-- | Resizes @\[N, C, L\]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
 -- positions in place of the ratio of the sizes.
 --
--- Takes @out@, @input@, @output_size@.
+-- Takes @out@, @input@, @outputSize@.
 _upsample_nearest_exact1d_out_ttl :: Tensor -> Tensor -> [Int] -> IO Tensor
 _upsample_nearest_exact1d_out_ttl a0 a1 a2 = _upsample_nearest_exact1d_out_ttld a0 a1 a2 Nothing
 
--- | @_upsample_nearest_exact1d@ to @output_size@ or by @scale_factors@, of which exactly one is given.
+-- | @_upsample_nearest_exact1d@ to @outputSize@ or by @scaleFactors@, of which exactly one is given.
 --
--- Takes @input@, @output_size@, @scale_factors@.
+-- Takes @input@, @outputSize@, @scaleFactors@.
 _upsample_nearest_exact1d_tla :: (Optional [Int] t1, Optional [Double] t2) => Tensor -> t1 -> t2 -> IO Tensor
 _upsample_nearest_exact1d_tla a0 a1 a2 = call c_tn__upsample_nearest_exact1d_tla (tensorIn a0 <> orNoList intsIn (optional a1 :: Maybe [Int]) <> orNoList floatsIn (optional a2 :: Maybe [Double])) handleOut
 foreign import ccall "&hs_tn__upsample_nearest_exact1d_tla" c_tn__upsample_nearest_exact1d_tla :: Stub
 
--- | Resizes @[N, C, H, W]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
+-- | Resizes @\[N, C, H, W\]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
 -- positions in place of the ratio of the sizes.
 --
--- Takes @input@, @output_size@, @scales_h@, @scales_w@.
+-- Takes @input@, @outputSize@, @scalesH@, @scalesW@.
 _upsample_nearest_exact2d_tldd :: (Optional Double t2, Optional Double t3) => Tensor -> [Int] -> t2 -> t3 -> IO Tensor
 _upsample_nearest_exact2d_tldd a0 a1 a2 a3 = call c_tn__upsample_nearest_exact2d_tldd (tensorIn a0 <> intsIn a1 <> pointerIn floatIn (optional a2 :: Maybe Double) <> pointerIn floatIn (optional a3 :: Maybe Double)) handleOut
 foreign import ccall "&hs_tn__upsample_nearest_exact2d_tldd" c_tn__upsample_nearest_exact2d_tldd :: Stub
 
--- | Resizes @[N, C, H, W]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
+-- | Resizes @\[N, C, H, W\]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
 -- positions in place of the ratio of the sizes.
 --
--- Takes @input@, @output_size@, @scales_h@.
+-- Takes @input@, @outputSize@, @scalesH@.
 _upsample_nearest_exact2d_tld :: (Optional Double t2) => Tensor -> [Int] -> t2 -> IO Tensor
 _upsample_nearest_exact2d_tld a0 a1 a2 = _upsample_nearest_exact2d_tldd a0 a1 a2 Nothing
 
--- | Resizes @[N, C, H, W]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
+-- | Resizes @\[N, C, H, W\]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
 -- positions in place of the ratio of the sizes.
 --
--- Takes @input@, @output_size@.
+-- Takes @input@, @outputSize@.
 _upsample_nearest_exact2d_tl :: Tensor -> [Int] -> IO Tensor
 _upsample_nearest_exact2d_tl a0 a1 = _upsample_nearest_exact2d_tldd a0 a1 Nothing Nothing
 
--- | Resizes @[N, C, H, W]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
+-- | Resizes @\[N, C, H, W\]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
 -- positions in place of the ratio of the sizes.
 --
--- Takes @out@, @input@, @output_size@, @scales_h@, @scales_w@.
+-- Takes @out@, @input@, @outputSize@, @scalesH@, @scalesW@.
 _upsample_nearest_exact2d_out_ttldd :: (Optional Double t3, Optional Double t4) => Tensor -> Tensor -> [Int] -> t3 -> t4 -> IO Tensor
 _upsample_nearest_exact2d_out_ttldd a0 a1 a2 a3 a4 = (a0) <$ call c_tn__upsample_nearest_exact2d_out_ttldd (tensorIn a0 <> tensorIn a1 <> intsIn a2 <> pointerIn floatIn (optional a3 :: Maybe Double) <> pointerIn floatIn (optional a4 :: Maybe Double)) unitOut
 foreign import ccall "&hs_tn__upsample_nearest_exact2d_out_ttldd" c_tn__upsample_nearest_exact2d_out_ttldd :: Stub
 
--- | Resizes @[N, C, H, W]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
+-- | Resizes @\[N, C, H, W\]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
 -- positions in place of the ratio of the sizes.
 --
--- Takes @out@, @input@, @output_size@, @scales_h@.
+-- Takes @out@, @input@, @outputSize@, @scalesH@.
 _upsample_nearest_exact2d_out_ttld :: (Optional Double t3) => Tensor -> Tensor -> [Int] -> t3 -> IO Tensor
 _upsample_nearest_exact2d_out_ttld a0 a1 a2 a3 = _upsample_nearest_exact2d_out_ttldd a0 a1 a2 a3 Nothing
 
--- | Resizes @[N, C, H, W]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
+-- | Resizes @\[N, C, H, W\]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
 -- positions in place of the ratio of the sizes.
 --
--- Takes @out@, @input@, @output_size@.
+-- Takes @out@, @input@, @outputSize@.
 _upsample_nearest_exact2d_out_ttl :: Tensor -> Tensor -> [Int] -> IO Tensor
 _upsample_nearest_exact2d_out_ttl a0 a1 a2 = _upsample_nearest_exact2d_out_ttldd a0 a1 a2 Nothing Nothing
 
--- | @_upsample_nearest_exact2d@ to @output_size@ or by @scale_factors@, of which exactly one is given.
+-- | @_upsample_nearest_exact2d@ to @outputSize@ or by @scaleFactors@, of which exactly one is given.
 --
--- Takes @input@, @output_size@, @scale_factors@.
+-- Takes @input@, @outputSize@, @scaleFactors@.
 _upsample_nearest_exact2d_tla :: (Optional [Int] t1, Optional [Double] t2) => Tensor -> t1 -> t2 -> IO Tensor
 _upsample_nearest_exact2d_tla a0 a1 a2 = call c_tn__upsample_nearest_exact2d_tla (tensorIn a0 <> orNoList intsIn (optional a1 :: Maybe [Int]) <> orNoList floatsIn (optional a2 :: Maybe [Double])) handleOut
 foreign import ccall "&hs_tn__upsample_nearest_exact2d_tla" c_tn__upsample_nearest_exact2d_tla :: Stub
 
--- | Resizes @[N, C, D, H, W]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
+-- | Resizes @\[N, C, D, H, W\]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
 -- positions in place of the ratio of the sizes.
 --
--- Takes @input@, @output_size@, @scales_d@, @scales_h@, @scales_w@.
+-- Takes @input@, @outputSize@, @scalesD@, @scalesH@, @scalesW@.
 _upsample_nearest_exact3d_tlddd :: (Optional Double t2, Optional Double t3, Optional Double t4) => Tensor -> [Int] -> t2 -> t3 -> t4 -> IO Tensor
 _upsample_nearest_exact3d_tlddd a0 a1 a2 a3 a4 = call c_tn__upsample_nearest_exact3d_tlddd (tensorIn a0 <> intsIn a1 <> pointerIn floatIn (optional a2 :: Maybe Double) <> pointerIn floatIn (optional a3 :: Maybe Double) <> pointerIn floatIn (optional a4 :: Maybe Double)) handleOut
 foreign import ccall "&hs_tn__upsample_nearest_exact3d_tlddd" c_tn__upsample_nearest_exact3d_tlddd :: Stub
 
--- | Resizes @[N, C, D, H, W]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
+-- | Resizes @\[N, C, D, H, W\]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
 -- positions in place of the ratio of the sizes.
 --
--- Takes @input@, @output_size@, @scales_d@, @scales_h@.
+-- Takes @input@, @outputSize@, @scalesD@, @scalesH@.
 _upsample_nearest_exact3d_tldd :: (Optional Double t2, Optional Double t3) => Tensor -> [Int] -> t2 -> t3 -> IO Tensor
 _upsample_nearest_exact3d_tldd a0 a1 a2 a3 = _upsample_nearest_exact3d_tlddd a0 a1 a2 a3 Nothing
 
--- | Resizes @[N, C, D, H, W]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
+-- | Resizes @\[N, C, D, H, W\]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
 -- positions in place of the ratio of the sizes.
 --
--- Takes @input@, @output_size@, @scales_d@.
+-- Takes @input@, @outputSize@, @scalesD@.
 _upsample_nearest_exact3d_tld :: (Optional Double t2) => Tensor -> [Int] -> t2 -> IO Tensor
 _upsample_nearest_exact3d_tld a0 a1 a2 = _upsample_nearest_exact3d_tlddd a0 a1 a2 Nothing Nothing
 
--- | Resizes @[N, C, D, H, W]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
+-- | Resizes @\[N, C, D, H, W\]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
 -- positions in place of the ratio of the sizes.
 --
--- Takes @input@, @output_size@.
+-- Takes @input@, @outputSize@.
 _upsample_nearest_exact3d_tl :: Tensor -> [Int] -> IO Tensor
 _upsample_nearest_exact3d_tl a0 a1 = _upsample_nearest_exact3d_tlddd a0 a1 Nothing Nothing Nothing
 
--- | Resizes @[N, C, D, H, W]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
+-- | Resizes @\[N, C, D, H, W\]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
 -- positions in place of the ratio of the sizes.
 --
--- Takes @out@, @input@, @output_size@, @scales_d@, @scales_h@, @scales_w@.
+-- Takes @out@, @input@, @outputSize@, @scalesD@, @scalesH@, @scalesW@.
 _upsample_nearest_exact3d_out_ttlddd :: (Optional Double t3, Optional Double t4, Optional Double t5) => Tensor -> Tensor -> [Int] -> t3 -> t4 -> t5 -> IO Tensor
 _upsample_nearest_exact3d_out_ttlddd a0 a1 a2 a3 a4 a5 = (a0) <$ call c_tn__upsample_nearest_exact3d_out_ttlddd (tensorIn a0 <> tensorIn a1 <> intsIn a2 <> pointerIn floatIn (optional a3 :: Maybe Double) <> pointerIn floatIn (optional a4 :: Maybe Double) <> pointerIn floatIn (optional a5 :: Maybe Double)) unitOut
 foreign import ccall "&hs_tn__upsample_nearest_exact3d_out_ttlddd" c_tn__upsample_nearest_exact3d_out_ttlddd :: Stub
 
--- | Resizes @[N, C, D, H, W]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
+-- | Resizes @\[N, C, D, H, W\]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
 -- positions in place of the ratio of the sizes.
 --
--- Takes @out@, @input@, @output_size@, @scales_d@, @scales_h@.
+-- Takes @out@, @input@, @outputSize@, @scalesD@, @scalesH@.
 _upsample_nearest_exact3d_out_ttldd :: (Optional Double t3, Optional Double t4) => Tensor -> Tensor -> [Int] -> t3 -> t4 -> IO Tensor
 _upsample_nearest_exact3d_out_ttldd a0 a1 a2 a3 a4 = _upsample_nearest_exact3d_out_ttlddd a0 a1 a2 a3 a4 Nothing
 
--- | Resizes @[N, C, D, H, W]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
+-- | Resizes @\[N, C, D, H, W\]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
 -- positions in place of the ratio of the sizes.
 --
--- Takes @out@, @input@, @output_size@, @scales_d@.
+-- Takes @out@, @input@, @outputSize@, @scalesD@.
 _upsample_nearest_exact3d_out_ttld :: (Optional Double t3) => Tensor -> Tensor -> [Int] -> t3 -> IO Tensor
 _upsample_nearest_exact3d_out_ttld a0 a1 a2 a3 = _upsample_nearest_exact3d_out_ttlddd a0 a1 a2 a3 Nothing Nothing
 
--- | Resizes @[N, C, D, H, W]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
+-- | Resizes @\[N, C, D, H, W\]@ by copying the sample under each output\'s centre. A scale, if given, spaces the
 -- positions in place of the ratio of the sizes.
 --
--- Takes @out@, @input@, @output_size@.
+-- Takes @out@, @input@, @outputSize@.
 _upsample_nearest_exact3d_out_ttl :: Tensor -> Tensor -> [Int] -> IO Tensor
 _upsample_nearest_exact3d_out_ttl a0 a1 a2 = _upsample_nearest_exact3d_out_ttlddd a0 a1 a2 Nothing Nothing Nothing
 
--- | @_upsample_nearest_exact3d@ to @output_size@ or by @scale_factors@, of which exactly one is given.
+-- | @_upsample_nearest_exact3d@ to @outputSize@ or by @scaleFactors@, of which exactly one is given.
 --
--- Takes @input@, @output_size@, @scale_factors@.
+-- Takes @input@, @outputSize@, @scaleFactors@.
 _upsample_nearest_exact3d_tla :: (Optional [Int] t1, Optional [Double] t2) => Tensor -> t1 -> t2 -> IO Tensor
 _upsample_nearest_exact3d_tla a0 a1 a2 = call c_tn__upsample_nearest_exact3d_tla (tensorIn a0 <> orNoList intsIn (optional a1 :: Maybe [Int]) <> orNoList floatsIn (optional a2 :: Maybe [Double])) handleOut
 foreign import ccall "&hs_tn__upsample_nearest_exact3d_tla" c_tn__upsample_nearest_exact3d_tla :: Stub
 
--- | @upsample_bilinear2d@, whose filter widens when the image shrinks, so that every sample counts.
+-- | @upsampleBilinear2d@, whose filter widens when the image shrinks, so that every sample counts.
 --
--- Takes @input@, @output_size@, @align_corners@, @scales_h@, @scales_w@.
+-- Takes @input@, @outputSize@, @alignCorners@, @scalesH@, @scalesW@.
 _upsample_bilinear2d_aa_tlbdd :: (Optional Double t3, Optional Double t4) => Tensor -> [Int] -> Bool -> t3 -> t4 -> IO Tensor
 _upsample_bilinear2d_aa_tlbdd a0 a1 a2 a3 a4 = call c_tn__upsample_bilinear2d_aa_tlbdd (tensorIn a0 <> intsIn a1 <> boolIn a2 <> pointerIn floatIn (optional a3 :: Maybe Double) <> pointerIn floatIn (optional a4 :: Maybe Double)) handleOut
 foreign import ccall "&hs_tn__upsample_bilinear2d_aa_tlbdd" c_tn__upsample_bilinear2d_aa_tlbdd :: Stub
 
--- | @upsample_bilinear2d@, whose filter widens when the image shrinks, so that every sample counts.
+-- | @upsampleBilinear2d@, whose filter widens when the image shrinks, so that every sample counts.
 --
--- Takes @input@, @output_size@, @align_corners@, @scales_h@.
+-- Takes @input@, @outputSize@, @alignCorners@, @scalesH@.
 _upsample_bilinear2d_aa_tlbd :: (Optional Double t3) => Tensor -> [Int] -> Bool -> t3 -> IO Tensor
 _upsample_bilinear2d_aa_tlbd a0 a1 a2 a3 = _upsample_bilinear2d_aa_tlbdd a0 a1 a2 a3 Nothing
 
--- | @upsample_bilinear2d@, whose filter widens when the image shrinks, so that every sample counts.
+-- | @upsampleBilinear2d@, whose filter widens when the image shrinks, so that every sample counts.
 --
--- Takes @input@, @output_size@, @align_corners@.
+-- Takes @input@, @outputSize@, @alignCorners@.
 _upsample_bilinear2d_aa_tlb :: Tensor -> [Int] -> Bool -> IO Tensor
 _upsample_bilinear2d_aa_tlb a0 a1 a2 = _upsample_bilinear2d_aa_tlbdd a0 a1 a2 Nothing Nothing
 
--- | @upsample_bilinear2d@, whose filter widens when the image shrinks, so that every sample counts.
+-- | @upsampleBilinear2d@, whose filter widens when the image shrinks, so that every sample counts.
 --
--- Takes @out@, @input@, @output_size@, @align_corners@, @scales_h@, @scales_w@.
+-- Takes @out@, @input@, @outputSize@, @alignCorners@, @scalesH@, @scalesW@.
 _upsample_bilinear2d_aa_out_ttlbdd :: (Optional Double t4, Optional Double t5) => Tensor -> Tensor -> [Int] -> Bool -> t4 -> t5 -> IO Tensor
 _upsample_bilinear2d_aa_out_ttlbdd a0 a1 a2 a3 a4 a5 = (a0) <$ call c_tn__upsample_bilinear2d_aa_out_ttlbdd (tensorIn a0 <> tensorIn a1 <> intsIn a2 <> boolIn a3 <> pointerIn floatIn (optional a4 :: Maybe Double) <> pointerIn floatIn (optional a5 :: Maybe Double)) unitOut
 foreign import ccall "&hs_tn__upsample_bilinear2d_aa_out_ttlbdd" c_tn__upsample_bilinear2d_aa_out_ttlbdd :: Stub
 
--- | @upsample_bilinear2d@, whose filter widens when the image shrinks, so that every sample counts.
+-- | @upsampleBilinear2d@, whose filter widens when the image shrinks, so that every sample counts.
 --
--- Takes @out@, @input@, @output_size@, @align_corners@, @scales_h@.
+-- Takes @out@, @input@, @outputSize@, @alignCorners@, @scalesH@.
 _upsample_bilinear2d_aa_out_ttlbd :: (Optional Double t4) => Tensor -> Tensor -> [Int] -> Bool -> t4 -> IO Tensor
 _upsample_bilinear2d_aa_out_ttlbd a0 a1 a2 a3 a4 = _upsample_bilinear2d_aa_out_ttlbdd a0 a1 a2 a3 a4 Nothing
 
--- | @upsample_bilinear2d@, whose filter widens when the image shrinks, so that every sample counts.
+-- | @upsampleBilinear2d@, whose filter widens when the image shrinks, so that every sample counts.
 --
--- Takes @out@, @input@, @output_size@, @align_corners@.
+-- Takes @out@, @input@, @outputSize@, @alignCorners@.
 _upsample_bilinear2d_aa_out_ttlb :: Tensor -> Tensor -> [Int] -> Bool -> IO Tensor
 _upsample_bilinear2d_aa_out_ttlb a0 a1 a2 a3 = _upsample_bilinear2d_aa_out_ttlbdd a0 a1 a2 a3 Nothing Nothing
 
--- | @_upsample_bilinear2d_aa@ to @output_size@ or by @scale_factors@, of which exactly one is given.
+-- | @_upsample_bilinear2d_aa@ to @outputSize@ or by @scaleFactors@, of which exactly one is given.
 --
--- Takes @input@, @output_size@, @align_corners@, @scale_factors@.
+-- Takes @input@, @outputSize@, @alignCorners@, @scaleFactors@.
 _upsample_bilinear2d_aa_tlba :: (Optional [Int] t1, Optional [Double] t3) => Tensor -> t1 -> Bool -> t3 -> IO Tensor
 _upsample_bilinear2d_aa_tlba a0 a1 a2 a3 = call c_tn__upsample_bilinear2d_aa_tlba (tensorIn a0 <> orNoList intsIn (optional a1 :: Maybe [Int]) <> boolIn a2 <> orNoList floatsIn (optional a3 :: Maybe [Double])) handleOut
 foreign import ccall "&hs_tn__upsample_bilinear2d_aa_tlba" c_tn__upsample_bilinear2d_aa_tlba :: Stub
 
--- | Resizes @[N, C, H, W]@ by Pillow\'s cubic filter, which widens when the image shrinks, so that every sample counts.
+-- | Resizes @\[N, C, H, W\]@ by Pillow\'s cubic filter, which widens when the image shrinks, so that every sample counts.
 --
--- Takes @input@, @output_size@, @align_corners@, @scales_h@, @scales_w@.
+-- Takes @input@, @outputSize@, @alignCorners@, @scalesH@, @scalesW@.
 _upsample_bicubic2d_aa_tlbdd :: (Optional Double t3, Optional Double t4) => Tensor -> [Int] -> Bool -> t3 -> t4 -> IO Tensor
 _upsample_bicubic2d_aa_tlbdd a0 a1 a2 a3 a4 = call c_tn__upsample_bicubic2d_aa_tlbdd (tensorIn a0 <> intsIn a1 <> boolIn a2 <> pointerIn floatIn (optional a3 :: Maybe Double) <> pointerIn floatIn (optional a4 :: Maybe Double)) handleOut
 foreign import ccall "&hs_tn__upsample_bicubic2d_aa_tlbdd" c_tn__upsample_bicubic2d_aa_tlbdd :: Stub
 
--- | Resizes @[N, C, H, W]@ by Pillow\'s cubic filter, which widens when the image shrinks, so that every sample counts.
+-- | Resizes @\[N, C, H, W\]@ by Pillow\'s cubic filter, which widens when the image shrinks, so that every sample counts.
 --
--- Takes @input@, @output_size@, @align_corners@, @scales_h@.
+-- Takes @input@, @outputSize@, @alignCorners@, @scalesH@.
 _upsample_bicubic2d_aa_tlbd :: (Optional Double t3) => Tensor -> [Int] -> Bool -> t3 -> IO Tensor
 _upsample_bicubic2d_aa_tlbd a0 a1 a2 a3 = _upsample_bicubic2d_aa_tlbdd a0 a1 a2 a3 Nothing
 
--- | Resizes @[N, C, H, W]@ by Pillow\'s cubic filter, which widens when the image shrinks, so that every sample counts.
+-- | Resizes @\[N, C, H, W\]@ by Pillow\'s cubic filter, which widens when the image shrinks, so that every sample counts.
 --
--- Takes @input@, @output_size@, @align_corners@.
+-- Takes @input@, @outputSize@, @alignCorners@.
 _upsample_bicubic2d_aa_tlb :: Tensor -> [Int] -> Bool -> IO Tensor
 _upsample_bicubic2d_aa_tlb a0 a1 a2 = _upsample_bicubic2d_aa_tlbdd a0 a1 a2 Nothing Nothing
 
--- | Resizes @[N, C, H, W]@ by Pillow\'s cubic filter, which widens when the image shrinks, so that every sample counts.
+-- | Resizes @\[N, C, H, W\]@ by Pillow\'s cubic filter, which widens when the image shrinks, so that every sample counts.
 --
--- Takes @out@, @input@, @output_size@, @align_corners@, @scales_h@, @scales_w@.
+-- Takes @out@, @input@, @outputSize@, @alignCorners@, @scalesH@, @scalesW@.
 _upsample_bicubic2d_aa_out_ttlbdd :: (Optional Double t4, Optional Double t5) => Tensor -> Tensor -> [Int] -> Bool -> t4 -> t5 -> IO Tensor
 _upsample_bicubic2d_aa_out_ttlbdd a0 a1 a2 a3 a4 a5 = (a0) <$ call c_tn__upsample_bicubic2d_aa_out_ttlbdd (tensorIn a0 <> tensorIn a1 <> intsIn a2 <> boolIn a3 <> pointerIn floatIn (optional a4 :: Maybe Double) <> pointerIn floatIn (optional a5 :: Maybe Double)) unitOut
 foreign import ccall "&hs_tn__upsample_bicubic2d_aa_out_ttlbdd" c_tn__upsample_bicubic2d_aa_out_ttlbdd :: Stub
 
--- | Resizes @[N, C, H, W]@ by Pillow\'s cubic filter, which widens when the image shrinks, so that every sample counts.
+-- | Resizes @\[N, C, H, W\]@ by Pillow\'s cubic filter, which widens when the image shrinks, so that every sample counts.
 --
--- Takes @out@, @input@, @output_size@, @align_corners@, @scales_h@.
+-- Takes @out@, @input@, @outputSize@, @alignCorners@, @scalesH@.
 _upsample_bicubic2d_aa_out_ttlbd :: (Optional Double t4) => Tensor -> Tensor -> [Int] -> Bool -> t4 -> IO Tensor
 _upsample_bicubic2d_aa_out_ttlbd a0 a1 a2 a3 a4 = _upsample_bicubic2d_aa_out_ttlbdd a0 a1 a2 a3 a4 Nothing
 
--- | Resizes @[N, C, H, W]@ by Pillow\'s cubic filter, which widens when the image shrinks, so that every sample counts.
+-- | Resizes @\[N, C, H, W\]@ by Pillow\'s cubic filter, which widens when the image shrinks, so that every sample counts.
 --
--- Takes @out@, @input@, @output_size@, @align_corners@.
+-- Takes @out@, @input@, @outputSize@, @alignCorners@.
 _upsample_bicubic2d_aa_out_ttlb :: Tensor -> Tensor -> [Int] -> Bool -> IO Tensor
 _upsample_bicubic2d_aa_out_ttlb a0 a1 a2 a3 = _upsample_bicubic2d_aa_out_ttlbdd a0 a1 a2 a3 Nothing Nothing
 
--- | @_upsample_bicubic2d_aa@ to @output_size@ or by @scale_factors@, of which exactly one is given.
+-- | @_upsample_bicubic2d_aa@ to @outputSize@ or by @scaleFactors@, of which exactly one is given.
 --
--- Takes @input@, @output_size@, @align_corners@, @scale_factors@.
+-- Takes @input@, @outputSize@, @alignCorners@, @scaleFactors@.
 _upsample_bicubic2d_aa_tlba :: (Optional [Int] t1, Optional [Double] t3) => Tensor -> t1 -> Bool -> t3 -> IO Tensor
 _upsample_bicubic2d_aa_tlba a0 a1 a2 a3 = call c_tn__upsample_bicubic2d_aa_tlba (tensorIn a0 <> orNoList intsIn (optional a1 :: Maybe [Int]) <> boolIn a2 <> orNoList floatsIn (optional a3 :: Maybe [Double])) handleOut
 foreign import ccall "&hs_tn__upsample_bicubic2d_aa_tlba" c_tn__upsample_bicubic2d_aa_tlba :: Stub

@@ -2,7 +2,7 @@
 {-# LANGUAGE FlexibleContexts, MonoLocalBinds, NoImplicitPrelude #-}
 {-# OPTIONS_GHC -O0 #-}
 
--- | The family @onnx@.
+-- | ONNX's forms.
 module Tenon.Raw.Onnx (
   onnx_conv_tttslllll,
   onnx_conv_tttsllll,
@@ -160,241 +160,241 @@ module Tenon.Raw.Onnx (
   onnx_grid_sample_tt,
   onnx_depth_to_space_tls,
   onnx_depth_to_space_tl,
-  onnx_space_to_depth_tl
+  onnx_space_to_depth_tl,
 ) where
 
 import Tenon.Internal.Binding
 
--- | ONNX\'s @Conv@ of @[N, C, ..]@ with @[M, C \/ group, ..]@, over one to three dimensions. @pads@ holds the padding
+-- | ONNX\'s @Conv@ of @\[N, C, ..\]@ with @\[M, C \/ group, ..\]@, over one to three dimensions. @pads@ holds the padding
 -- before each dimension, and then that after each.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @w@, @b@, @auto_pad@, @dilations@, @group@, @kernel_shape@, @pads@, @strides@.
+-- Takes @x@, @w@, @b@, @autoPad@, @dilations@, @group@, @kernelShape@, @pads@, @strides@.
 onnx_conv_tttslllll :: (Optional Tensor t2, Optional [Int] t4, Optional [Int] t6, Optional [Int] t7, Optional [Int] t8) => Tensor -> Tensor -> t2 -> String -> t4 -> Int -> t6 -> t7 -> t8 -> IO Tensor
 onnx_conv_tttslllll a0 a1 a2 a3 a4 a5 a6 a7 a8 = call c_tn_onnx_conv_tttslllll (tensorIn a0 <> tensorIn a1 <> orNull tensorIn (optional a2 :: Maybe Tensor) <> textIn a3 <> orNoList intsIn (optional a4 :: Maybe [Int]) <> intIn a5 <> orNoList intsIn (optional a6 :: Maybe [Int]) <> orNoList intsIn (optional a7 :: Maybe [Int]) <> orNoList intsIn (optional a8 :: Maybe [Int])) handleOut
 foreign import ccall "&hs_tn_onnx_conv_tttslllll" c_tn_onnx_conv_tttslllll :: Stub
 
--- | ONNX\'s @Conv@ of @[N, C, ..]@ with @[M, C \/ group, ..]@, over one to three dimensions. @pads@ holds the padding
+-- | ONNX\'s @Conv@ of @\[N, C, ..\]@ with @\[M, C \/ group, ..\]@, over one to three dimensions. @pads@ holds the padding
 -- before each dimension, and then that after each.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @w@, @b@, @auto_pad@, @dilations@, @group@, @kernel_shape@, @pads@.
+-- Takes @x@, @w@, @b@, @autoPad@, @dilations@, @group@, @kernelShape@, @pads@.
 onnx_conv_tttsllll :: (Optional Tensor t2, Optional [Int] t4, Optional [Int] t6, Optional [Int] t7) => Tensor -> Tensor -> t2 -> String -> t4 -> Int -> t6 -> t7 -> IO Tensor
 onnx_conv_tttsllll a0 a1 a2 a3 a4 a5 a6 a7 = onnx_conv_tttslllll a0 a1 a2 a3 a4 a5 a6 a7 Nothing
 
--- | ONNX\'s @Conv@ of @[N, C, ..]@ with @[M, C \/ group, ..]@, over one to three dimensions. @pads@ holds the padding
+-- | ONNX\'s @Conv@ of @\[N, C, ..\]@ with @\[M, C \/ group, ..\]@, over one to three dimensions. @pads@ holds the padding
 -- before each dimension, and then that after each.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @w@, @b@, @auto_pad@, @dilations@, @group@, @kernel_shape@.
+-- Takes @x@, @w@, @b@, @autoPad@, @dilations@, @group@, @kernelShape@.
 onnx_conv_tttslll :: (Optional Tensor t2, Optional [Int] t4, Optional [Int] t6) => Tensor -> Tensor -> t2 -> String -> t4 -> Int -> t6 -> IO Tensor
 onnx_conv_tttslll a0 a1 a2 a3 a4 a5 a6 = onnx_conv_tttslllll a0 a1 a2 a3 a4 a5 a6 Nothing Nothing
 
--- | ONNX\'s @Conv@ of @[N, C, ..]@ with @[M, C \/ group, ..]@, over one to three dimensions. @pads@ holds the padding
+-- | ONNX\'s @Conv@ of @\[N, C, ..\]@ with @\[M, C \/ group, ..\]@, over one to three dimensions. @pads@ holds the padding
 -- before each dimension, and then that after each.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @w@, @b@, @auto_pad@, @dilations@, @group@.
+-- Takes @x@, @w@, @b@, @autoPad@, @dilations@, @group@.
 onnx_conv_tttsll :: (Optional Tensor t2, Optional [Int] t4) => Tensor -> Tensor -> t2 -> String -> t4 -> Int -> IO Tensor
 onnx_conv_tttsll a0 a1 a2 a3 a4 a5 = onnx_conv_tttslllll a0 a1 a2 a3 a4 a5 Nothing Nothing Nothing
 
--- | ONNX\'s @Conv@ of @[N, C, ..]@ with @[M, C \/ group, ..]@, over one to three dimensions. @pads@ holds the padding
+-- | ONNX\'s @Conv@ of @\[N, C, ..\]@ with @\[M, C \/ group, ..\]@, over one to three dimensions. @pads@ holds the padding
 -- before each dimension, and then that after each.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @w@, @b@, @auto_pad@, @dilations@.
+-- Takes @x@, @w@, @b@, @autoPad@, @dilations@.
 onnx_conv_tttsl :: (Optional Tensor t2, Optional [Int] t4) => Tensor -> Tensor -> t2 -> String -> t4 -> IO Tensor
 onnx_conv_tttsl a0 a1 a2 a3 a4 = onnx_conv_tttslllll a0 a1 a2 a3 a4 (1) Nothing Nothing Nothing
 
--- | ONNX\'s @Conv@ of @[N, C, ..]@ with @[M, C \/ group, ..]@, over one to three dimensions. @pads@ holds the padding
+-- | ONNX\'s @Conv@ of @\[N, C, ..\]@ with @\[M, C \/ group, ..\]@, over one to three dimensions. @pads@ holds the padding
 -- before each dimension, and then that after each.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @w@, @b@, @auto_pad@.
+-- Takes @x@, @w@, @b@, @autoPad@.
 onnx_conv_ttts :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> String -> IO Tensor
 onnx_conv_ttts a0 a1 a2 a3 = onnx_conv_tttslllll a0 a1 a2 a3 Nothing (1) Nothing Nothing Nothing
 
--- | ONNX\'s @Conv@ of @[N, C, ..]@ with @[M, C \/ group, ..]@, over one to three dimensions. @pads@ holds the padding
+-- | ONNX\'s @Conv@ of @\[N, C, ..\]@ with @\[M, C \/ group, ..\]@, over one to three dimensions. @pads@ holds the padding
 -- before each dimension, and then that after each.
 --
 -- Takes @x@, @w@, @b@.
 onnx_conv_ttt :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> IO Tensor
 onnx_conv_ttt a0 a1 a2 = onnx_conv_tttslllll a0 a1 a2 "NOTSET" Nothing (1) Nothing Nothing Nothing
 
--- | ONNX\'s @Conv@ of @[N, C, ..]@ with @[M, C \/ group, ..]@, over one to three dimensions. @pads@ holds the padding
+-- | ONNX\'s @Conv@ of @\[N, C, ..\]@ with @\[M, C \/ group, ..\]@, over one to three dimensions. @pads@ holds the padding
 -- before each dimension, and then that after each.
 --
 -- Takes @x@, @w@.
 onnx_conv_tt :: Tensor -> Tensor -> IO Tensor
 onnx_conv_tt a0 a1 = onnx_conv_tttslllll a0 a1 Nothing "NOTSET" Nothing (1) Nothing Nothing Nothing
 
--- | ONNX\'s @ConvTranspose@ of @[N, C, ..]@ with @[C, M \/ group, ..]@. @output_shape@ sets the result\'s spatial sizes,
+-- | ONNX\'s @ConvTranspose@ of @\[N, C, ..\]@ with @\[C, M \/ group, ..\]@. @outputShape@ sets the result\'s spatial sizes,
 -- and then @pads@ is ignored.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @w@, @b@, @auto_pad@, @dilations@, @group@, @kernel_shape@, @output_padding@, @output_shape@, @pads@, @strides@.
+-- Takes @x@, @w@, @b@, @autoPad@, @dilations@, @group@, @kernelShape@, @outputPadding@, @outputShape@, @pads@, @strides@.
 onnx_conv_transpose_tttslllllll :: (Optional Tensor t2, Optional [Int] t4, Optional [Int] t6, Optional [Int] t7, Optional [Int] t8, Optional [Int] t9, Optional [Int] t10) => Tensor -> Tensor -> t2 -> String -> t4 -> Int -> t6 -> t7 -> t8 -> t9 -> t10 -> IO Tensor
 onnx_conv_transpose_tttslllllll a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 = call c_tn_onnx_conv_transpose_tttslllllll (tensorIn a0 <> tensorIn a1 <> orNull tensorIn (optional a2 :: Maybe Tensor) <> textIn a3 <> orNoList intsIn (optional a4 :: Maybe [Int]) <> intIn a5 <> orNoList intsIn (optional a6 :: Maybe [Int]) <> orNoList intsIn (optional a7 :: Maybe [Int]) <> orNoList intsIn (optional a8 :: Maybe [Int]) <> orNoList intsIn (optional a9 :: Maybe [Int]) <> orNoList intsIn (optional a10 :: Maybe [Int])) handleOut
 foreign import ccall "&hs_tn_onnx_conv_transpose_tttslllllll" c_tn_onnx_conv_transpose_tttslllllll :: Stub
 
--- | ONNX\'s @ConvTranspose@ of @[N, C, ..]@ with @[C, M \/ group, ..]@. @output_shape@ sets the result\'s spatial sizes,
+-- | ONNX\'s @ConvTranspose@ of @\[N, C, ..\]@ with @\[C, M \/ group, ..\]@. @outputShape@ sets the result\'s spatial sizes,
 -- and then @pads@ is ignored.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @w@, @b@, @auto_pad@, @dilations@, @group@, @kernel_shape@, @output_padding@, @output_shape@, @pads@.
+-- Takes @x@, @w@, @b@, @autoPad@, @dilations@, @group@, @kernelShape@, @outputPadding@, @outputShape@, @pads@.
 onnx_conv_transpose_tttsllllll :: (Optional Tensor t2, Optional [Int] t4, Optional [Int] t6, Optional [Int] t7, Optional [Int] t8, Optional [Int] t9) => Tensor -> Tensor -> t2 -> String -> t4 -> Int -> t6 -> t7 -> t8 -> t9 -> IO Tensor
 onnx_conv_transpose_tttsllllll a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 = onnx_conv_transpose_tttslllllll a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 Nothing
 
--- | ONNX\'s @ConvTranspose@ of @[N, C, ..]@ with @[C, M \/ group, ..]@. @output_shape@ sets the result\'s spatial sizes,
+-- | ONNX\'s @ConvTranspose@ of @\[N, C, ..\]@ with @\[C, M \/ group, ..\]@. @outputShape@ sets the result\'s spatial sizes,
 -- and then @pads@ is ignored.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @w@, @b@, @auto_pad@, @dilations@, @group@, @kernel_shape@, @output_padding@, @output_shape@.
+-- Takes @x@, @w@, @b@, @autoPad@, @dilations@, @group@, @kernelShape@, @outputPadding@, @outputShape@.
 onnx_conv_transpose_tttslllll :: (Optional Tensor t2, Optional [Int] t4, Optional [Int] t6, Optional [Int] t7, Optional [Int] t8) => Tensor -> Tensor -> t2 -> String -> t4 -> Int -> t6 -> t7 -> t8 -> IO Tensor
 onnx_conv_transpose_tttslllll a0 a1 a2 a3 a4 a5 a6 a7 a8 = onnx_conv_transpose_tttslllllll a0 a1 a2 a3 a4 a5 a6 a7 a8 Nothing Nothing
 
--- | ONNX\'s @ConvTranspose@ of @[N, C, ..]@ with @[C, M \/ group, ..]@. @output_shape@ sets the result\'s spatial sizes,
+-- | ONNX\'s @ConvTranspose@ of @\[N, C, ..\]@ with @\[C, M \/ group, ..\]@. @outputShape@ sets the result\'s spatial sizes,
 -- and then @pads@ is ignored.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @w@, @b@, @auto_pad@, @dilations@, @group@, @kernel_shape@, @output_padding@.
+-- Takes @x@, @w@, @b@, @autoPad@, @dilations@, @group@, @kernelShape@, @outputPadding@.
 onnx_conv_transpose_tttsllll :: (Optional Tensor t2, Optional [Int] t4, Optional [Int] t6, Optional [Int] t7) => Tensor -> Tensor -> t2 -> String -> t4 -> Int -> t6 -> t7 -> IO Tensor
 onnx_conv_transpose_tttsllll a0 a1 a2 a3 a4 a5 a6 a7 = onnx_conv_transpose_tttslllllll a0 a1 a2 a3 a4 a5 a6 a7 Nothing Nothing Nothing
 
--- | ONNX\'s @ConvTranspose@ of @[N, C, ..]@ with @[C, M \/ group, ..]@. @output_shape@ sets the result\'s spatial sizes,
+-- | ONNX\'s @ConvTranspose@ of @\[N, C, ..\]@ with @\[C, M \/ group, ..\]@. @outputShape@ sets the result\'s spatial sizes,
 -- and then @pads@ is ignored.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @w@, @b@, @auto_pad@, @dilations@, @group@, @kernel_shape@.
+-- Takes @x@, @w@, @b@, @autoPad@, @dilations@, @group@, @kernelShape@.
 onnx_conv_transpose_tttslll :: (Optional Tensor t2, Optional [Int] t4, Optional [Int] t6) => Tensor -> Tensor -> t2 -> String -> t4 -> Int -> t6 -> IO Tensor
 onnx_conv_transpose_tttslll a0 a1 a2 a3 a4 a5 a6 = onnx_conv_transpose_tttslllllll a0 a1 a2 a3 a4 a5 a6 Nothing Nothing Nothing Nothing
 
--- | ONNX\'s @ConvTranspose@ of @[N, C, ..]@ with @[C, M \/ group, ..]@. @output_shape@ sets the result\'s spatial sizes,
+-- | ONNX\'s @ConvTranspose@ of @\[N, C, ..\]@ with @\[C, M \/ group, ..\]@. @outputShape@ sets the result\'s spatial sizes,
 -- and then @pads@ is ignored.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @w@, @b@, @auto_pad@, @dilations@, @group@.
+-- Takes @x@, @w@, @b@, @autoPad@, @dilations@, @group@.
 onnx_conv_transpose_tttsll :: (Optional Tensor t2, Optional [Int] t4) => Tensor -> Tensor -> t2 -> String -> t4 -> Int -> IO Tensor
 onnx_conv_transpose_tttsll a0 a1 a2 a3 a4 a5 = onnx_conv_transpose_tttslllllll a0 a1 a2 a3 a4 a5 Nothing Nothing Nothing Nothing Nothing
 
--- | ONNX\'s @ConvTranspose@ of @[N, C, ..]@ with @[C, M \/ group, ..]@. @output_shape@ sets the result\'s spatial sizes,
+-- | ONNX\'s @ConvTranspose@ of @\[N, C, ..\]@ with @\[C, M \/ group, ..\]@. @outputShape@ sets the result\'s spatial sizes,
 -- and then @pads@ is ignored.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @w@, @b@, @auto_pad@, @dilations@.
+-- Takes @x@, @w@, @b@, @autoPad@, @dilations@.
 onnx_conv_transpose_tttsl :: (Optional Tensor t2, Optional [Int] t4) => Tensor -> Tensor -> t2 -> String -> t4 -> IO Tensor
 onnx_conv_transpose_tttsl a0 a1 a2 a3 a4 = onnx_conv_transpose_tttslllllll a0 a1 a2 a3 a4 (1) Nothing Nothing Nothing Nothing Nothing
 
--- | ONNX\'s @ConvTranspose@ of @[N, C, ..]@ with @[C, M \/ group, ..]@. @output_shape@ sets the result\'s spatial sizes,
+-- | ONNX\'s @ConvTranspose@ of @\[N, C, ..\]@ with @\[C, M \/ group, ..\]@. @outputShape@ sets the result\'s spatial sizes,
 -- and then @pads@ is ignored.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @w@, @b@, @auto_pad@.
+-- Takes @x@, @w@, @b@, @autoPad@.
 onnx_conv_transpose_ttts :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> String -> IO Tensor
 onnx_conv_transpose_ttts a0 a1 a2 a3 = onnx_conv_transpose_tttslllllll a0 a1 a2 a3 Nothing (1) Nothing Nothing Nothing Nothing Nothing
 
--- | ONNX\'s @ConvTranspose@ of @[N, C, ..]@ with @[C, M \/ group, ..]@. @output_shape@ sets the result\'s spatial sizes,
+-- | ONNX\'s @ConvTranspose@ of @\[N, C, ..\]@ with @\[C, M \/ group, ..\]@. @outputShape@ sets the result\'s spatial sizes,
 -- and then @pads@ is ignored.
 --
 -- Takes @x@, @w@, @b@.
 onnx_conv_transpose_ttt :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> IO Tensor
 onnx_conv_transpose_ttt a0 a1 a2 = onnx_conv_transpose_tttslllllll a0 a1 a2 "NOTSET" Nothing (1) Nothing Nothing Nothing Nothing Nothing
 
--- | ONNX\'s @ConvTranspose@ of @[N, C, ..]@ with @[C, M \/ group, ..]@. @output_shape@ sets the result\'s spatial sizes,
+-- | ONNX\'s @ConvTranspose@ of @\[N, C, ..\]@ with @\[C, M \/ group, ..\]@. @outputShape@ sets the result\'s spatial sizes,
 -- and then @pads@ is ignored.
 --
 -- Takes @x@, @w@.
 onnx_conv_transpose_tt :: Tensor -> Tensor -> IO Tensor
 onnx_conv_transpose_tt a0 a1 = onnx_conv_transpose_tttslllllll a0 a1 Nothing "NOTSET" Nothing (1) Nothing Nothing Nothing Nothing Nothing
 
--- | ONNX\'s @Col2Im@: sums the columns of @[N, C × block elements, blocks]@ into images of @image_shape@, which has one
+-- | ONNX\'s @Col2Im@: sums the columns of @\[N, C × block elements, blocks\]@ into images of @imageShape@, which has one
 -- to three dimensions.
 --
--- Takes @input@, @image_shape@, @block_shape@, @dilations@, @pads@, @strides@.
+-- Takes @input@, @imageShape@, @blockShape@, @dilations@, @pads@, @strides@.
 onnx_col2im_tttlll :: (Optional [Int] t3, Optional [Int] t4, Optional [Int] t5) => Tensor -> Tensor -> Tensor -> t3 -> t4 -> t5 -> IO Tensor
 onnx_col2im_tttlll a0 a1 a2 a3 a4 a5 = call c_tn_onnx_col2im_tttlll (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> orNoList intsIn (optional a3 :: Maybe [Int]) <> orNoList intsIn (optional a4 :: Maybe [Int]) <> orNoList intsIn (optional a5 :: Maybe [Int])) handleOut
 foreign import ccall "&hs_tn_onnx_col2im_tttlll" c_tn_onnx_col2im_tttlll :: Stub
 
--- | ONNX\'s @Col2Im@: sums the columns of @[N, C × block elements, blocks]@ into images of @image_shape@, which has one
+-- | ONNX\'s @Col2Im@: sums the columns of @\[N, C × block elements, blocks\]@ into images of @imageShape@, which has one
 -- to three dimensions.
 --
--- Takes @input@, @image_shape@, @block_shape@, @dilations@, @pads@.
+-- Takes @input@, @imageShape@, @blockShape@, @dilations@, @pads@.
 onnx_col2im_tttll :: (Optional [Int] t3, Optional [Int] t4) => Tensor -> Tensor -> Tensor -> t3 -> t4 -> IO Tensor
 onnx_col2im_tttll a0 a1 a2 a3 a4 = onnx_col2im_tttlll a0 a1 a2 a3 a4 Nothing
 
--- | ONNX\'s @Col2Im@: sums the columns of @[N, C × block elements, blocks]@ into images of @image_shape@, which has one
+-- | ONNX\'s @Col2Im@: sums the columns of @\[N, C × block elements, blocks\]@ into images of @imageShape@, which has one
 -- to three dimensions.
 --
--- Takes @input@, @image_shape@, @block_shape@, @dilations@.
+-- Takes @input@, @imageShape@, @blockShape@, @dilations@.
 onnx_col2im_tttl :: (Optional [Int] t3) => Tensor -> Tensor -> Tensor -> t3 -> IO Tensor
 onnx_col2im_tttl a0 a1 a2 a3 = onnx_col2im_tttlll a0 a1 a2 a3 Nothing Nothing
 
--- | ONNX\'s @Col2Im@: sums the columns of @[N, C × block elements, blocks]@ into images of @image_shape@, which has one
+-- | ONNX\'s @Col2Im@: sums the columns of @\[N, C × block elements, blocks\]@ into images of @imageShape@, which has one
 -- to three dimensions.
 --
--- Takes @input@, @image_shape@, @block_shape@.
+-- Takes @input@, @imageShape@, @blockShape@.
 onnx_col2im_ttt :: Tensor -> Tensor -> Tensor -> IO Tensor
 onnx_col2im_ttt a0 a1 a2 = onnx_col2im_tttlll a0 a1 a2 Nothing Nothing Nothing
 
--- | ONNX\'s @Dropout@. If the bool @training_mode@ is set it zeroes a share @ratio@ (by default 0.5) of the elements and
+-- | ONNX\'s @Dropout@. If the bool @trainingMode@ is set it zeroes a share @ratio@ (by default 0.5) of the elements and
 -- scales up the rest, which @mask@ marks. With a @seed@, it draws from that stream and not the process-wide one.
 --
--- Takes @data@, @ratio@, @training_mode@, @seed@.
+-- Takes @data@, @ratio@, @trainingMode@, @seed@.
 onnx_dropout_tttl :: (Optional Tensor t1, Optional Tensor t2, Optional Int t3) => Tensor -> t1 -> t2 -> t3 -> IO (Tensor, Tensor)
 onnx_dropout_tttl a0 a1 a2 a3 = call c_tn_onnx_dropout_tttl (tensorIn a0 <> orNull tensorIn (optional a1 :: Maybe Tensor) <> orNull tensorIn (optional a2 :: Maybe Tensor) <> pointerIn intIn (optional a3 :: Maybe Int)) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_onnx_dropout_tttl" c_tn_onnx_dropout_tttl :: Stub
 
--- | ONNX\'s @Dropout@. If the bool @training_mode@ is set it zeroes a share @ratio@ (by default 0.5) of the elements and
+-- | ONNX\'s @Dropout@. If the bool @trainingMode@ is set it zeroes a share @ratio@ (by default 0.5) of the elements and
 -- scales up the rest, which @mask@ marks. With a @seed@, it draws from that stream and not the process-wide one.
 --
--- Takes @data@, @ratio@, @training_mode@.
+-- Takes @data@, @ratio@, @trainingMode@.
 onnx_dropout_ttt :: (Optional Tensor t1, Optional Tensor t2) => Tensor -> t1 -> t2 -> IO (Tensor, Tensor)
 onnx_dropout_ttt a0 a1 a2 = onnx_dropout_tttl a0 a1 a2 Nothing
 
--- | ONNX\'s @Dropout@. If the bool @training_mode@ is set it zeroes a share @ratio@ (by default 0.5) of the elements and
+-- | ONNX\'s @Dropout@. If the bool @trainingMode@ is set it zeroes a share @ratio@ (by default 0.5) of the elements and
 -- scales up the rest, which @mask@ marks. With a @seed@, it draws from that stream and not the process-wide one.
 --
 -- Takes @data@, @ratio@.
 onnx_dropout_tt :: (Optional Tensor t1) => Tensor -> t1 -> IO (Tensor, Tensor)
 onnx_dropout_tt a0 a1 = onnx_dropout_tttl a0 a1 Nothing Nothing
 
--- | ONNX\'s @Dropout@. If the bool @training_mode@ is set it zeroes a share @ratio@ (by default 0.5) of the elements and
+-- | ONNX\'s @Dropout@. If the bool @trainingMode@ is set it zeroes a share @ratio@ (by default 0.5) of the elements and
 -- scales up the rest, which @mask@ marks. With a @seed@, it draws from that stream and not the process-wide one.
 onnx_dropout_t :: Tensor -> IO (Tensor, Tensor)
 onnx_dropout_t a0 = onnx_dropout_tttl a0 Nothing Nothing Nothing
 
--- | ONNX\'s @NegativeLogLikelihoodLoss@ of log-probabilities @[N, C, ..]@, for the i32 or i64 classes @[N, ..]@ in
--- @target@. @weight@ has a value for each class, and targets equal to @ignore_index@ count for nothing.
+-- | ONNX\'s @NegativeLogLikelihoodLoss@ of log-probabilities @\[N, C, ..\]@, for the i32 or i64 classes @\[N, ..\]@ in
+-- @target@. @weight@ has a value for each class, and targets equal to @ignoreIndex@ count for nothing.
 -- @reduction@ is one of \"none\", \"mean\", \"sum\".
 --
--- Takes @input@, @target@, @weight@, @ignore_index@, @reduction@.
+-- Takes @input@, @target@, @weight@, @ignoreIndex@, @reduction@.
 onnx_negative_log_likelihood_loss_tttls :: (Optional Tensor t2, Optional Int t3) => Tensor -> Tensor -> t2 -> t3 -> String -> IO Tensor
 onnx_negative_log_likelihood_loss_tttls a0 a1 a2 a3 a4 = call c_tn_onnx_negative_log_likelihood_loss_tttls (tensorIn a0 <> tensorIn a1 <> orNull tensorIn (optional a2 :: Maybe Tensor) <> pointerIn intIn (optional a3 :: Maybe Int) <> textIn a4) handleOut
 foreign import ccall "&hs_tn_onnx_negative_log_likelihood_loss_tttls" c_tn_onnx_negative_log_likelihood_loss_tttls :: Stub
 
--- | ONNX\'s @NegativeLogLikelihoodLoss@ of log-probabilities @[N, C, ..]@, for the i32 or i64 classes @[N, ..]@ in
--- @target@. @weight@ has a value for each class, and targets equal to @ignore_index@ count for nothing.
+-- | ONNX\'s @NegativeLogLikelihoodLoss@ of log-probabilities @\[N, C, ..\]@, for the i32 or i64 classes @\[N, ..\]@ in
+-- @target@. @weight@ has a value for each class, and targets equal to @ignoreIndex@ count for nothing.
 --
--- Takes @input@, @target@, @weight@, @ignore_index@.
+-- Takes @input@, @target@, @weight@, @ignoreIndex@.
 onnx_negative_log_likelihood_loss_tttl :: (Optional Tensor t2, Optional Int t3) => Tensor -> Tensor -> t2 -> t3 -> IO Tensor
 onnx_negative_log_likelihood_loss_tttl a0 a1 a2 a3 = onnx_negative_log_likelihood_loss_tttls a0 a1 a2 a3 "mean"
 
--- | ONNX\'s @NegativeLogLikelihoodLoss@ of log-probabilities @[N, C, ..]@, for the i32 or i64 classes @[N, ..]@ in
--- @target@. @weight@ has a value for each class, and targets equal to @ignore_index@ count for nothing.
+-- | ONNX\'s @NegativeLogLikelihoodLoss@ of log-probabilities @\[N, C, ..\]@, for the i32 or i64 classes @\[N, ..\]@ in
+-- @target@. @weight@ has a value for each class, and targets equal to @ignoreIndex@ count for nothing.
 --
 -- Takes @input@, @target@, @weight@.
 onnx_negative_log_likelihood_loss_ttt :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> IO Tensor
 onnx_negative_log_likelihood_loss_ttt a0 a1 a2 = onnx_negative_log_likelihood_loss_tttls a0 a1 a2 Nothing "mean"
 
--- | ONNX\'s @NegativeLogLikelihoodLoss@ of log-probabilities @[N, C, ..]@, for the i32 or i64 classes @[N, ..]@ in
--- @target@. @weight@ has a value for each class, and targets equal to @ignore_index@ count for nothing.
+-- | ONNX\'s @NegativeLogLikelihoodLoss@ of log-probabilities @\[N, C, ..\]@, for the i32 or i64 classes @\[N, ..\]@ in
+-- @target@. @weight@ has a value for each class, and targets equal to @ignoreIndex@ count for nothing.
 --
 -- Takes @input@, @target@.
 onnx_negative_log_likelihood_loss_tt :: Tensor -> Tensor -> IO Tensor
 onnx_negative_log_likelihood_loss_tt a0 a1 = onnx_negative_log_likelihood_loss_tttls a0 a1 Nothing Nothing "mean"
 
 -- | ONNX\'s @LRN@: @x \/ (bias + alpha × m)^beta@, where m is the mean square over @size@ neighbouring channels of
--- @[N, C, ..]@. Channels past the ends count as zeros.
+-- @\[N, C, ..\]@. Channels past the ends count as zeros.
 --
 -- Takes @x@, @size@, @alpha@, @beta@, @bias@.
 onnx_lrn_tlddd :: Tensor -> Int -> Double -> Double -> Double -> IO Tensor
@@ -402,21 +402,21 @@ onnx_lrn_tlddd a0 a1 a2 a3 a4 = call c_tn_onnx_lrn_tlddd (tensorIn a0 <> intIn a
 foreign import ccall "&hs_tn_onnx_lrn_tlddd" c_tn_onnx_lrn_tlddd :: Stub
 
 -- | ONNX\'s @LRN@: @x \/ (bias + alpha × m)^beta@, where m is the mean square over @size@ neighbouring channels of
--- @[N, C, ..]@. Channels past the ends count as zeros.
+-- @\[N, C, ..\]@. Channels past the ends count as zeros.
 --
 -- Takes @x@, @size@, @alpha@, @beta@.
 onnx_lrn_tldd :: Tensor -> Int -> Double -> Double -> IO Tensor
 onnx_lrn_tldd a0 a1 a2 a3 = onnx_lrn_tlddd a0 a1 a2 a3 (1.0)
 
 -- | ONNX\'s @LRN@: @x \/ (bias + alpha × m)^beta@, where m is the mean square over @size@ neighbouring channels of
--- @[N, C, ..]@. Channels past the ends count as zeros.
+-- @\[N, C, ..\]@. Channels past the ends count as zeros.
 --
 -- Takes @x@, @size@, @alpha@.
 onnx_lrn_tld :: Tensor -> Int -> Double -> IO Tensor
 onnx_lrn_tld a0 a1 a2 = onnx_lrn_tlddd a0 a1 a2 (0.75) (1.0)
 
 -- | ONNX\'s @LRN@: @x \/ (bias + alpha × m)^beta@, where m is the mean square over @size@ neighbouring channels of
--- @[N, C, ..]@. Channels past the ends count as zeros.
+-- @\[N, C, ..\]@. Channels past the ends count as zeros.
 --
 -- Takes @x@, @size@.
 onnx_lrn_tl :: Tensor -> Int -> IO Tensor
@@ -454,7 +454,7 @@ onnx_mean_variance_normalization_t a0 = onnx_mean_variance_normalization_tl a0 N
 -- width cuts, before any margin is filled.
 -- @mode@ is one of \"constant\", \"reflect\", \"edge\", \"wrap\".
 --
--- Takes @data@, @pads@, @constant_value@, @axes@, @mode@.
+-- Takes @data@, @pads@, @constantValue@, @axes@, @mode@.
 onnx_pad_tttts :: (Optional Tensor t2, Optional Tensor t3) => Tensor -> Tensor -> t2 -> t3 -> String -> IO Tensor
 onnx_pad_tttts a0 a1 a2 a3 a4 = call c_tn_onnx_pad_tttts (tensorIn a0 <> tensorIn a1 <> orNull tensorIn (optional a2 :: Maybe Tensor) <> orNull tensorIn (optional a3 :: Maybe Tensor) <> textIn a4) handleOut
 foreign import ccall "&hs_tn_onnx_pad_tttts" c_tn_onnx_pad_tttts :: Stub
@@ -462,14 +462,14 @@ foreign import ccall "&hs_tn_onnx_pad_tttts" c_tn_onnx_pad_tttts :: Stub
 -- | ONNX\'s @Pad@. @pads@ holds the widths before each of @axes@ (by default all), and then those after each. A negative
 -- width cuts, before any margin is filled.
 --
--- Takes @data@, @pads@, @constant_value@, @axes@.
+-- Takes @data@, @pads@, @constantValue@, @axes@.
 onnx_pad_tttt :: (Optional Tensor t2, Optional Tensor t3) => Tensor -> Tensor -> t2 -> t3 -> IO Tensor
 onnx_pad_tttt a0 a1 a2 a3 = onnx_pad_tttts a0 a1 a2 a3 "constant"
 
 -- | ONNX\'s @Pad@. @pads@ holds the widths before each of @axes@ (by default all), and then those after each. A negative
 -- width cuts, before any margin is filled.
 --
--- Takes @data@, @pads@, @constant_value@.
+-- Takes @data@, @pads@, @constantValue@.
 onnx_pad_ttt :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> IO Tensor
 onnx_pad_ttt a0 a1 a2 = onnx_pad_tttts a0 a1 a2 Nothing "constant"
 
@@ -480,278 +480,278 @@ onnx_pad_ttt a0 a1 a2 = onnx_pad_tttts a0 a1 a2 Nothing "constant"
 onnx_pad_tt :: Tensor -> Tensor -> IO Tensor
 onnx_pad_tt a0 a1 = onnx_pad_tttts a0 a1 Nothing Nothing "constant"
 
--- | ONNX\'s @AveragePool@ of @[N, C, ..]@ over one to three dimensions. @pads@ holds the padding before each dimension,
--- and then that after each. Strides are 1 by default. With @count_include_pad@ the divisor is always the kernel\'s
--- size, even where @ceil_mode@ lets a window overhang the padding.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- | ONNX\'s @AveragePool@ of @\[N, C, ..\]@ over one to three dimensions. @pads@ holds the padding before each dimension,
+-- and then that after each. Strides are 1 by default. With @countIncludePad@ the divisor is always the kernel\'s
+-- size, even where @ceilMode@ lets a window overhang the padding.
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @kernel_shape@, @auto_pad@, @ceil_mode@, @count_include_pad@, @dilations@, @pads@, @strides@.
+-- Takes @x@, @kernelShape@, @autoPad@, @ceilMode@, @countIncludePad@, @dilations@, @pads@, @strides@.
 onnx_average_pool_tlslllll :: (Optional [Int] t5, Optional [Int] t6, Optional [Int] t7) => Tensor -> [Int] -> String -> Int -> Int -> t5 -> t6 -> t7 -> IO Tensor
 onnx_average_pool_tlslllll a0 a1 a2 a3 a4 a5 a6 a7 = call c_tn_onnx_average_pool_tlslllll (tensorIn a0 <> intsIn a1 <> textIn a2 <> intIn a3 <> intIn a4 <> orNoList intsIn (optional a5 :: Maybe [Int]) <> orNoList intsIn (optional a6 :: Maybe [Int]) <> orNoList intsIn (optional a7 :: Maybe [Int])) handleOut
 foreign import ccall "&hs_tn_onnx_average_pool_tlslllll" c_tn_onnx_average_pool_tlslllll :: Stub
 
--- | ONNX\'s @AveragePool@ of @[N, C, ..]@ over one to three dimensions. @pads@ holds the padding before each dimension,
--- and then that after each. Strides are 1 by default. With @count_include_pad@ the divisor is always the kernel\'s
--- size, even where @ceil_mode@ lets a window overhang the padding.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- | ONNX\'s @AveragePool@ of @\[N, C, ..\]@ over one to three dimensions. @pads@ holds the padding before each dimension,
+-- and then that after each. Strides are 1 by default. With @countIncludePad@ the divisor is always the kernel\'s
+-- size, even where @ceilMode@ lets a window overhang the padding.
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @kernel_shape@, @auto_pad@, @ceil_mode@, @count_include_pad@, @dilations@, @pads@.
+-- Takes @x@, @kernelShape@, @autoPad@, @ceilMode@, @countIncludePad@, @dilations@, @pads@.
 onnx_average_pool_tlsllll :: (Optional [Int] t5, Optional [Int] t6) => Tensor -> [Int] -> String -> Int -> Int -> t5 -> t6 -> IO Tensor
 onnx_average_pool_tlsllll a0 a1 a2 a3 a4 a5 a6 = onnx_average_pool_tlslllll a0 a1 a2 a3 a4 a5 a6 Nothing
 
--- | ONNX\'s @AveragePool@ of @[N, C, ..]@ over one to three dimensions. @pads@ holds the padding before each dimension,
--- and then that after each. Strides are 1 by default. With @count_include_pad@ the divisor is always the kernel\'s
--- size, even where @ceil_mode@ lets a window overhang the padding.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- | ONNX\'s @AveragePool@ of @\[N, C, ..\]@ over one to three dimensions. @pads@ holds the padding before each dimension,
+-- and then that after each. Strides are 1 by default. With @countIncludePad@ the divisor is always the kernel\'s
+-- size, even where @ceilMode@ lets a window overhang the padding.
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @kernel_shape@, @auto_pad@, @ceil_mode@, @count_include_pad@, @dilations@.
+-- Takes @x@, @kernelShape@, @autoPad@, @ceilMode@, @countIncludePad@, @dilations@.
 onnx_average_pool_tlslll :: (Optional [Int] t5) => Tensor -> [Int] -> String -> Int -> Int -> t5 -> IO Tensor
 onnx_average_pool_tlslll a0 a1 a2 a3 a4 a5 = onnx_average_pool_tlslllll a0 a1 a2 a3 a4 a5 Nothing Nothing
 
--- | ONNX\'s @AveragePool@ of @[N, C, ..]@ over one to three dimensions. @pads@ holds the padding before each dimension,
--- and then that after each. Strides are 1 by default. With @count_include_pad@ the divisor is always the kernel\'s
--- size, even where @ceil_mode@ lets a window overhang the padding.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- | ONNX\'s @AveragePool@ of @\[N, C, ..\]@ over one to three dimensions. @pads@ holds the padding before each dimension,
+-- and then that after each. Strides are 1 by default. With @countIncludePad@ the divisor is always the kernel\'s
+-- size, even where @ceilMode@ lets a window overhang the padding.
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @kernel_shape@, @auto_pad@, @ceil_mode@, @count_include_pad@.
+-- Takes @x@, @kernelShape@, @autoPad@, @ceilMode@, @countIncludePad@.
 onnx_average_pool_tlsll :: Tensor -> [Int] -> String -> Int -> Int -> IO Tensor
 onnx_average_pool_tlsll a0 a1 a2 a3 a4 = onnx_average_pool_tlslllll a0 a1 a2 a3 a4 Nothing Nothing Nothing
 
--- | ONNX\'s @AveragePool@ of @[N, C, ..]@ over one to three dimensions. @pads@ holds the padding before each dimension,
--- and then that after each. Strides are 1 by default. With @count_include_pad@ the divisor is always the kernel\'s
--- size, even where @ceil_mode@ lets a window overhang the padding.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- | ONNX\'s @AveragePool@ of @\[N, C, ..\]@ over one to three dimensions. @pads@ holds the padding before each dimension,
+-- and then that after each. Strides are 1 by default. With @countIncludePad@ the divisor is always the kernel\'s
+-- size, even where @ceilMode@ lets a window overhang the padding.
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @kernel_shape@, @auto_pad@, @ceil_mode@.
+-- Takes @x@, @kernelShape@, @autoPad@, @ceilMode@.
 onnx_average_pool_tlsl :: Tensor -> [Int] -> String -> Int -> IO Tensor
 onnx_average_pool_tlsl a0 a1 a2 a3 = onnx_average_pool_tlslllll a0 a1 a2 a3 (0) Nothing Nothing Nothing
 
--- | ONNX\'s @AveragePool@ of @[N, C, ..]@ over one to three dimensions. @pads@ holds the padding before each dimension,
--- and then that after each. Strides are 1 by default. With @count_include_pad@ the divisor is always the kernel\'s
--- size, even where @ceil_mode@ lets a window overhang the padding.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- | ONNX\'s @AveragePool@ of @\[N, C, ..\]@ over one to three dimensions. @pads@ holds the padding before each dimension,
+-- and then that after each. Strides are 1 by default. With @countIncludePad@ the divisor is always the kernel\'s
+-- size, even where @ceilMode@ lets a window overhang the padding.
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @kernel_shape@, @auto_pad@.
+-- Takes @x@, @kernelShape@, @autoPad@.
 onnx_average_pool_tls :: Tensor -> [Int] -> String -> IO Tensor
 onnx_average_pool_tls a0 a1 a2 = onnx_average_pool_tlslllll a0 a1 a2 (0) (0) Nothing Nothing Nothing
 
--- | ONNX\'s @AveragePool@ of @[N, C, ..]@ over one to three dimensions. @pads@ holds the padding before each dimension,
--- and then that after each. Strides are 1 by default. With @count_include_pad@ the divisor is always the kernel\'s
--- size, even where @ceil_mode@ lets a window overhang the padding.
+-- | ONNX\'s @AveragePool@ of @\[N, C, ..\]@ over one to three dimensions. @pads@ holds the padding before each dimension,
+-- and then that after each. Strides are 1 by default. With @countIncludePad@ the divisor is always the kernel\'s
+-- size, even where @ceilMode@ lets a window overhang the padding.
 --
--- Takes @x@, @kernel_shape@.
+-- Takes @x@, @kernelShape@.
 onnx_average_pool_tl :: Tensor -> [Int] -> IO Tensor
 onnx_average_pool_tl a0 a1 = onnx_average_pool_tlslllll a0 a1 "NOTSET" (0) (0) Nothing Nothing Nothing
 
--- | ONNX\'s @LpPool@: the @p@-norm of each window, placed as in @onnx_average_pool@.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- | ONNX\'s @LpPool@: the @p@-norm of each window, placed as in @onnxAveragePool@.
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @kernel_shape@, @auto_pad@, @ceil_mode@, @dilations@, @p@, @pads@, @strides@.
+-- Takes @x@, @kernelShape@, @autoPad@, @ceilMode@, @dilations@, @p@, @pads@, @strides@.
 onnx_lp_pool_tlslllll :: (Optional [Int] t4, Optional [Int] t6, Optional [Int] t7) => Tensor -> [Int] -> String -> Int -> t4 -> Int -> t6 -> t7 -> IO Tensor
 onnx_lp_pool_tlslllll a0 a1 a2 a3 a4 a5 a6 a7 = call c_tn_onnx_lp_pool_tlslllll (tensorIn a0 <> intsIn a1 <> textIn a2 <> intIn a3 <> orNoList intsIn (optional a4 :: Maybe [Int]) <> intIn a5 <> orNoList intsIn (optional a6 :: Maybe [Int]) <> orNoList intsIn (optional a7 :: Maybe [Int])) handleOut
 foreign import ccall "&hs_tn_onnx_lp_pool_tlslllll" c_tn_onnx_lp_pool_tlslllll :: Stub
 
--- | ONNX\'s @LpPool@: the @p@-norm of each window, placed as in @onnx_average_pool@.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- | ONNX\'s @LpPool@: the @p@-norm of each window, placed as in @onnxAveragePool@.
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @kernel_shape@, @auto_pad@, @ceil_mode@, @dilations@, @p@, @pads@.
+-- Takes @x@, @kernelShape@, @autoPad@, @ceilMode@, @dilations@, @p@, @pads@.
 onnx_lp_pool_tlsllll :: (Optional [Int] t4, Optional [Int] t6) => Tensor -> [Int] -> String -> Int -> t4 -> Int -> t6 -> IO Tensor
 onnx_lp_pool_tlsllll a0 a1 a2 a3 a4 a5 a6 = onnx_lp_pool_tlslllll a0 a1 a2 a3 a4 a5 a6 Nothing
 
--- | ONNX\'s @LpPool@: the @p@-norm of each window, placed as in @onnx_average_pool@.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- | ONNX\'s @LpPool@: the @p@-norm of each window, placed as in @onnxAveragePool@.
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @kernel_shape@, @auto_pad@, @ceil_mode@, @dilations@, @p@.
+-- Takes @x@, @kernelShape@, @autoPad@, @ceilMode@, @dilations@, @p@.
 onnx_lp_pool_tlslll :: (Optional [Int] t4) => Tensor -> [Int] -> String -> Int -> t4 -> Int -> IO Tensor
 onnx_lp_pool_tlslll a0 a1 a2 a3 a4 a5 = onnx_lp_pool_tlslllll a0 a1 a2 a3 a4 a5 Nothing Nothing
 
--- | ONNX\'s @LpPool@: the @p@-norm of each window, placed as in @onnx_average_pool@.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- | ONNX\'s @LpPool@: the @p@-norm of each window, placed as in @onnxAveragePool@.
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @kernel_shape@, @auto_pad@, @ceil_mode@, @dilations@.
+-- Takes @x@, @kernelShape@, @autoPad@, @ceilMode@, @dilations@.
 onnx_lp_pool_tlsll :: (Optional [Int] t4) => Tensor -> [Int] -> String -> Int -> t4 -> IO Tensor
 onnx_lp_pool_tlsll a0 a1 a2 a3 a4 = onnx_lp_pool_tlslllll a0 a1 a2 a3 a4 (2) Nothing Nothing
 
--- | ONNX\'s @LpPool@: the @p@-norm of each window, placed as in @onnx_average_pool@.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- | ONNX\'s @LpPool@: the @p@-norm of each window, placed as in @onnxAveragePool@.
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @kernel_shape@, @auto_pad@, @ceil_mode@.
+-- Takes @x@, @kernelShape@, @autoPad@, @ceilMode@.
 onnx_lp_pool_tlsl :: Tensor -> [Int] -> String -> Int -> IO Tensor
 onnx_lp_pool_tlsl a0 a1 a2 a3 = onnx_lp_pool_tlslllll a0 a1 a2 a3 Nothing (2) Nothing Nothing
 
--- | ONNX\'s @LpPool@: the @p@-norm of each window, placed as in @onnx_average_pool@.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- | ONNX\'s @LpPool@: the @p@-norm of each window, placed as in @onnxAveragePool@.
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @kernel_shape@, @auto_pad@.
+-- Takes @x@, @kernelShape@, @autoPad@.
 onnx_lp_pool_tls :: Tensor -> [Int] -> String -> IO Tensor
 onnx_lp_pool_tls a0 a1 a2 = onnx_lp_pool_tlslllll a0 a1 a2 (0) Nothing (2) Nothing Nothing
 
--- | ONNX\'s @LpPool@: the @p@-norm of each window, placed as in @onnx_average_pool@.
+-- | ONNX\'s @LpPool@: the @p@-norm of each window, placed as in @onnxAveragePool@.
 --
--- Takes @x@, @kernel_shape@.
+-- Takes @x@, @kernelShape@.
 onnx_lp_pool_tl :: Tensor -> [Int] -> IO Tensor
 onnx_lp_pool_tl a0 a1 = onnx_lp_pool_tlslllll a0 a1 "NOTSET" (0) Nothing (2) Nothing Nothing
 
--- | ONNX\'s @MaxPool@, with windows placed as in @onnx_average_pool@. The indices count through the whole of @x@, and
--- with @storage_order@ 1 column-major within each channel. A window that holds only padding has the index -1.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- | ONNX\'s @MaxPool@, with windows placed as in @onnxAveragePool@. The indices count through the whole of @x@, and
+-- with @storageOrder@ 1 column-major within each channel. A window that holds only padding has the index -1.
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @kernel_shape@, @auto_pad@, @ceil_mode@, @dilations@, @pads@, @storage_order@, @strides@.
+-- Takes @x@, @kernelShape@, @autoPad@, @ceilMode@, @dilations@, @pads@, @storageOrder@, @strides@.
 onnx_max_pool_tlslllll :: (Optional [Int] t4, Optional [Int] t5, Optional [Int] t7) => Tensor -> [Int] -> String -> Int -> t4 -> t5 -> Int -> t7 -> IO (Tensor, Tensor)
 onnx_max_pool_tlslllll a0 a1 a2 a3 a4 a5 a6 a7 = call c_tn_onnx_max_pool_tlslllll (tensorIn a0 <> intsIn a1 <> textIn a2 <> intIn a3 <> orNoList intsIn (optional a4 :: Maybe [Int]) <> orNoList intsIn (optional a5 :: Maybe [Int]) <> intIn a6 <> orNoList intsIn (optional a7 :: Maybe [Int])) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_onnx_max_pool_tlslllll" c_tn_onnx_max_pool_tlslllll :: Stub
 
--- | ONNX\'s @MaxPool@, with windows placed as in @onnx_average_pool@. The indices count through the whole of @x@, and
--- with @storage_order@ 1 column-major within each channel. A window that holds only padding has the index -1.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- | ONNX\'s @MaxPool@, with windows placed as in @onnxAveragePool@. The indices count through the whole of @x@, and
+-- with @storageOrder@ 1 column-major within each channel. A window that holds only padding has the index -1.
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @kernel_shape@, @auto_pad@, @ceil_mode@, @dilations@, @pads@, @storage_order@.
+-- Takes @x@, @kernelShape@, @autoPad@, @ceilMode@, @dilations@, @pads@, @storageOrder@.
 onnx_max_pool_tlsllll :: (Optional [Int] t4, Optional [Int] t5) => Tensor -> [Int] -> String -> Int -> t4 -> t5 -> Int -> IO (Tensor, Tensor)
 onnx_max_pool_tlsllll a0 a1 a2 a3 a4 a5 a6 = onnx_max_pool_tlslllll a0 a1 a2 a3 a4 a5 a6 Nothing
 
--- | ONNX\'s @MaxPool@, with windows placed as in @onnx_average_pool@. The indices count through the whole of @x@, and
--- with @storage_order@ 1 column-major within each channel. A window that holds only padding has the index -1.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- | ONNX\'s @MaxPool@, with windows placed as in @onnxAveragePool@. The indices count through the whole of @x@, and
+-- with @storageOrder@ 1 column-major within each channel. A window that holds only padding has the index -1.
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @kernel_shape@, @auto_pad@, @ceil_mode@, @dilations@, @pads@.
+-- Takes @x@, @kernelShape@, @autoPad@, @ceilMode@, @dilations@, @pads@.
 onnx_max_pool_tlslll :: (Optional [Int] t4, Optional [Int] t5) => Tensor -> [Int] -> String -> Int -> t4 -> t5 -> IO (Tensor, Tensor)
 onnx_max_pool_tlslll a0 a1 a2 a3 a4 a5 = onnx_max_pool_tlslllll a0 a1 a2 a3 a4 a5 (0) Nothing
 
--- | ONNX\'s @MaxPool@, with windows placed as in @onnx_average_pool@. The indices count through the whole of @x@, and
--- with @storage_order@ 1 column-major within each channel. A window that holds only padding has the index -1.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- | ONNX\'s @MaxPool@, with windows placed as in @onnxAveragePool@. The indices count through the whole of @x@, and
+-- with @storageOrder@ 1 column-major within each channel. A window that holds only padding has the index -1.
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @kernel_shape@, @auto_pad@, @ceil_mode@, @dilations@.
+-- Takes @x@, @kernelShape@, @autoPad@, @ceilMode@, @dilations@.
 onnx_max_pool_tlsll :: (Optional [Int] t4) => Tensor -> [Int] -> String -> Int -> t4 -> IO (Tensor, Tensor)
 onnx_max_pool_tlsll a0 a1 a2 a3 a4 = onnx_max_pool_tlslllll a0 a1 a2 a3 a4 Nothing (0) Nothing
 
--- | ONNX\'s @MaxPool@, with windows placed as in @onnx_average_pool@. The indices count through the whole of @x@, and
--- with @storage_order@ 1 column-major within each channel. A window that holds only padding has the index -1.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- | ONNX\'s @MaxPool@, with windows placed as in @onnxAveragePool@. The indices count through the whole of @x@, and
+-- with @storageOrder@ 1 column-major within each channel. A window that holds only padding has the index -1.
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @kernel_shape@, @auto_pad@, @ceil_mode@.
+-- Takes @x@, @kernelShape@, @autoPad@, @ceilMode@.
 onnx_max_pool_tlsl :: Tensor -> [Int] -> String -> Int -> IO (Tensor, Tensor)
 onnx_max_pool_tlsl a0 a1 a2 a3 = onnx_max_pool_tlslllll a0 a1 a2 a3 Nothing Nothing (0) Nothing
 
--- | ONNX\'s @MaxPool@, with windows placed as in @onnx_average_pool@. The indices count through the whole of @x@, and
--- with @storage_order@ 1 column-major within each channel. A window that holds only padding has the index -1.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- | ONNX\'s @MaxPool@, with windows placed as in @onnxAveragePool@. The indices count through the whole of @x@, and
+-- with @storageOrder@ 1 column-major within each channel. A window that holds only padding has the index -1.
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @kernel_shape@, @auto_pad@.
+-- Takes @x@, @kernelShape@, @autoPad@.
 onnx_max_pool_tls :: Tensor -> [Int] -> String -> IO (Tensor, Tensor)
 onnx_max_pool_tls a0 a1 a2 = onnx_max_pool_tlslllll a0 a1 a2 (0) Nothing Nothing (0) Nothing
 
--- | ONNX\'s @MaxPool@, with windows placed as in @onnx_average_pool@. The indices count through the whole of @x@, and
--- with @storage_order@ 1 column-major within each channel. A window that holds only padding has the index -1.
+-- | ONNX\'s @MaxPool@, with windows placed as in @onnxAveragePool@. The indices count through the whole of @x@, and
+-- with @storageOrder@ 1 column-major within each channel. A window that holds only padding has the index -1.
 --
--- Takes @x@, @kernel_shape@.
+-- Takes @x@, @kernelShape@.
 onnx_max_pool_tl :: Tensor -> [Int] -> IO (Tensor, Tensor)
 onnx_max_pool_tl a0 a1 = onnx_max_pool_tlslllll a0 a1 "NOTSET" (0) Nothing Nothing (0) Nothing
 
 -- | ONNX\'s @MaxUnpool@: zeros, with each element of @x@ at its index in @i@, which counts through the whole result.
--- The result has @output_shape@, or else the smallest shape that would pool to that of @x@.
+-- The result has @outputShape@, or else the smallest shape that would pool to that of @x@.
 --
--- Takes @x@, @i@, @kernel_shape@, @output_shape@, @pads@, @strides@.
+-- Takes @x@, @i@, @kernelShape@, @outputShape@, @pads@, @strides@.
 onnx_max_unpool_ttltll :: (Optional Tensor t3, Optional [Int] t4, Optional [Int] t5) => Tensor -> Tensor -> [Int] -> t3 -> t4 -> t5 -> IO Tensor
 onnx_max_unpool_ttltll a0 a1 a2 a3 a4 a5 = call c_tn_onnx_max_unpool_ttltll (tensorIn a0 <> tensorIn a1 <> intsIn a2 <> orNull tensorIn (optional a3 :: Maybe Tensor) <> orNoList intsIn (optional a4 :: Maybe [Int]) <> orNoList intsIn (optional a5 :: Maybe [Int])) handleOut
 foreign import ccall "&hs_tn_onnx_max_unpool_ttltll" c_tn_onnx_max_unpool_ttltll :: Stub
 
 -- | ONNX\'s @MaxUnpool@: zeros, with each element of @x@ at its index in @i@, which counts through the whole result.
--- The result has @output_shape@, or else the smallest shape that would pool to that of @x@.
+-- The result has @outputShape@, or else the smallest shape that would pool to that of @x@.
 --
--- Takes @x@, @i@, @kernel_shape@, @output_shape@, @pads@.
+-- Takes @x@, @i@, @kernelShape@, @outputShape@, @pads@.
 onnx_max_unpool_ttltl :: (Optional Tensor t3, Optional [Int] t4) => Tensor -> Tensor -> [Int] -> t3 -> t4 -> IO Tensor
 onnx_max_unpool_ttltl a0 a1 a2 a3 a4 = onnx_max_unpool_ttltll a0 a1 a2 a3 a4 Nothing
 
 -- | ONNX\'s @MaxUnpool@: zeros, with each element of @x@ at its index in @i@, which counts through the whole result.
--- The result has @output_shape@, or else the smallest shape that would pool to that of @x@.
+-- The result has @outputShape@, or else the smallest shape that would pool to that of @x@.
 --
--- Takes @x@, @i@, @kernel_shape@, @output_shape@.
+-- Takes @x@, @i@, @kernelShape@, @outputShape@.
 onnx_max_unpool_ttlt :: (Optional Tensor t3) => Tensor -> Tensor -> [Int] -> t3 -> IO Tensor
 onnx_max_unpool_ttlt a0 a1 a2 a3 = onnx_max_unpool_ttltll a0 a1 a2 a3 Nothing Nothing
 
 -- | ONNX\'s @MaxUnpool@: zeros, with each element of @x@ at its index in @i@, which counts through the whole result.
--- The result has @output_shape@, or else the smallest shape that would pool to that of @x@.
+-- The result has @outputShape@, or else the smallest shape that would pool to that of @x@.
 --
--- Takes @x@, @i@, @kernel_shape@.
+-- Takes @x@, @i@, @kernelShape@.
 onnx_max_unpool_ttl :: Tensor -> Tensor -> [Int] -> IO Tensor
 onnx_max_unpool_ttl a0 a1 a2 = onnx_max_unpool_ttltll a0 a1 a2 Nothing Nothing Nothing
 
 -- | ONNX\'s @QuantizeLinear@: @round(x \/ y_scale) + y_zero_point@, saturated. There is one scale, one for each slice along
--- @axis@, or one for each block of @block_size@ along it. The result has the zero point\'s dtype or @output_dtype@: 2
+-- @axis@, or one for each block of @blockSize@ along it. The result has the zero point\'s dtype or @outputDtype@: 2
 -- (u8, the default), 3 (i8), 4 (u16) or 5 (i16). @saturate@ concerns only 8-bit floats, which Tenon lacks.
 --
--- Takes @x@, @y_scale@, @y_zero_point@, @axis@, @block_size@, @output_dtype@, @saturate@.
+-- Takes @x@, @yScale@, @yZeroPoint@, @axis@, @blockSize@, @outputDtype@, @saturate@.
 onnx_quantize_linear_tttllll :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> Int -> Int -> Int -> Int -> IO Tensor
 onnx_quantize_linear_tttllll a0 a1 a2 a3 a4 a5 a6 = call c_tn_onnx_quantize_linear_tttllll (tensorIn a0 <> tensorIn a1 <> orNull tensorIn (optional a2 :: Maybe Tensor) <> intIn a3 <> intIn a4 <> intIn a5 <> intIn a6) handleOut
 foreign import ccall "&hs_tn_onnx_quantize_linear_tttllll" c_tn_onnx_quantize_linear_tttllll :: Stub
 
 -- | ONNX\'s @QuantizeLinear@: @round(x \/ y_scale) + y_zero_point@, saturated. There is one scale, one for each slice along
--- @axis@, or one for each block of @block_size@ along it. The result has the zero point\'s dtype or @output_dtype@: 2
+-- @axis@, or one for each block of @blockSize@ along it. The result has the zero point\'s dtype or @outputDtype@: 2
 -- (u8, the default), 3 (i8), 4 (u16) or 5 (i16). @saturate@ concerns only 8-bit floats, which Tenon lacks.
 --
--- Takes @x@, @y_scale@, @y_zero_point@, @axis@, @block_size@, @output_dtype@.
+-- Takes @x@, @yScale@, @yZeroPoint@, @axis@, @blockSize@, @outputDtype@.
 onnx_quantize_linear_tttlll :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> Int -> Int -> Int -> IO Tensor
 onnx_quantize_linear_tttlll a0 a1 a2 a3 a4 a5 = onnx_quantize_linear_tttllll a0 a1 a2 a3 a4 a5 (1)
 
 -- | ONNX\'s @QuantizeLinear@: @round(x \/ y_scale) + y_zero_point@, saturated. There is one scale, one for each slice along
--- @axis@, or one for each block of @block_size@ along it. The result has the zero point\'s dtype or @output_dtype@: 2
+-- @axis@, or one for each block of @blockSize@ along it. The result has the zero point\'s dtype or @outputDtype@: 2
 -- (u8, the default), 3 (i8), 4 (u16) or 5 (i16). @saturate@ concerns only 8-bit floats, which Tenon lacks.
 --
--- Takes @x@, @y_scale@, @y_zero_point@, @axis@, @block_size@.
+-- Takes @x@, @yScale@, @yZeroPoint@, @axis@, @blockSize@.
 onnx_quantize_linear_tttll :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> Int -> Int -> IO Tensor
 onnx_quantize_linear_tttll a0 a1 a2 a3 a4 = onnx_quantize_linear_tttllll a0 a1 a2 a3 a4 (0) (1)
 
 -- | ONNX\'s @QuantizeLinear@: @round(x \/ y_scale) + y_zero_point@, saturated. There is one scale, one for each slice along
--- @axis@, or one for each block of @block_size@ along it. The result has the zero point\'s dtype or @output_dtype@: 2
+-- @axis@, or one for each block of @blockSize@ along it. The result has the zero point\'s dtype or @outputDtype@: 2
 -- (u8, the default), 3 (i8), 4 (u16) or 5 (i16). @saturate@ concerns only 8-bit floats, which Tenon lacks.
 --
--- Takes @x@, @y_scale@, @y_zero_point@, @axis@.
+-- Takes @x@, @yScale@, @yZeroPoint@, @axis@.
 onnx_quantize_linear_tttl :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> Int -> IO Tensor
 onnx_quantize_linear_tttl a0 a1 a2 a3 = onnx_quantize_linear_tttllll a0 a1 a2 a3 (0) (0) (1)
 
 -- | ONNX\'s @QuantizeLinear@: @round(x \/ y_scale) + y_zero_point@, saturated. There is one scale, one for each slice along
--- @axis@, or one for each block of @block_size@ along it. The result has the zero point\'s dtype or @output_dtype@: 2
+-- @axis@, or one for each block of @blockSize@ along it. The result has the zero point\'s dtype or @outputDtype@: 2
 -- (u8, the default), 3 (i8), 4 (u16) or 5 (i16). @saturate@ concerns only 8-bit floats, which Tenon lacks.
 --
--- Takes @x@, @y_scale@, @y_zero_point@.
+-- Takes @x@, @yScale@, @yZeroPoint@.
 onnx_quantize_linear_ttt :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> IO Tensor
 onnx_quantize_linear_ttt a0 a1 a2 = onnx_quantize_linear_tttllll a0 a1 a2 (1) (0) (0) (1)
 
 -- | ONNX\'s @QuantizeLinear@: @round(x \/ y_scale) + y_zero_point@, saturated. There is one scale, one for each slice along
--- @axis@, or one for each block of @block_size@ along it. The result has the zero point\'s dtype or @output_dtype@: 2
+-- @axis@, or one for each block of @blockSize@ along it. The result has the zero point\'s dtype or @outputDtype@: 2
 -- (u8, the default), 3 (i8), 4 (u16) or 5 (i16). @saturate@ concerns only 8-bit floats, which Tenon lacks.
 --
--- Takes @x@, @y_scale@.
+-- Takes @x@, @yScale@.
 onnx_quantize_linear_tt :: Tensor -> Tensor -> IO Tensor
 onnx_quantize_linear_tt a0 a1 = onnx_quantize_linear_tttllll a0 a1 Nothing (1) (0) (0) (1)
 
 -- | ONNX\'s @DequantizeLinear@: @(x - x_zero_point) × x_scale@ in the scale\'s dtype, with the granularity of
--- @onnx_quantize_linear@.
+-- @onnxQuantizeLinear@.
 --
--- Takes @x@, @x_scale@, @x_zero_point@, @axis@, @block_size@.
+-- Takes @x@, @xScale@, @xZeroPoint@, @axis@, @blockSize@.
 onnx_dequantize_linear_tttll :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> Int -> Int -> IO Tensor
 onnx_dequantize_linear_tttll a0 a1 a2 a3 a4 = call c_tn_onnx_dequantize_linear_tttll (tensorIn a0 <> tensorIn a1 <> orNull tensorIn (optional a2 :: Maybe Tensor) <> intIn a3 <> intIn a4) handleOut
 foreign import ccall "&hs_tn_onnx_dequantize_linear_tttll" c_tn_onnx_dequantize_linear_tttll :: Stub
 
 -- | ONNX\'s @DequantizeLinear@: @(x - x_zero_point) × x_scale@ in the scale\'s dtype, with the granularity of
--- @onnx_quantize_linear@.
+-- @onnxQuantizeLinear@.
 --
--- Takes @x@, @x_scale@, @x_zero_point@, @axis@.
+-- Takes @x@, @xScale@, @xZeroPoint@, @axis@.
 onnx_dequantize_linear_tttl :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> Int -> IO Tensor
 onnx_dequantize_linear_tttl a0 a1 a2 a3 = onnx_dequantize_linear_tttll a0 a1 a2 a3 (0)
 
 -- | ONNX\'s @DequantizeLinear@: @(x - x_zero_point) × x_scale@ in the scale\'s dtype, with the granularity of
--- @onnx_quantize_linear@.
+-- @onnxQuantizeLinear@.
 --
--- Takes @x@, @x_scale@, @x_zero_point@.
+-- Takes @x@, @xScale@, @xZeroPoint@.
 onnx_dequantize_linear_ttt :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> IO Tensor
 onnx_dequantize_linear_ttt a0 a1 a2 = onnx_dequantize_linear_tttll a0 a1 a2 (1) (0)
 
 -- | ONNX\'s @DequantizeLinear@: @(x - x_zero_point) × x_scale@ in the scale\'s dtype, with the granularity of
--- @onnx_quantize_linear@.
+-- @onnxQuantizeLinear@.
 --
--- Takes @x@, @x_scale@.
+-- Takes @x@, @xScale@.
 onnx_dequantize_linear_tt :: Tensor -> Tensor -> IO Tensor
 onnx_dequantize_linear_tt a0 a1 = onnx_dequantize_linear_tttll a0 a1 Nothing (1) (0)
 
@@ -764,7 +764,7 @@ foreign import ccall "&hs_tn_onnx_dynamic_quantize_linear_t" c_tn_onnx_dynamic_q
 -- | ONNX\'s @MatMulInteger@: @(a - a_zero_point) × (b - b_zero_point)@ for u8 or i8 operands, exactly, in i32. A vector
 -- of zero points has one for each row of @a@, or for each column of @b@.
 --
--- Takes @a@, @b@, @a_zero_point@, @b_zero_point@.
+-- Takes @a@, @b@, @aZeroPoint@, @bZeroPoint@.
 onnx_matmul_integer_tttt :: (Optional Tensor t2, Optional Tensor t3) => Tensor -> Tensor -> t2 -> t3 -> IO Tensor
 onnx_matmul_integer_tttt a0 a1 a2 a3 = call c_tn_onnx_matmul_integer_tttt (tensorIn a0 <> tensorIn a1 <> orNull tensorIn (optional a2 :: Maybe Tensor) <> orNull tensorIn (optional a3 :: Maybe Tensor)) handleOut
 foreign import ccall "&hs_tn_onnx_matmul_integer_tttt" c_tn_onnx_matmul_integer_tttt :: Stub
@@ -772,7 +772,7 @@ foreign import ccall "&hs_tn_onnx_matmul_integer_tttt" c_tn_onnx_matmul_integer_
 -- | ONNX\'s @MatMulInteger@: @(a - a_zero_point) × (b - b_zero_point)@ for u8 or i8 operands, exactly, in i32. A vector
 -- of zero points has one for each row of @a@, or for each column of @b@.
 --
--- Takes @a@, @b@, @a_zero_point@.
+-- Takes @a@, @b@, @aZeroPoint@.
 onnx_matmul_integer_ttt :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> IO Tensor
 onnx_matmul_integer_ttt a0 a1 a2 = onnx_matmul_integer_tttt a0 a1 a2 Nothing
 
@@ -783,415 +783,415 @@ onnx_matmul_integer_ttt a0 a1 a2 = onnx_matmul_integer_tttt a0 a1 a2 Nothing
 onnx_matmul_integer_tt :: Tensor -> Tensor -> IO Tensor
 onnx_matmul_integer_tt a0 a1 = onnx_matmul_integer_tttt a0 a1 Nothing Nothing
 
--- | ONNX\'s @QLinearMatMul@: @onnx_matmul_integer@ times @a_scale × b_scale \/ y_scale@, rounded to even, moved by
--- @y_zero_point@ and saturated in its dtype.
+-- | ONNX\'s @QLinearMatMul@: @onnxMatmulInteger@ times @a_scale × b_scale \/ y_scale@, rounded to even, moved by
+-- @yZeroPoint@ and saturated in its dtype.
 --
--- Takes @a@, @a_scale@, @a_zero_point@, @b@, @b_scale@, @b_zero_point@, @y_scale@, @y_zero_point@.
+-- Takes @a@, @aScale@, @aZeroPoint@, @b@, @bScale@, @bZeroPoint@, @yScale@, @yZeroPoint@.
 onnx_qlinear_matmul_tttttttt :: Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> IO Tensor
 onnx_qlinear_matmul_tttttttt a0 a1 a2 a3 a4 a5 a6 a7 = call c_tn_onnx_qlinear_matmul_tttttttt (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> tensorIn a3 <> tensorIn a4 <> tensorIn a5 <> tensorIn a6 <> tensorIn a7) handleOut
 foreign import ccall "&hs_tn_onnx_qlinear_matmul_tttttttt" c_tn_onnx_qlinear_matmul_tttttttt :: Stub
 
--- | ONNX\'s @ConvInteger@: @onnx_conv@ of @x - x_zero_point@ with @w - w_zero_point@ for u8 or i8 operands, exactly, in
--- i32. @w_zero_point@ may have a value for each output channel.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- | ONNX\'s @ConvInteger@: @onnxConv@ of @x - x_zero_point@ with @w - w_zero_point@ for u8 or i8 operands, exactly, in
+-- i32. @wZeroPoint@ may have a value for each output channel.
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @w@, @x_zero_point@, @w_zero_point@, @auto_pad@, @dilations@, @group@, @kernel_shape@, @pads@, @strides@.
+-- Takes @x@, @w@, @xZeroPoint@, @wZeroPoint@, @autoPad@, @dilations@, @group@, @kernelShape@, @pads@, @strides@.
 onnx_conv_integer_ttttslllll :: (Optional Tensor t2, Optional Tensor t3, Optional [Int] t5, Optional [Int] t7, Optional [Int] t8, Optional [Int] t9) => Tensor -> Tensor -> t2 -> t3 -> String -> t5 -> Int -> t7 -> t8 -> t9 -> IO Tensor
 onnx_conv_integer_ttttslllll a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 = call c_tn_onnx_conv_integer_ttttslllll (tensorIn a0 <> tensorIn a1 <> orNull tensorIn (optional a2 :: Maybe Tensor) <> orNull tensorIn (optional a3 :: Maybe Tensor) <> textIn a4 <> orNoList intsIn (optional a5 :: Maybe [Int]) <> intIn a6 <> orNoList intsIn (optional a7 :: Maybe [Int]) <> orNoList intsIn (optional a8 :: Maybe [Int]) <> orNoList intsIn (optional a9 :: Maybe [Int])) handleOut
 foreign import ccall "&hs_tn_onnx_conv_integer_ttttslllll" c_tn_onnx_conv_integer_ttttslllll :: Stub
 
--- | ONNX\'s @ConvInteger@: @onnx_conv@ of @x - x_zero_point@ with @w - w_zero_point@ for u8 or i8 operands, exactly, in
--- i32. @w_zero_point@ may have a value for each output channel.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- | ONNX\'s @ConvInteger@: @onnxConv@ of @x - x_zero_point@ with @w - w_zero_point@ for u8 or i8 operands, exactly, in
+-- i32. @wZeroPoint@ may have a value for each output channel.
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @w@, @x_zero_point@, @w_zero_point@, @auto_pad@, @dilations@, @group@, @kernel_shape@, @pads@.
+-- Takes @x@, @w@, @xZeroPoint@, @wZeroPoint@, @autoPad@, @dilations@, @group@, @kernelShape@, @pads@.
 onnx_conv_integer_ttttsllll :: (Optional Tensor t2, Optional Tensor t3, Optional [Int] t5, Optional [Int] t7, Optional [Int] t8) => Tensor -> Tensor -> t2 -> t3 -> String -> t5 -> Int -> t7 -> t8 -> IO Tensor
 onnx_conv_integer_ttttsllll a0 a1 a2 a3 a4 a5 a6 a7 a8 = onnx_conv_integer_ttttslllll a0 a1 a2 a3 a4 a5 a6 a7 a8 Nothing
 
--- | ONNX\'s @ConvInteger@: @onnx_conv@ of @x - x_zero_point@ with @w - w_zero_point@ for u8 or i8 operands, exactly, in
--- i32. @w_zero_point@ may have a value for each output channel.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- | ONNX\'s @ConvInteger@: @onnxConv@ of @x - x_zero_point@ with @w - w_zero_point@ for u8 or i8 operands, exactly, in
+-- i32. @wZeroPoint@ may have a value for each output channel.
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @w@, @x_zero_point@, @w_zero_point@, @auto_pad@, @dilations@, @group@, @kernel_shape@.
+-- Takes @x@, @w@, @xZeroPoint@, @wZeroPoint@, @autoPad@, @dilations@, @group@, @kernelShape@.
 onnx_conv_integer_ttttslll :: (Optional Tensor t2, Optional Tensor t3, Optional [Int] t5, Optional [Int] t7) => Tensor -> Tensor -> t2 -> t3 -> String -> t5 -> Int -> t7 -> IO Tensor
 onnx_conv_integer_ttttslll a0 a1 a2 a3 a4 a5 a6 a7 = onnx_conv_integer_ttttslllll a0 a1 a2 a3 a4 a5 a6 a7 Nothing Nothing
 
--- | ONNX\'s @ConvInteger@: @onnx_conv@ of @x - x_zero_point@ with @w - w_zero_point@ for u8 or i8 operands, exactly, in
--- i32. @w_zero_point@ may have a value for each output channel.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- | ONNX\'s @ConvInteger@: @onnxConv@ of @x - x_zero_point@ with @w - w_zero_point@ for u8 or i8 operands, exactly, in
+-- i32. @wZeroPoint@ may have a value for each output channel.
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @w@, @x_zero_point@, @w_zero_point@, @auto_pad@, @dilations@, @group@.
+-- Takes @x@, @w@, @xZeroPoint@, @wZeroPoint@, @autoPad@, @dilations@, @group@.
 onnx_conv_integer_ttttsll :: (Optional Tensor t2, Optional Tensor t3, Optional [Int] t5) => Tensor -> Tensor -> t2 -> t3 -> String -> t5 -> Int -> IO Tensor
 onnx_conv_integer_ttttsll a0 a1 a2 a3 a4 a5 a6 = onnx_conv_integer_ttttslllll a0 a1 a2 a3 a4 a5 a6 Nothing Nothing Nothing
 
--- | ONNX\'s @ConvInteger@: @onnx_conv@ of @x - x_zero_point@ with @w - w_zero_point@ for u8 or i8 operands, exactly, in
--- i32. @w_zero_point@ may have a value for each output channel.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- | ONNX\'s @ConvInteger@: @onnxConv@ of @x - x_zero_point@ with @w - w_zero_point@ for u8 or i8 operands, exactly, in
+-- i32. @wZeroPoint@ may have a value for each output channel.
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @w@, @x_zero_point@, @w_zero_point@, @auto_pad@, @dilations@.
+-- Takes @x@, @w@, @xZeroPoint@, @wZeroPoint@, @autoPad@, @dilations@.
 onnx_conv_integer_ttttsl :: (Optional Tensor t2, Optional Tensor t3, Optional [Int] t5) => Tensor -> Tensor -> t2 -> t3 -> String -> t5 -> IO Tensor
 onnx_conv_integer_ttttsl a0 a1 a2 a3 a4 a5 = onnx_conv_integer_ttttslllll a0 a1 a2 a3 a4 a5 (1) Nothing Nothing Nothing
 
--- | ONNX\'s @ConvInteger@: @onnx_conv@ of @x - x_zero_point@ with @w - w_zero_point@ for u8 or i8 operands, exactly, in
--- i32. @w_zero_point@ may have a value for each output channel.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- | ONNX\'s @ConvInteger@: @onnxConv@ of @x - x_zero_point@ with @w - w_zero_point@ for u8 or i8 operands, exactly, in
+-- i32. @wZeroPoint@ may have a value for each output channel.
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @w@, @x_zero_point@, @w_zero_point@, @auto_pad@.
+-- Takes @x@, @w@, @xZeroPoint@, @wZeroPoint@, @autoPad@.
 onnx_conv_integer_tttts :: (Optional Tensor t2, Optional Tensor t3) => Tensor -> Tensor -> t2 -> t3 -> String -> IO Tensor
 onnx_conv_integer_tttts a0 a1 a2 a3 a4 = onnx_conv_integer_ttttslllll a0 a1 a2 a3 a4 Nothing (1) Nothing Nothing Nothing
 
--- | ONNX\'s @ConvInteger@: @onnx_conv@ of @x - x_zero_point@ with @w - w_zero_point@ for u8 or i8 operands, exactly, in
--- i32. @w_zero_point@ may have a value for each output channel.
+-- | ONNX\'s @ConvInteger@: @onnxConv@ of @x - x_zero_point@ with @w - w_zero_point@ for u8 or i8 operands, exactly, in
+-- i32. @wZeroPoint@ may have a value for each output channel.
 --
--- Takes @x@, @w@, @x_zero_point@, @w_zero_point@.
+-- Takes @x@, @w@, @xZeroPoint@, @wZeroPoint@.
 onnx_conv_integer_tttt :: (Optional Tensor t2, Optional Tensor t3) => Tensor -> Tensor -> t2 -> t3 -> IO Tensor
 onnx_conv_integer_tttt a0 a1 a2 a3 = onnx_conv_integer_ttttslllll a0 a1 a2 a3 "NOTSET" Nothing (1) Nothing Nothing Nothing
 
--- | ONNX\'s @ConvInteger@: @onnx_conv@ of @x - x_zero_point@ with @w - w_zero_point@ for u8 or i8 operands, exactly, in
--- i32. @w_zero_point@ may have a value for each output channel.
+-- | ONNX\'s @ConvInteger@: @onnxConv@ of @x - x_zero_point@ with @w - w_zero_point@ for u8 or i8 operands, exactly, in
+-- i32. @wZeroPoint@ may have a value for each output channel.
 --
--- Takes @x@, @w@, @x_zero_point@.
+-- Takes @x@, @w@, @xZeroPoint@.
 onnx_conv_integer_ttt :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> IO Tensor
 onnx_conv_integer_ttt a0 a1 a2 = onnx_conv_integer_ttttslllll a0 a1 a2 Nothing "NOTSET" Nothing (1) Nothing Nothing Nothing
 
--- | ONNX\'s @ConvInteger@: @onnx_conv@ of @x - x_zero_point@ with @w - w_zero_point@ for u8 or i8 operands, exactly, in
--- i32. @w_zero_point@ may have a value for each output channel.
+-- | ONNX\'s @ConvInteger@: @onnxConv@ of @x - x_zero_point@ with @w - w_zero_point@ for u8 or i8 operands, exactly, in
+-- i32. @wZeroPoint@ may have a value for each output channel.
 --
 -- Takes @x@, @w@.
 onnx_conv_integer_tt :: Tensor -> Tensor -> IO Tensor
 onnx_conv_integer_tt a0 a1 = onnx_conv_integer_ttttslllll a0 a1 Nothing Nothing "NOTSET" Nothing (1) Nothing Nothing Nothing
 
--- | ONNX\'s @QLinearConv@: @onnx_conv_integer@ plus the i32 bias @b@, times @x_scale × w_scale \/ y_scale@, rounded to even,
--- moved by @y_zero_point@ and saturated in its dtype. @w_scale@ may have a value for each output channel.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- | ONNX\'s @QLinearConv@: @onnxConvInteger@ plus the i32 bias @b@, times @x_scale × w_scale \/ y_scale@, rounded to even,
+-- moved by @yZeroPoint@ and saturated in its dtype. @wScale@ may have a value for each output channel.
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @x_scale@, @x_zero_point@, @w@, @w_scale@, @w_zero_point@, @y_scale@, @y_zero_point@, @b@, @auto_pad@, @dilations@, @group@, @kernel_shape@, @pads@, @strides@.
+-- Takes @x@, @xScale@, @xZeroPoint@, @w@, @wScale@, @wZeroPoint@, @yScale@, @yZeroPoint@, @b@, @autoPad@, @dilations@, @group@, @kernelShape@, @pads@, @strides@.
 onnx_qlinear_conv_tttttttttslllll :: (Optional Tensor t8, Optional [Int] t10, Optional [Int] t12, Optional [Int] t13, Optional [Int] t14) => Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> t8 -> String -> t10 -> Int -> t12 -> t13 -> t14 -> IO Tensor
 onnx_qlinear_conv_tttttttttslllll a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 a11 a12 a13 a14 = call c_tn_onnx_qlinear_conv_tttttttttslllll (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> tensorIn a3 <> tensorIn a4 <> tensorIn a5 <> tensorIn a6 <> tensorIn a7 <> orNull tensorIn (optional a8 :: Maybe Tensor) <> textIn a9 <> orNoList intsIn (optional a10 :: Maybe [Int]) <> intIn a11 <> orNoList intsIn (optional a12 :: Maybe [Int]) <> orNoList intsIn (optional a13 :: Maybe [Int]) <> orNoList intsIn (optional a14 :: Maybe [Int])) handleOut
 foreign import ccall "&hs_tn_onnx_qlinear_conv_tttttttttslllll" c_tn_onnx_qlinear_conv_tttttttttslllll :: Stub
 
--- | ONNX\'s @QLinearConv@: @onnx_conv_integer@ plus the i32 bias @b@, times @x_scale × w_scale \/ y_scale@, rounded to even,
--- moved by @y_zero_point@ and saturated in its dtype. @w_scale@ may have a value for each output channel.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- | ONNX\'s @QLinearConv@: @onnxConvInteger@ plus the i32 bias @b@, times @x_scale × w_scale \/ y_scale@, rounded to even,
+-- moved by @yZeroPoint@ and saturated in its dtype. @wScale@ may have a value for each output channel.
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @x_scale@, @x_zero_point@, @w@, @w_scale@, @w_zero_point@, @y_scale@, @y_zero_point@, @b@, @auto_pad@, @dilations@, @group@, @kernel_shape@, @pads@.
+-- Takes @x@, @xScale@, @xZeroPoint@, @w@, @wScale@, @wZeroPoint@, @yScale@, @yZeroPoint@, @b@, @autoPad@, @dilations@, @group@, @kernelShape@, @pads@.
 onnx_qlinear_conv_tttttttttsllll :: (Optional Tensor t8, Optional [Int] t10, Optional [Int] t12, Optional [Int] t13) => Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> t8 -> String -> t10 -> Int -> t12 -> t13 -> IO Tensor
 onnx_qlinear_conv_tttttttttsllll a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 a11 a12 a13 = onnx_qlinear_conv_tttttttttslllll a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 a11 a12 a13 Nothing
 
--- | ONNX\'s @QLinearConv@: @onnx_conv_integer@ plus the i32 bias @b@, times @x_scale × w_scale \/ y_scale@, rounded to even,
--- moved by @y_zero_point@ and saturated in its dtype. @w_scale@ may have a value for each output channel.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- | ONNX\'s @QLinearConv@: @onnxConvInteger@ plus the i32 bias @b@, times @x_scale × w_scale \/ y_scale@, rounded to even,
+-- moved by @yZeroPoint@ and saturated in its dtype. @wScale@ may have a value for each output channel.
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @x_scale@, @x_zero_point@, @w@, @w_scale@, @w_zero_point@, @y_scale@, @y_zero_point@, @b@, @auto_pad@, @dilations@, @group@, @kernel_shape@.
+-- Takes @x@, @xScale@, @xZeroPoint@, @w@, @wScale@, @wZeroPoint@, @yScale@, @yZeroPoint@, @b@, @autoPad@, @dilations@, @group@, @kernelShape@.
 onnx_qlinear_conv_tttttttttslll :: (Optional Tensor t8, Optional [Int] t10, Optional [Int] t12) => Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> t8 -> String -> t10 -> Int -> t12 -> IO Tensor
 onnx_qlinear_conv_tttttttttslll a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 a11 a12 = onnx_qlinear_conv_tttttttttslllll a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 a11 a12 Nothing Nothing
 
--- | ONNX\'s @QLinearConv@: @onnx_conv_integer@ plus the i32 bias @b@, times @x_scale × w_scale \/ y_scale@, rounded to even,
--- moved by @y_zero_point@ and saturated in its dtype. @w_scale@ may have a value for each output channel.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- | ONNX\'s @QLinearConv@: @onnxConvInteger@ plus the i32 bias @b@, times @x_scale × w_scale \/ y_scale@, rounded to even,
+-- moved by @yZeroPoint@ and saturated in its dtype. @wScale@ may have a value for each output channel.
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @x_scale@, @x_zero_point@, @w@, @w_scale@, @w_zero_point@, @y_scale@, @y_zero_point@, @b@, @auto_pad@, @dilations@, @group@.
+-- Takes @x@, @xScale@, @xZeroPoint@, @w@, @wScale@, @wZeroPoint@, @yScale@, @yZeroPoint@, @b@, @autoPad@, @dilations@, @group@.
 onnx_qlinear_conv_tttttttttsll :: (Optional Tensor t8, Optional [Int] t10) => Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> t8 -> String -> t10 -> Int -> IO Tensor
 onnx_qlinear_conv_tttttttttsll a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 a11 = onnx_qlinear_conv_tttttttttslllll a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 a11 Nothing Nothing Nothing
 
--- | ONNX\'s @QLinearConv@: @onnx_conv_integer@ plus the i32 bias @b@, times @x_scale × w_scale \/ y_scale@, rounded to even,
--- moved by @y_zero_point@ and saturated in its dtype. @w_scale@ may have a value for each output channel.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- | ONNX\'s @QLinearConv@: @onnxConvInteger@ plus the i32 bias @b@, times @x_scale × w_scale \/ y_scale@, rounded to even,
+-- moved by @yZeroPoint@ and saturated in its dtype. @wScale@ may have a value for each output channel.
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @x_scale@, @x_zero_point@, @w@, @w_scale@, @w_zero_point@, @y_scale@, @y_zero_point@, @b@, @auto_pad@, @dilations@.
+-- Takes @x@, @xScale@, @xZeroPoint@, @w@, @wScale@, @wZeroPoint@, @yScale@, @yZeroPoint@, @b@, @autoPad@, @dilations@.
 onnx_qlinear_conv_tttttttttsl :: (Optional Tensor t8, Optional [Int] t10) => Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> t8 -> String -> t10 -> IO Tensor
 onnx_qlinear_conv_tttttttttsl a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 = onnx_qlinear_conv_tttttttttslllll a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 (1) Nothing Nothing Nothing
 
--- | ONNX\'s @QLinearConv@: @onnx_conv_integer@ plus the i32 bias @b@, times @x_scale × w_scale \/ y_scale@, rounded to even,
--- moved by @y_zero_point@ and saturated in its dtype. @w_scale@ may have a value for each output channel.
--- @auto_pad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
+-- | ONNX\'s @QLinearConv@: @onnxConvInteger@ plus the i32 bias @b@, times @x_scale × w_scale \/ y_scale@, rounded to even,
+-- moved by @yZeroPoint@ and saturated in its dtype. @wScale@ may have a value for each output channel.
+-- @autoPad@ is one of \"NOTSET\", \"SAME_UPPER\", \"SAME_LOWER\", \"VALID\".
 --
--- Takes @x@, @x_scale@, @x_zero_point@, @w@, @w_scale@, @w_zero_point@, @y_scale@, @y_zero_point@, @b@, @auto_pad@.
+-- Takes @x@, @xScale@, @xZeroPoint@, @w@, @wScale@, @wZeroPoint@, @yScale@, @yZeroPoint@, @b@, @autoPad@.
 onnx_qlinear_conv_ttttttttts :: (Optional Tensor t8) => Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> t8 -> String -> IO Tensor
 onnx_qlinear_conv_ttttttttts a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 = onnx_qlinear_conv_tttttttttslllll a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 Nothing (1) Nothing Nothing Nothing
 
--- | ONNX\'s @QLinearConv@: @onnx_conv_integer@ plus the i32 bias @b@, times @x_scale × w_scale \/ y_scale@, rounded to even,
--- moved by @y_zero_point@ and saturated in its dtype. @w_scale@ may have a value for each output channel.
+-- | ONNX\'s @QLinearConv@: @onnxConvInteger@ plus the i32 bias @b@, times @x_scale × w_scale \/ y_scale@, rounded to even,
+-- moved by @yZeroPoint@ and saturated in its dtype. @wScale@ may have a value for each output channel.
 --
--- Takes @x@, @x_scale@, @x_zero_point@, @w@, @w_scale@, @w_zero_point@, @y_scale@, @y_zero_point@, @b@.
+-- Takes @x@, @xScale@, @xZeroPoint@, @w@, @wScale@, @wZeroPoint@, @yScale@, @yZeroPoint@, @b@.
 onnx_qlinear_conv_ttttttttt :: (Optional Tensor t8) => Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> t8 -> IO Tensor
 onnx_qlinear_conv_ttttttttt a0 a1 a2 a3 a4 a5 a6 a7 a8 = onnx_qlinear_conv_tttttttttslllll a0 a1 a2 a3 a4 a5 a6 a7 a8 "NOTSET" Nothing (1) Nothing Nothing Nothing
 
--- | ONNX\'s @QLinearConv@: @onnx_conv_integer@ plus the i32 bias @b@, times @x_scale × w_scale \/ y_scale@, rounded to even,
--- moved by @y_zero_point@ and saturated in its dtype. @w_scale@ may have a value for each output channel.
+-- | ONNX\'s @QLinearConv@: @onnxConvInteger@ plus the i32 bias @b@, times @x_scale × w_scale \/ y_scale@, rounded to even,
+-- moved by @yZeroPoint@ and saturated in its dtype. @wScale@ may have a value for each output channel.
 --
--- Takes @x@, @x_scale@, @x_zero_point@, @w@, @w_scale@, @w_zero_point@, @y_scale@, @y_zero_point@.
+-- Takes @x@, @xScale@, @xZeroPoint@, @w@, @wScale@, @wZeroPoint@, @yScale@, @yZeroPoint@.
 onnx_qlinear_conv_tttttttt :: Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> Tensor -> IO Tensor
 onnx_qlinear_conv_tttttttt a0 a1 a2 a3 a4 a5 a6 a7 = onnx_qlinear_conv_tttttttttslllll a0 a1 a2 a3 a4 a5 a6 a7 Nothing "NOTSET" Nothing (1) Nothing Nothing Nothing
 
--- | ONNX\'s @RNN@: every hidden state as @[time, directions, batch, units]@, and the last ones. @activations@ is
+-- | ONNX\'s @RNN@: every hidden state as @\[time, directions, batch, units\]@, and the last ones. @activations@ is
 -- comma-separated. Steps past a sequence\'s length give zeros, and @layout@ 1 puts the batch first throughout.
 -- @direction@ is one of \"forward\", \"reverse\", \"bidirectional\".
 --
--- Takes @x@, @w@, @r@, @b@, @sequence_lens@, @initial_h@, @activation_alpha@, @activation_beta@, @activations@, @clip@, @direction@, @hidden_size@, @layout@.
+-- Takes @x@, @w@, @r@, @b@, @sequenceLens@, @initialH@, @activationAlpha@, @activationBeta@, @activations@, @clip@, @direction@, @hiddenSize@, @layout@.
 onnx_rnn_ttttttaasdsll :: (Optional Tensor t3, Optional Tensor t4, Optional Tensor t5, Optional [Double] t6, Optional [Double] t7, Optional String t8, Optional Double t9, Optional Int t11) => Tensor -> Tensor -> Tensor -> t3 -> t4 -> t5 -> t6 -> t7 -> t8 -> t9 -> String -> t11 -> Int -> IO (Tensor, Tensor)
 onnx_rnn_ttttttaasdsll a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 a11 a12 = call c_tn_onnx_rnn_ttttttaasdsll (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> orNull tensorIn (optional a3 :: Maybe Tensor) <> orNull tensorIn (optional a4 :: Maybe Tensor) <> orNull tensorIn (optional a5 :: Maybe Tensor) <> orNoList floatsIn (optional a6 :: Maybe [Double]) <> orNoList floatsIn (optional a7 :: Maybe [Double]) <> orNull textIn (optional a8 :: Maybe String) <> pointerIn floatIn (optional a9 :: Maybe Double) <> textIn a10 <> pointerIn intIn (optional a11 :: Maybe Int) <> intIn a12) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_onnx_rnn_ttttttaasdsll" c_tn_onnx_rnn_ttttttaasdsll :: Stub
 
--- | ONNX\'s @RNN@: every hidden state as @[time, directions, batch, units]@, and the last ones. @activations@ is
+-- | ONNX\'s @RNN@: every hidden state as @\[time, directions, batch, units\]@, and the last ones. @activations@ is
 -- comma-separated. Steps past a sequence\'s length give zeros, and @layout@ 1 puts the batch first throughout.
 -- @direction@ is one of \"forward\", \"reverse\", \"bidirectional\".
 --
--- Takes @x@, @w@, @r@, @b@, @sequence_lens@, @initial_h@, @activation_alpha@, @activation_beta@, @activations@, @clip@, @direction@, @hidden_size@.
+-- Takes @x@, @w@, @r@, @b@, @sequenceLens@, @initialH@, @activationAlpha@, @activationBeta@, @activations@, @clip@, @direction@, @hiddenSize@.
 onnx_rnn_ttttttaasdsl :: (Optional Tensor t3, Optional Tensor t4, Optional Tensor t5, Optional [Double] t6, Optional [Double] t7, Optional String t8, Optional Double t9, Optional Int t11) => Tensor -> Tensor -> Tensor -> t3 -> t4 -> t5 -> t6 -> t7 -> t8 -> t9 -> String -> t11 -> IO (Tensor, Tensor)
 onnx_rnn_ttttttaasdsl a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 a11 = onnx_rnn_ttttttaasdsll a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 a11 (0)
 
--- | ONNX\'s @RNN@: every hidden state as @[time, directions, batch, units]@, and the last ones. @activations@ is
+-- | ONNX\'s @RNN@: every hidden state as @\[time, directions, batch, units\]@, and the last ones. @activations@ is
 -- comma-separated. Steps past a sequence\'s length give zeros, and @layout@ 1 puts the batch first throughout.
 -- @direction@ is one of \"forward\", \"reverse\", \"bidirectional\".
 --
--- Takes @x@, @w@, @r@, @b@, @sequence_lens@, @initial_h@, @activation_alpha@, @activation_beta@, @activations@, @clip@, @direction@.
+-- Takes @x@, @w@, @r@, @b@, @sequenceLens@, @initialH@, @activationAlpha@, @activationBeta@, @activations@, @clip@, @direction@.
 onnx_rnn_ttttttaasds :: (Optional Tensor t3, Optional Tensor t4, Optional Tensor t5, Optional [Double] t6, Optional [Double] t7, Optional String t8, Optional Double t9) => Tensor -> Tensor -> Tensor -> t3 -> t4 -> t5 -> t6 -> t7 -> t8 -> t9 -> String -> IO (Tensor, Tensor)
 onnx_rnn_ttttttaasds a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 = onnx_rnn_ttttttaasdsll a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 Nothing (0)
 
--- | ONNX\'s @RNN@: every hidden state as @[time, directions, batch, units]@, and the last ones. @activations@ is
+-- | ONNX\'s @RNN@: every hidden state as @\[time, directions, batch, units\]@, and the last ones. @activations@ is
 -- comma-separated. Steps past a sequence\'s length give zeros, and @layout@ 1 puts the batch first throughout.
 --
--- Takes @x@, @w@, @r@, @b@, @sequence_lens@, @initial_h@, @activation_alpha@, @activation_beta@, @activations@, @clip@.
+-- Takes @x@, @w@, @r@, @b@, @sequenceLens@, @initialH@, @activationAlpha@, @activationBeta@, @activations@, @clip@.
 onnx_rnn_ttttttaasd :: (Optional Tensor t3, Optional Tensor t4, Optional Tensor t5, Optional [Double] t6, Optional [Double] t7, Optional String t8, Optional Double t9) => Tensor -> Tensor -> Tensor -> t3 -> t4 -> t5 -> t6 -> t7 -> t8 -> t9 -> IO (Tensor, Tensor)
 onnx_rnn_ttttttaasd a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 = onnx_rnn_ttttttaasdsll a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 "forward" Nothing (0)
 
--- | ONNX\'s @RNN@: every hidden state as @[time, directions, batch, units]@, and the last ones. @activations@ is
+-- | ONNX\'s @RNN@: every hidden state as @\[time, directions, batch, units\]@, and the last ones. @activations@ is
 -- comma-separated. Steps past a sequence\'s length give zeros, and @layout@ 1 puts the batch first throughout.
 --
--- Takes @x@, @w@, @r@, @b@, @sequence_lens@, @initial_h@, @activation_alpha@, @activation_beta@, @activations@.
+-- Takes @x@, @w@, @r@, @b@, @sequenceLens@, @initialH@, @activationAlpha@, @activationBeta@, @activations@.
 onnx_rnn_ttttttaas :: (Optional Tensor t3, Optional Tensor t4, Optional Tensor t5, Optional [Double] t6, Optional [Double] t7, Optional String t8) => Tensor -> Tensor -> Tensor -> t3 -> t4 -> t5 -> t6 -> t7 -> t8 -> IO (Tensor, Tensor)
 onnx_rnn_ttttttaas a0 a1 a2 a3 a4 a5 a6 a7 a8 = onnx_rnn_ttttttaasdsll a0 a1 a2 a3 a4 a5 a6 a7 a8 Nothing "forward" Nothing (0)
 
--- | ONNX\'s @RNN@: every hidden state as @[time, directions, batch, units]@, and the last ones. @activations@ is
+-- | ONNX\'s @RNN@: every hidden state as @\[time, directions, batch, units\]@, and the last ones. @activations@ is
 -- comma-separated. Steps past a sequence\'s length give zeros, and @layout@ 1 puts the batch first throughout.
 --
--- Takes @x@, @w@, @r@, @b@, @sequence_lens@, @initial_h@, @activation_alpha@, @activation_beta@.
+-- Takes @x@, @w@, @r@, @b@, @sequenceLens@, @initialH@, @activationAlpha@, @activationBeta@.
 onnx_rnn_ttttttaa :: (Optional Tensor t3, Optional Tensor t4, Optional Tensor t5, Optional [Double] t6, Optional [Double] t7) => Tensor -> Tensor -> Tensor -> t3 -> t4 -> t5 -> t6 -> t7 -> IO (Tensor, Tensor)
 onnx_rnn_ttttttaa a0 a1 a2 a3 a4 a5 a6 a7 = onnx_rnn_ttttttaasdsll a0 a1 a2 a3 a4 a5 a6 a7 Nothing Nothing "forward" Nothing (0)
 
--- | ONNX\'s @RNN@: every hidden state as @[time, directions, batch, units]@, and the last ones. @activations@ is
+-- | ONNX\'s @RNN@: every hidden state as @\[time, directions, batch, units\]@, and the last ones. @activations@ is
 -- comma-separated. Steps past a sequence\'s length give zeros, and @layout@ 1 puts the batch first throughout.
 --
--- Takes @x@, @w@, @r@, @b@, @sequence_lens@, @initial_h@, @activation_alpha@.
+-- Takes @x@, @w@, @r@, @b@, @sequenceLens@, @initialH@, @activationAlpha@.
 onnx_rnn_tttttta :: (Optional Tensor t3, Optional Tensor t4, Optional Tensor t5, Optional [Double] t6) => Tensor -> Tensor -> Tensor -> t3 -> t4 -> t5 -> t6 -> IO (Tensor, Tensor)
 onnx_rnn_tttttta a0 a1 a2 a3 a4 a5 a6 = onnx_rnn_ttttttaasdsll a0 a1 a2 a3 a4 a5 a6 Nothing Nothing Nothing "forward" Nothing (0)
 
--- | ONNX\'s @RNN@: every hidden state as @[time, directions, batch, units]@, and the last ones. @activations@ is
+-- | ONNX\'s @RNN@: every hidden state as @\[time, directions, batch, units\]@, and the last ones. @activations@ is
 -- comma-separated. Steps past a sequence\'s length give zeros, and @layout@ 1 puts the batch first throughout.
 --
--- Takes @x@, @w@, @r@, @b@, @sequence_lens@, @initial_h@.
+-- Takes @x@, @w@, @r@, @b@, @sequenceLens@, @initialH@.
 onnx_rnn_tttttt :: (Optional Tensor t3, Optional Tensor t4, Optional Tensor t5) => Tensor -> Tensor -> Tensor -> t3 -> t4 -> t5 -> IO (Tensor, Tensor)
 onnx_rnn_tttttt a0 a1 a2 a3 a4 a5 = onnx_rnn_ttttttaasdsll a0 a1 a2 a3 a4 a5 Nothing Nothing Nothing Nothing "forward" Nothing (0)
 
--- | ONNX\'s @RNN@: every hidden state as @[time, directions, batch, units]@, and the last ones. @activations@ is
+-- | ONNX\'s @RNN@: every hidden state as @\[time, directions, batch, units\]@, and the last ones. @activations@ is
 -- comma-separated. Steps past a sequence\'s length give zeros, and @layout@ 1 puts the batch first throughout.
 --
--- Takes @x@, @w@, @r@, @b@, @sequence_lens@.
+-- Takes @x@, @w@, @r@, @b@, @sequenceLens@.
 onnx_rnn_ttttt :: (Optional Tensor t3, Optional Tensor t4) => Tensor -> Tensor -> Tensor -> t3 -> t4 -> IO (Tensor, Tensor)
 onnx_rnn_ttttt a0 a1 a2 a3 a4 = onnx_rnn_ttttttaasdsll a0 a1 a2 a3 a4 Nothing Nothing Nothing Nothing Nothing "forward" Nothing (0)
 
--- | ONNX\'s @RNN@: every hidden state as @[time, directions, batch, units]@, and the last ones. @activations@ is
+-- | ONNX\'s @RNN@: every hidden state as @\[time, directions, batch, units\]@, and the last ones. @activations@ is
 -- comma-separated. Steps past a sequence\'s length give zeros, and @layout@ 1 puts the batch first throughout.
 --
 -- Takes @x@, @w@, @r@, @b@.
 onnx_rnn_tttt :: (Optional Tensor t3) => Tensor -> Tensor -> Tensor -> t3 -> IO (Tensor, Tensor)
 onnx_rnn_tttt a0 a1 a2 a3 = onnx_rnn_ttttttaasdsll a0 a1 a2 a3 Nothing Nothing Nothing Nothing Nothing Nothing "forward" Nothing (0)
 
--- | ONNX\'s @RNN@: every hidden state as @[time, directions, batch, units]@, and the last ones. @activations@ is
+-- | ONNX\'s @RNN@: every hidden state as @\[time, directions, batch, units\]@, and the last ones. @activations@ is
 -- comma-separated. Steps past a sequence\'s length give zeros, and @layout@ 1 puts the batch first throughout.
 --
 -- Takes @x@, @w@, @r@.
 onnx_rnn_ttt :: Tensor -> Tensor -> Tensor -> IO (Tensor, Tensor)
 onnx_rnn_ttt a0 a1 a2 = onnx_rnn_ttttttaasdsll a0 a1 a2 Nothing Nothing Nothing Nothing Nothing Nothing Nothing "forward" Nothing (0)
 
--- | ONNX\'s @GRU@, with the conventions of @onnx_rnn@. The weights hold the update gate, the reset gate and the
--- candidate. With @linear_before_reset@ the cell is PyTorch\'s.
+-- | ONNX\'s @GRU@, with the conventions of @onnxRnn@. The weights hold the update gate, the reset gate and the
+-- candidate. With @linearBeforeReset@ the cell is PyTorch\'s.
 -- @direction@ is one of \"forward\", \"reverse\", \"bidirectional\".
 --
--- Takes @x@, @w@, @r@, @b@, @sequence_lens@, @initial_h@, @activation_alpha@, @activation_beta@, @activations@, @clip@, @direction@, @hidden_size@, @layout@, @linear_before_reset@.
+-- Takes @x@, @w@, @r@, @b@, @sequenceLens@, @initialH@, @activationAlpha@, @activationBeta@, @activations@, @clip@, @direction@, @hiddenSize@, @layout@, @linearBeforeReset@.
 onnx_gru_ttttttaasdslll :: (Optional Tensor t3, Optional Tensor t4, Optional Tensor t5, Optional [Double] t6, Optional [Double] t7, Optional String t8, Optional Double t9, Optional Int t11) => Tensor -> Tensor -> Tensor -> t3 -> t4 -> t5 -> t6 -> t7 -> t8 -> t9 -> String -> t11 -> Int -> Int -> IO (Tensor, Tensor)
 onnx_gru_ttttttaasdslll a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 a11 a12 a13 = call c_tn_onnx_gru_ttttttaasdslll (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> orNull tensorIn (optional a3 :: Maybe Tensor) <> orNull tensorIn (optional a4 :: Maybe Tensor) <> orNull tensorIn (optional a5 :: Maybe Tensor) <> orNoList floatsIn (optional a6 :: Maybe [Double]) <> orNoList floatsIn (optional a7 :: Maybe [Double]) <> orNull textIn (optional a8 :: Maybe String) <> pointerIn floatIn (optional a9 :: Maybe Double) <> textIn a10 <> pointerIn intIn (optional a11 :: Maybe Int) <> intIn a12 <> intIn a13) (tuple2 handleOut handleOut)
 foreign import ccall "&hs_tn_onnx_gru_ttttttaasdslll" c_tn_onnx_gru_ttttttaasdslll :: Stub
 
--- | ONNX\'s @GRU@, with the conventions of @onnx_rnn@. The weights hold the update gate, the reset gate and the
--- candidate. With @linear_before_reset@ the cell is PyTorch\'s.
+-- | ONNX\'s @GRU@, with the conventions of @onnxRnn@. The weights hold the update gate, the reset gate and the
+-- candidate. With @linearBeforeReset@ the cell is PyTorch\'s.
 -- @direction@ is one of \"forward\", \"reverse\", \"bidirectional\".
 --
--- Takes @x@, @w@, @r@, @b@, @sequence_lens@, @initial_h@, @activation_alpha@, @activation_beta@, @activations@, @clip@, @direction@, @hidden_size@, @layout@.
+-- Takes @x@, @w@, @r@, @b@, @sequenceLens@, @initialH@, @activationAlpha@, @activationBeta@, @activations@, @clip@, @direction@, @hiddenSize@, @layout@.
 onnx_gru_ttttttaasdsll :: (Optional Tensor t3, Optional Tensor t4, Optional Tensor t5, Optional [Double] t6, Optional [Double] t7, Optional String t8, Optional Double t9, Optional Int t11) => Tensor -> Tensor -> Tensor -> t3 -> t4 -> t5 -> t6 -> t7 -> t8 -> t9 -> String -> t11 -> Int -> IO (Tensor, Tensor)
 onnx_gru_ttttttaasdsll a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 a11 a12 = onnx_gru_ttttttaasdslll a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 a11 a12 (0)
 
--- | ONNX\'s @GRU@, with the conventions of @onnx_rnn@. The weights hold the update gate, the reset gate and the
--- candidate. With @linear_before_reset@ the cell is PyTorch\'s.
+-- | ONNX\'s @GRU@, with the conventions of @onnxRnn@. The weights hold the update gate, the reset gate and the
+-- candidate. With @linearBeforeReset@ the cell is PyTorch\'s.
 -- @direction@ is one of \"forward\", \"reverse\", \"bidirectional\".
 --
--- Takes @x@, @w@, @r@, @b@, @sequence_lens@, @initial_h@, @activation_alpha@, @activation_beta@, @activations@, @clip@, @direction@, @hidden_size@.
+-- Takes @x@, @w@, @r@, @b@, @sequenceLens@, @initialH@, @activationAlpha@, @activationBeta@, @activations@, @clip@, @direction@, @hiddenSize@.
 onnx_gru_ttttttaasdsl :: (Optional Tensor t3, Optional Tensor t4, Optional Tensor t5, Optional [Double] t6, Optional [Double] t7, Optional String t8, Optional Double t9, Optional Int t11) => Tensor -> Tensor -> Tensor -> t3 -> t4 -> t5 -> t6 -> t7 -> t8 -> t9 -> String -> t11 -> IO (Tensor, Tensor)
 onnx_gru_ttttttaasdsl a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 a11 = onnx_gru_ttttttaasdslll a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 a11 (0) (0)
 
--- | ONNX\'s @GRU@, with the conventions of @onnx_rnn@. The weights hold the update gate, the reset gate and the
--- candidate. With @linear_before_reset@ the cell is PyTorch\'s.
+-- | ONNX\'s @GRU@, with the conventions of @onnxRnn@. The weights hold the update gate, the reset gate and the
+-- candidate. With @linearBeforeReset@ the cell is PyTorch\'s.
 -- @direction@ is one of \"forward\", \"reverse\", \"bidirectional\".
 --
--- Takes @x@, @w@, @r@, @b@, @sequence_lens@, @initial_h@, @activation_alpha@, @activation_beta@, @activations@, @clip@, @direction@.
+-- Takes @x@, @w@, @r@, @b@, @sequenceLens@, @initialH@, @activationAlpha@, @activationBeta@, @activations@, @clip@, @direction@.
 onnx_gru_ttttttaasds :: (Optional Tensor t3, Optional Tensor t4, Optional Tensor t5, Optional [Double] t6, Optional [Double] t7, Optional String t8, Optional Double t9) => Tensor -> Tensor -> Tensor -> t3 -> t4 -> t5 -> t6 -> t7 -> t8 -> t9 -> String -> IO (Tensor, Tensor)
 onnx_gru_ttttttaasds a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 = onnx_gru_ttttttaasdslll a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 Nothing (0) (0)
 
--- | ONNX\'s @GRU@, with the conventions of @onnx_rnn@. The weights hold the update gate, the reset gate and the
--- candidate. With @linear_before_reset@ the cell is PyTorch\'s.
+-- | ONNX\'s @GRU@, with the conventions of @onnxRnn@. The weights hold the update gate, the reset gate and the
+-- candidate. With @linearBeforeReset@ the cell is PyTorch\'s.
 --
--- Takes @x@, @w@, @r@, @b@, @sequence_lens@, @initial_h@, @activation_alpha@, @activation_beta@, @activations@, @clip@.
+-- Takes @x@, @w@, @r@, @b@, @sequenceLens@, @initialH@, @activationAlpha@, @activationBeta@, @activations@, @clip@.
 onnx_gru_ttttttaasd :: (Optional Tensor t3, Optional Tensor t4, Optional Tensor t5, Optional [Double] t6, Optional [Double] t7, Optional String t8, Optional Double t9) => Tensor -> Tensor -> Tensor -> t3 -> t4 -> t5 -> t6 -> t7 -> t8 -> t9 -> IO (Tensor, Tensor)
 onnx_gru_ttttttaasd a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 = onnx_gru_ttttttaasdslll a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 "forward" Nothing (0) (0)
 
--- | ONNX\'s @GRU@, with the conventions of @onnx_rnn@. The weights hold the update gate, the reset gate and the
--- candidate. With @linear_before_reset@ the cell is PyTorch\'s.
+-- | ONNX\'s @GRU@, with the conventions of @onnxRnn@. The weights hold the update gate, the reset gate and the
+-- candidate. With @linearBeforeReset@ the cell is PyTorch\'s.
 --
--- Takes @x@, @w@, @r@, @b@, @sequence_lens@, @initial_h@, @activation_alpha@, @activation_beta@, @activations@.
+-- Takes @x@, @w@, @r@, @b@, @sequenceLens@, @initialH@, @activationAlpha@, @activationBeta@, @activations@.
 onnx_gru_ttttttaas :: (Optional Tensor t3, Optional Tensor t4, Optional Tensor t5, Optional [Double] t6, Optional [Double] t7, Optional String t8) => Tensor -> Tensor -> Tensor -> t3 -> t4 -> t5 -> t6 -> t7 -> t8 -> IO (Tensor, Tensor)
 onnx_gru_ttttttaas a0 a1 a2 a3 a4 a5 a6 a7 a8 = onnx_gru_ttttttaasdslll a0 a1 a2 a3 a4 a5 a6 a7 a8 Nothing "forward" Nothing (0) (0)
 
--- | ONNX\'s @GRU@, with the conventions of @onnx_rnn@. The weights hold the update gate, the reset gate and the
--- candidate. With @linear_before_reset@ the cell is PyTorch\'s.
+-- | ONNX\'s @GRU@, with the conventions of @onnxRnn@. The weights hold the update gate, the reset gate and the
+-- candidate. With @linearBeforeReset@ the cell is PyTorch\'s.
 --
--- Takes @x@, @w@, @r@, @b@, @sequence_lens@, @initial_h@, @activation_alpha@, @activation_beta@.
+-- Takes @x@, @w@, @r@, @b@, @sequenceLens@, @initialH@, @activationAlpha@, @activationBeta@.
 onnx_gru_ttttttaa :: (Optional Tensor t3, Optional Tensor t4, Optional Tensor t5, Optional [Double] t6, Optional [Double] t7) => Tensor -> Tensor -> Tensor -> t3 -> t4 -> t5 -> t6 -> t7 -> IO (Tensor, Tensor)
 onnx_gru_ttttttaa a0 a1 a2 a3 a4 a5 a6 a7 = onnx_gru_ttttttaasdslll a0 a1 a2 a3 a4 a5 a6 a7 Nothing Nothing "forward" Nothing (0) (0)
 
--- | ONNX\'s @GRU@, with the conventions of @onnx_rnn@. The weights hold the update gate, the reset gate and the
--- candidate. With @linear_before_reset@ the cell is PyTorch\'s.
+-- | ONNX\'s @GRU@, with the conventions of @onnxRnn@. The weights hold the update gate, the reset gate and the
+-- candidate. With @linearBeforeReset@ the cell is PyTorch\'s.
 --
--- Takes @x@, @w@, @r@, @b@, @sequence_lens@, @initial_h@, @activation_alpha@.
+-- Takes @x@, @w@, @r@, @b@, @sequenceLens@, @initialH@, @activationAlpha@.
 onnx_gru_tttttta :: (Optional Tensor t3, Optional Tensor t4, Optional Tensor t5, Optional [Double] t6) => Tensor -> Tensor -> Tensor -> t3 -> t4 -> t5 -> t6 -> IO (Tensor, Tensor)
 onnx_gru_tttttta a0 a1 a2 a3 a4 a5 a6 = onnx_gru_ttttttaasdslll a0 a1 a2 a3 a4 a5 a6 Nothing Nothing Nothing "forward" Nothing (0) (0)
 
--- | ONNX\'s @GRU@, with the conventions of @onnx_rnn@. The weights hold the update gate, the reset gate and the
--- candidate. With @linear_before_reset@ the cell is PyTorch\'s.
+-- | ONNX\'s @GRU@, with the conventions of @onnxRnn@. The weights hold the update gate, the reset gate and the
+-- candidate. With @linearBeforeReset@ the cell is PyTorch\'s.
 --
--- Takes @x@, @w@, @r@, @b@, @sequence_lens@, @initial_h@.
+-- Takes @x@, @w@, @r@, @b@, @sequenceLens@, @initialH@.
 onnx_gru_tttttt :: (Optional Tensor t3, Optional Tensor t4, Optional Tensor t5) => Tensor -> Tensor -> Tensor -> t3 -> t4 -> t5 -> IO (Tensor, Tensor)
 onnx_gru_tttttt a0 a1 a2 a3 a4 a5 = onnx_gru_ttttttaasdslll a0 a1 a2 a3 a4 a5 Nothing Nothing Nothing Nothing "forward" Nothing (0) (0)
 
--- | ONNX\'s @GRU@, with the conventions of @onnx_rnn@. The weights hold the update gate, the reset gate and the
--- candidate. With @linear_before_reset@ the cell is PyTorch\'s.
+-- | ONNX\'s @GRU@, with the conventions of @onnxRnn@. The weights hold the update gate, the reset gate and the
+-- candidate. With @linearBeforeReset@ the cell is PyTorch\'s.
 --
--- Takes @x@, @w@, @r@, @b@, @sequence_lens@.
+-- Takes @x@, @w@, @r@, @b@, @sequenceLens@.
 onnx_gru_ttttt :: (Optional Tensor t3, Optional Tensor t4) => Tensor -> Tensor -> Tensor -> t3 -> t4 -> IO (Tensor, Tensor)
 onnx_gru_ttttt a0 a1 a2 a3 a4 = onnx_gru_ttttttaasdslll a0 a1 a2 a3 a4 Nothing Nothing Nothing Nothing Nothing "forward" Nothing (0) (0)
 
--- | ONNX\'s @GRU@, with the conventions of @onnx_rnn@. The weights hold the update gate, the reset gate and the
--- candidate. With @linear_before_reset@ the cell is PyTorch\'s.
+-- | ONNX\'s @GRU@, with the conventions of @onnxRnn@. The weights hold the update gate, the reset gate and the
+-- candidate. With @linearBeforeReset@ the cell is PyTorch\'s.
 --
 -- Takes @x@, @w@, @r@, @b@.
 onnx_gru_tttt :: (Optional Tensor t3) => Tensor -> Tensor -> Tensor -> t3 -> IO (Tensor, Tensor)
 onnx_gru_tttt a0 a1 a2 a3 = onnx_gru_ttttttaasdslll a0 a1 a2 a3 Nothing Nothing Nothing Nothing Nothing Nothing "forward" Nothing (0) (0)
 
--- | ONNX\'s @GRU@, with the conventions of @onnx_rnn@. The weights hold the update gate, the reset gate and the
--- candidate. With @linear_before_reset@ the cell is PyTorch\'s.
+-- | ONNX\'s @GRU@, with the conventions of @onnxRnn@. The weights hold the update gate, the reset gate and the
+-- candidate. With @linearBeforeReset@ the cell is PyTorch\'s.
 --
 -- Takes @x@, @w@, @r@.
 onnx_gru_ttt :: Tensor -> Tensor -> Tensor -> IO (Tensor, Tensor)
 onnx_gru_ttt a0 a1 a2 = onnx_gru_ttttttaasdslll a0 a1 a2 Nothing Nothing Nothing Nothing Nothing Nothing Nothing "forward" Nothing (0) (0)
 
--- | ONNX\'s @LSTM@, with the conventions of @onnx_rnn@. The weights hold the input, output and forget gates and the
--- candidate, and @p@ the gates\' peepholes. With @input_forget@ the forget gate is one minus the input gate.
+-- | ONNX\'s @LSTM@, with the conventions of @onnxRnn@. The weights hold the input, output and forget gates and the
+-- candidate, and @p@ the gates\' peepholes. With @inputForget@ the forget gate is one minus the input gate.
 -- @direction@ is one of \"forward\", \"reverse\", \"bidirectional\".
 --
--- Takes @x@, @w@, @r@, @b@, @sequence_lens@, @initial_h@, @initial_c@, @p@, @activation_alpha@, @activation_beta@, @activations@, @clip@, @direction@, @hidden_size@, @input_forget@, @layout@.
+-- Takes @x@, @w@, @r@, @b@, @sequenceLens@, @initialH@, @initialC@, @p@, @activationAlpha@, @activationBeta@, @activations@, @clip@, @direction@, @hiddenSize@, @inputForget@, @layout@.
 onnx_lstm_ttttttttaasdslll :: (Optional Tensor t3, Optional Tensor t4, Optional Tensor t5, Optional Tensor t6, Optional Tensor t7, Optional [Double] t8, Optional [Double] t9, Optional String t10, Optional Double t11, Optional Int t13) => Tensor -> Tensor -> Tensor -> t3 -> t4 -> t5 -> t6 -> t7 -> t8 -> t9 -> t10 -> t11 -> String -> t13 -> Int -> Int -> IO (Tensor, Tensor, Tensor)
 onnx_lstm_ttttttttaasdslll a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 a11 a12 a13 a14 a15 = call c_tn_onnx_lstm_ttttttttaasdslll (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> orNull tensorIn (optional a3 :: Maybe Tensor) <> orNull tensorIn (optional a4 :: Maybe Tensor) <> orNull tensorIn (optional a5 :: Maybe Tensor) <> orNull tensorIn (optional a6 :: Maybe Tensor) <> orNull tensorIn (optional a7 :: Maybe Tensor) <> orNoList floatsIn (optional a8 :: Maybe [Double]) <> orNoList floatsIn (optional a9 :: Maybe [Double]) <> orNull textIn (optional a10 :: Maybe String) <> pointerIn floatIn (optional a11 :: Maybe Double) <> textIn a12 <> pointerIn intIn (optional a13 :: Maybe Int) <> intIn a14 <> intIn a15) (tuple3 handleOut handleOut handleOut)
 foreign import ccall "&hs_tn_onnx_lstm_ttttttttaasdslll" c_tn_onnx_lstm_ttttttttaasdslll :: Stub
 
--- | ONNX\'s @LSTM@, with the conventions of @onnx_rnn@. The weights hold the input, output and forget gates and the
--- candidate, and @p@ the gates\' peepholes. With @input_forget@ the forget gate is one minus the input gate.
+-- | ONNX\'s @LSTM@, with the conventions of @onnxRnn@. The weights hold the input, output and forget gates and the
+-- candidate, and @p@ the gates\' peepholes. With @inputForget@ the forget gate is one minus the input gate.
 -- @direction@ is one of \"forward\", \"reverse\", \"bidirectional\".
 --
--- Takes @x@, @w@, @r@, @b@, @sequence_lens@, @initial_h@, @initial_c@, @p@, @activation_alpha@, @activation_beta@, @activations@, @clip@, @direction@, @hidden_size@, @input_forget@.
+-- Takes @x@, @w@, @r@, @b@, @sequenceLens@, @initialH@, @initialC@, @p@, @activationAlpha@, @activationBeta@, @activations@, @clip@, @direction@, @hiddenSize@, @inputForget@.
 onnx_lstm_ttttttttaasdsll :: (Optional Tensor t3, Optional Tensor t4, Optional Tensor t5, Optional Tensor t6, Optional Tensor t7, Optional [Double] t8, Optional [Double] t9, Optional String t10, Optional Double t11, Optional Int t13) => Tensor -> Tensor -> Tensor -> t3 -> t4 -> t5 -> t6 -> t7 -> t8 -> t9 -> t10 -> t11 -> String -> t13 -> Int -> IO (Tensor, Tensor, Tensor)
 onnx_lstm_ttttttttaasdsll a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 a11 a12 a13 a14 = onnx_lstm_ttttttttaasdslll a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 a11 a12 a13 a14 (0)
 
--- | ONNX\'s @LSTM@, with the conventions of @onnx_rnn@. The weights hold the input, output and forget gates and the
--- candidate, and @p@ the gates\' peepholes. With @input_forget@ the forget gate is one minus the input gate.
+-- | ONNX\'s @LSTM@, with the conventions of @onnxRnn@. The weights hold the input, output and forget gates and the
+-- candidate, and @p@ the gates\' peepholes. With @inputForget@ the forget gate is one minus the input gate.
 -- @direction@ is one of \"forward\", \"reverse\", \"bidirectional\".
 --
--- Takes @x@, @w@, @r@, @b@, @sequence_lens@, @initial_h@, @initial_c@, @p@, @activation_alpha@, @activation_beta@, @activations@, @clip@, @direction@, @hidden_size@.
+-- Takes @x@, @w@, @r@, @b@, @sequenceLens@, @initialH@, @initialC@, @p@, @activationAlpha@, @activationBeta@, @activations@, @clip@, @direction@, @hiddenSize@.
 onnx_lstm_ttttttttaasdsl :: (Optional Tensor t3, Optional Tensor t4, Optional Tensor t5, Optional Tensor t6, Optional Tensor t7, Optional [Double] t8, Optional [Double] t9, Optional String t10, Optional Double t11, Optional Int t13) => Tensor -> Tensor -> Tensor -> t3 -> t4 -> t5 -> t6 -> t7 -> t8 -> t9 -> t10 -> t11 -> String -> t13 -> IO (Tensor, Tensor, Tensor)
 onnx_lstm_ttttttttaasdsl a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 a11 a12 a13 = onnx_lstm_ttttttttaasdslll a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 a11 a12 a13 (0) (0)
 
--- | ONNX\'s @LSTM@, with the conventions of @onnx_rnn@. The weights hold the input, output and forget gates and the
--- candidate, and @p@ the gates\' peepholes. With @input_forget@ the forget gate is one minus the input gate.
+-- | ONNX\'s @LSTM@, with the conventions of @onnxRnn@. The weights hold the input, output and forget gates and the
+-- candidate, and @p@ the gates\' peepholes. With @inputForget@ the forget gate is one minus the input gate.
 -- @direction@ is one of \"forward\", \"reverse\", \"bidirectional\".
 --
--- Takes @x@, @w@, @r@, @b@, @sequence_lens@, @initial_h@, @initial_c@, @p@, @activation_alpha@, @activation_beta@, @activations@, @clip@, @direction@.
+-- Takes @x@, @w@, @r@, @b@, @sequenceLens@, @initialH@, @initialC@, @p@, @activationAlpha@, @activationBeta@, @activations@, @clip@, @direction@.
 onnx_lstm_ttttttttaasds :: (Optional Tensor t3, Optional Tensor t4, Optional Tensor t5, Optional Tensor t6, Optional Tensor t7, Optional [Double] t8, Optional [Double] t9, Optional String t10, Optional Double t11) => Tensor -> Tensor -> Tensor -> t3 -> t4 -> t5 -> t6 -> t7 -> t8 -> t9 -> t10 -> t11 -> String -> IO (Tensor, Tensor, Tensor)
 onnx_lstm_ttttttttaasds a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 a11 a12 = onnx_lstm_ttttttttaasdslll a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 a11 a12 Nothing (0) (0)
 
--- | ONNX\'s @LSTM@, with the conventions of @onnx_rnn@. The weights hold the input, output and forget gates and the
--- candidate, and @p@ the gates\' peepholes. With @input_forget@ the forget gate is one minus the input gate.
+-- | ONNX\'s @LSTM@, with the conventions of @onnxRnn@. The weights hold the input, output and forget gates and the
+-- candidate, and @p@ the gates\' peepholes. With @inputForget@ the forget gate is one minus the input gate.
 --
--- Takes @x@, @w@, @r@, @b@, @sequence_lens@, @initial_h@, @initial_c@, @p@, @activation_alpha@, @activation_beta@, @activations@, @clip@.
+-- Takes @x@, @w@, @r@, @b@, @sequenceLens@, @initialH@, @initialC@, @p@, @activationAlpha@, @activationBeta@, @activations@, @clip@.
 onnx_lstm_ttttttttaasd :: (Optional Tensor t3, Optional Tensor t4, Optional Tensor t5, Optional Tensor t6, Optional Tensor t7, Optional [Double] t8, Optional [Double] t9, Optional String t10, Optional Double t11) => Tensor -> Tensor -> Tensor -> t3 -> t4 -> t5 -> t6 -> t7 -> t8 -> t9 -> t10 -> t11 -> IO (Tensor, Tensor, Tensor)
 onnx_lstm_ttttttttaasd a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 a11 = onnx_lstm_ttttttttaasdslll a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 a11 "forward" Nothing (0) (0)
 
--- | ONNX\'s @LSTM@, with the conventions of @onnx_rnn@. The weights hold the input, output and forget gates and the
--- candidate, and @p@ the gates\' peepholes. With @input_forget@ the forget gate is one minus the input gate.
+-- | ONNX\'s @LSTM@, with the conventions of @onnxRnn@. The weights hold the input, output and forget gates and the
+-- candidate, and @p@ the gates\' peepholes. With @inputForget@ the forget gate is one minus the input gate.
 --
--- Takes @x@, @w@, @r@, @b@, @sequence_lens@, @initial_h@, @initial_c@, @p@, @activation_alpha@, @activation_beta@, @activations@.
+-- Takes @x@, @w@, @r@, @b@, @sequenceLens@, @initialH@, @initialC@, @p@, @activationAlpha@, @activationBeta@, @activations@.
 onnx_lstm_ttttttttaas :: (Optional Tensor t3, Optional Tensor t4, Optional Tensor t5, Optional Tensor t6, Optional Tensor t7, Optional [Double] t8, Optional [Double] t9, Optional String t10) => Tensor -> Tensor -> Tensor -> t3 -> t4 -> t5 -> t6 -> t7 -> t8 -> t9 -> t10 -> IO (Tensor, Tensor, Tensor)
 onnx_lstm_ttttttttaas a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 = onnx_lstm_ttttttttaasdslll a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 Nothing "forward" Nothing (0) (0)
 
--- | ONNX\'s @LSTM@, with the conventions of @onnx_rnn@. The weights hold the input, output and forget gates and the
--- candidate, and @p@ the gates\' peepholes. With @input_forget@ the forget gate is one minus the input gate.
+-- | ONNX\'s @LSTM@, with the conventions of @onnxRnn@. The weights hold the input, output and forget gates and the
+-- candidate, and @p@ the gates\' peepholes. With @inputForget@ the forget gate is one minus the input gate.
 --
--- Takes @x@, @w@, @r@, @b@, @sequence_lens@, @initial_h@, @initial_c@, @p@, @activation_alpha@, @activation_beta@.
+-- Takes @x@, @w@, @r@, @b@, @sequenceLens@, @initialH@, @initialC@, @p@, @activationAlpha@, @activationBeta@.
 onnx_lstm_ttttttttaa :: (Optional Tensor t3, Optional Tensor t4, Optional Tensor t5, Optional Tensor t6, Optional Tensor t7, Optional [Double] t8, Optional [Double] t9) => Tensor -> Tensor -> Tensor -> t3 -> t4 -> t5 -> t6 -> t7 -> t8 -> t9 -> IO (Tensor, Tensor, Tensor)
 onnx_lstm_ttttttttaa a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 = onnx_lstm_ttttttttaasdslll a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 Nothing Nothing "forward" Nothing (0) (0)
 
--- | ONNX\'s @LSTM@, with the conventions of @onnx_rnn@. The weights hold the input, output and forget gates and the
--- candidate, and @p@ the gates\' peepholes. With @input_forget@ the forget gate is one minus the input gate.
+-- | ONNX\'s @LSTM@, with the conventions of @onnxRnn@. The weights hold the input, output and forget gates and the
+-- candidate, and @p@ the gates\' peepholes. With @inputForget@ the forget gate is one minus the input gate.
 --
--- Takes @x@, @w@, @r@, @b@, @sequence_lens@, @initial_h@, @initial_c@, @p@, @activation_alpha@.
+-- Takes @x@, @w@, @r@, @b@, @sequenceLens@, @initialH@, @initialC@, @p@, @activationAlpha@.
 onnx_lstm_tttttttta :: (Optional Tensor t3, Optional Tensor t4, Optional Tensor t5, Optional Tensor t6, Optional Tensor t7, Optional [Double] t8) => Tensor -> Tensor -> Tensor -> t3 -> t4 -> t5 -> t6 -> t7 -> t8 -> IO (Tensor, Tensor, Tensor)
 onnx_lstm_tttttttta a0 a1 a2 a3 a4 a5 a6 a7 a8 = onnx_lstm_ttttttttaasdslll a0 a1 a2 a3 a4 a5 a6 a7 a8 Nothing Nothing Nothing "forward" Nothing (0) (0)
 
--- | ONNX\'s @LSTM@, with the conventions of @onnx_rnn@. The weights hold the input, output and forget gates and the
--- candidate, and @p@ the gates\' peepholes. With @input_forget@ the forget gate is one minus the input gate.
+-- | ONNX\'s @LSTM@, with the conventions of @onnxRnn@. The weights hold the input, output and forget gates and the
+-- candidate, and @p@ the gates\' peepholes. With @inputForget@ the forget gate is one minus the input gate.
 --
--- Takes @x@, @w@, @r@, @b@, @sequence_lens@, @initial_h@, @initial_c@, @p@.
+-- Takes @x@, @w@, @r@, @b@, @sequenceLens@, @initialH@, @initialC@, @p@.
 onnx_lstm_tttttttt :: (Optional Tensor t3, Optional Tensor t4, Optional Tensor t5, Optional Tensor t6, Optional Tensor t7) => Tensor -> Tensor -> Tensor -> t3 -> t4 -> t5 -> t6 -> t7 -> IO (Tensor, Tensor, Tensor)
 onnx_lstm_tttttttt a0 a1 a2 a3 a4 a5 a6 a7 = onnx_lstm_ttttttttaasdslll a0 a1 a2 a3 a4 a5 a6 a7 Nothing Nothing Nothing Nothing "forward" Nothing (0) (0)
 
--- | ONNX\'s @LSTM@, with the conventions of @onnx_rnn@. The weights hold the input, output and forget gates and the
--- candidate, and @p@ the gates\' peepholes. With @input_forget@ the forget gate is one minus the input gate.
+-- | ONNX\'s @LSTM@, with the conventions of @onnxRnn@. The weights hold the input, output and forget gates and the
+-- candidate, and @p@ the gates\' peepholes. With @inputForget@ the forget gate is one minus the input gate.
 --
--- Takes @x@, @w@, @r@, @b@, @sequence_lens@, @initial_h@, @initial_c@.
+-- Takes @x@, @w@, @r@, @b@, @sequenceLens@, @initialH@, @initialC@.
 onnx_lstm_ttttttt :: (Optional Tensor t3, Optional Tensor t4, Optional Tensor t5, Optional Tensor t6) => Tensor -> Tensor -> Tensor -> t3 -> t4 -> t5 -> t6 -> IO (Tensor, Tensor, Tensor)
 onnx_lstm_ttttttt a0 a1 a2 a3 a4 a5 a6 = onnx_lstm_ttttttttaasdslll a0 a1 a2 a3 a4 a5 a6 Nothing Nothing Nothing Nothing Nothing "forward" Nothing (0) (0)
 
--- | ONNX\'s @LSTM@, with the conventions of @onnx_rnn@. The weights hold the input, output and forget gates and the
--- candidate, and @p@ the gates\' peepholes. With @input_forget@ the forget gate is one minus the input gate.
+-- | ONNX\'s @LSTM@, with the conventions of @onnxRnn@. The weights hold the input, output and forget gates and the
+-- candidate, and @p@ the gates\' peepholes. With @inputForget@ the forget gate is one minus the input gate.
 --
--- Takes @x@, @w@, @r@, @b@, @sequence_lens@, @initial_h@.
+-- Takes @x@, @w@, @r@, @b@, @sequenceLens@, @initialH@.
 onnx_lstm_tttttt :: (Optional Tensor t3, Optional Tensor t4, Optional Tensor t5) => Tensor -> Tensor -> Tensor -> t3 -> t4 -> t5 -> IO (Tensor, Tensor, Tensor)
 onnx_lstm_tttttt a0 a1 a2 a3 a4 a5 = onnx_lstm_ttttttttaasdslll a0 a1 a2 a3 a4 a5 Nothing Nothing Nothing Nothing Nothing Nothing "forward" Nothing (0) (0)
 
--- | ONNX\'s @LSTM@, with the conventions of @onnx_rnn@. The weights hold the input, output and forget gates and the
--- candidate, and @p@ the gates\' peepholes. With @input_forget@ the forget gate is one minus the input gate.
+-- | ONNX\'s @LSTM@, with the conventions of @onnxRnn@. The weights hold the input, output and forget gates and the
+-- candidate, and @p@ the gates\' peepholes. With @inputForget@ the forget gate is one minus the input gate.
 --
--- Takes @x@, @w@, @r@, @b@, @sequence_lens@.
+-- Takes @x@, @w@, @r@, @b@, @sequenceLens@.
 onnx_lstm_ttttt :: (Optional Tensor t3, Optional Tensor t4) => Tensor -> Tensor -> Tensor -> t3 -> t4 -> IO (Tensor, Tensor, Tensor)
 onnx_lstm_ttttt a0 a1 a2 a3 a4 = onnx_lstm_ttttttttaasdslll a0 a1 a2 a3 a4 Nothing Nothing Nothing Nothing Nothing Nothing Nothing "forward" Nothing (0) (0)
 
--- | ONNX\'s @LSTM@, with the conventions of @onnx_rnn@. The weights hold the input, output and forget gates and the
--- candidate, and @p@ the gates\' peepholes. With @input_forget@ the forget gate is one minus the input gate.
+-- | ONNX\'s @LSTM@, with the conventions of @onnxRnn@. The weights hold the input, output and forget gates and the
+-- candidate, and @p@ the gates\' peepholes. With @inputForget@ the forget gate is one minus the input gate.
 --
 -- Takes @x@, @w@, @r@, @b@.
 onnx_lstm_tttt :: (Optional Tensor t3) => Tensor -> Tensor -> Tensor -> t3 -> IO (Tensor, Tensor, Tensor)
 onnx_lstm_tttt a0 a1 a2 a3 = onnx_lstm_ttttttttaasdslll a0 a1 a2 a3 Nothing Nothing Nothing Nothing Nothing Nothing Nothing Nothing "forward" Nothing (0) (0)
 
--- | ONNX\'s @LSTM@, with the conventions of @onnx_rnn@. The weights hold the input, output and forget gates and the
--- candidate, and @p@ the gates\' peepholes. With @input_forget@ the forget gate is one minus the input gate.
+-- | ONNX\'s @LSTM@, with the conventions of @onnxRnn@. The weights hold the input, output and forget gates and the
+-- candidate, and @p@ the gates\' peepholes. With @inputForget@ the forget gate is one minus the input gate.
 --
 -- Takes @x@, @w@, @r@.
 onnx_lstm_ttt :: Tensor -> Tensor -> Tensor -> IO (Tensor, Tensor, Tensor)
@@ -1199,64 +1199,64 @@ onnx_lstm_ttt a0 a1 a2 = onnx_lstm_ttttttttaasdslll a0 a1 a2 Nothing Nothing Not
 
 -- | ONNX\'s @Resize@ of @axes@ (by default all), by @scales@ or to @sizes@; an empty tensor counts as absent.
 -- @antialias@ widens the linear or cubic filter when shrinking. Interpolated integers are rounded and saturated.
--- @coordinate_transformation_mode@ is one of \"half_pixel\", \"half_pixel_symmetric\", \"pytorch_half_pixel\", \"align_corners\", \"asymmetric\", \"tf_crop_and_resize\".
--- @keep_aspect_ratio_policy@ is one of \"stretch\", \"not_larger\", \"not_smaller\".
+-- @coordinateTransformationMode@ is one of \"half_pixel\", \"half_pixel_symmetric\", \"pytorch_half_pixel\", \"align_corners\", \"asymmetric\", \"tf_crop_and_resize\".
+-- @keepAspectRatioPolicy@ is one of \"stretch\", \"not_larger\", \"not_smaller\".
 -- @mode@ is one of \"nearest\", \"linear\", \"cubic\".
--- @nearest_mode@ is one of \"round_prefer_floor\", \"round_prefer_ceil\", \"floor\", \"ceil\".
+-- @nearestMode@ is one of \"round_prefer_floor\", \"round_prefer_ceil\", \"floor\", \"ceil\".
 --
--- Takes @x@, @roi@, @scales@, @sizes@, @antialias@, @axes@, @coordinate_transformation_mode@, @cubic_coeff_a@, @exclude_outside@, @extrapolation_value@, @keep_aspect_ratio_policy@, @mode@, @nearest_mode@.
+-- Takes @x@, @roi@, @scales@, @sizes@, @antialias@, @axes@, @coordinateTransformationMode@, @cubicCoeffA@, @excludeOutside@, @extrapolationValue@, @keepAspectRatioPolicy@, @mode@, @nearestMode@.
 onnx_resize_ttttllsdldsss :: (Optional Tensor t1, Optional Tensor t2, Optional Tensor t3, Optional [Int] t5) => Tensor -> t1 -> t2 -> t3 -> Int -> t5 -> String -> Double -> Int -> Double -> String -> String -> String -> IO Tensor
 onnx_resize_ttttllsdldsss a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 a11 a12 = call c_tn_onnx_resize_ttttllsdldsss (tensorIn a0 <> orNull tensorIn (optional a1 :: Maybe Tensor) <> orNull tensorIn (optional a2 :: Maybe Tensor) <> orNull tensorIn (optional a3 :: Maybe Tensor) <> intIn a4 <> orNoList intsIn (optional a5 :: Maybe [Int]) <> textIn a6 <> floatIn a7 <> intIn a8 <> floatIn a9 <> textIn a10 <> textIn a11 <> textIn a12) handleOut
 foreign import ccall "&hs_tn_onnx_resize_ttttllsdldsss" c_tn_onnx_resize_ttttllsdldsss :: Stub
 
 -- | ONNX\'s @Resize@ of @axes@ (by default all), by @scales@ or to @sizes@; an empty tensor counts as absent.
 -- @antialias@ widens the linear or cubic filter when shrinking. Interpolated integers are rounded and saturated.
--- @coordinate_transformation_mode@ is one of \"half_pixel\", \"half_pixel_symmetric\", \"pytorch_half_pixel\", \"align_corners\", \"asymmetric\", \"tf_crop_and_resize\".
--- @keep_aspect_ratio_policy@ is one of \"stretch\", \"not_larger\", \"not_smaller\".
+-- @coordinateTransformationMode@ is one of \"half_pixel\", \"half_pixel_symmetric\", \"pytorch_half_pixel\", \"align_corners\", \"asymmetric\", \"tf_crop_and_resize\".
+-- @keepAspectRatioPolicy@ is one of \"stretch\", \"not_larger\", \"not_smaller\".
 -- @mode@ is one of \"nearest\", \"linear\", \"cubic\".
 --
--- Takes @x@, @roi@, @scales@, @sizes@, @antialias@, @axes@, @coordinate_transformation_mode@, @cubic_coeff_a@, @exclude_outside@, @extrapolation_value@, @keep_aspect_ratio_policy@, @mode@.
+-- Takes @x@, @roi@, @scales@, @sizes@, @antialias@, @axes@, @coordinateTransformationMode@, @cubicCoeffA@, @excludeOutside@, @extrapolationValue@, @keepAspectRatioPolicy@, @mode@.
 onnx_resize_ttttllsdldss :: (Optional Tensor t1, Optional Tensor t2, Optional Tensor t3, Optional [Int] t5) => Tensor -> t1 -> t2 -> t3 -> Int -> t5 -> String -> Double -> Int -> Double -> String -> String -> IO Tensor
 onnx_resize_ttttllsdldss a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 a11 = onnx_resize_ttttllsdldsss a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 a11 "round_prefer_floor"
 
 -- | ONNX\'s @Resize@ of @axes@ (by default all), by @scales@ or to @sizes@; an empty tensor counts as absent.
 -- @antialias@ widens the linear or cubic filter when shrinking. Interpolated integers are rounded and saturated.
--- @coordinate_transformation_mode@ is one of \"half_pixel\", \"half_pixel_symmetric\", \"pytorch_half_pixel\", \"align_corners\", \"asymmetric\", \"tf_crop_and_resize\".
--- @keep_aspect_ratio_policy@ is one of \"stretch\", \"not_larger\", \"not_smaller\".
+-- @coordinateTransformationMode@ is one of \"half_pixel\", \"half_pixel_symmetric\", \"pytorch_half_pixel\", \"align_corners\", \"asymmetric\", \"tf_crop_and_resize\".
+-- @keepAspectRatioPolicy@ is one of \"stretch\", \"not_larger\", \"not_smaller\".
 --
--- Takes @x@, @roi@, @scales@, @sizes@, @antialias@, @axes@, @coordinate_transformation_mode@, @cubic_coeff_a@, @exclude_outside@, @extrapolation_value@, @keep_aspect_ratio_policy@.
+-- Takes @x@, @roi@, @scales@, @sizes@, @antialias@, @axes@, @coordinateTransformationMode@, @cubicCoeffA@, @excludeOutside@, @extrapolationValue@, @keepAspectRatioPolicy@.
 onnx_resize_ttttllsdlds :: (Optional Tensor t1, Optional Tensor t2, Optional Tensor t3, Optional [Int] t5) => Tensor -> t1 -> t2 -> t3 -> Int -> t5 -> String -> Double -> Int -> Double -> String -> IO Tensor
 onnx_resize_ttttllsdlds a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 = onnx_resize_ttttllsdldsss a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 a10 "nearest" "round_prefer_floor"
 
 -- | ONNX\'s @Resize@ of @axes@ (by default all), by @scales@ or to @sizes@; an empty tensor counts as absent.
 -- @antialias@ widens the linear or cubic filter when shrinking. Interpolated integers are rounded and saturated.
--- @coordinate_transformation_mode@ is one of \"half_pixel\", \"half_pixel_symmetric\", \"pytorch_half_pixel\", \"align_corners\", \"asymmetric\", \"tf_crop_and_resize\".
+-- @coordinateTransformationMode@ is one of \"half_pixel\", \"half_pixel_symmetric\", \"pytorch_half_pixel\", \"align_corners\", \"asymmetric\", \"tf_crop_and_resize\".
 --
--- Takes @x@, @roi@, @scales@, @sizes@, @antialias@, @axes@, @coordinate_transformation_mode@, @cubic_coeff_a@, @exclude_outside@, @extrapolation_value@.
+-- Takes @x@, @roi@, @scales@, @sizes@, @antialias@, @axes@, @coordinateTransformationMode@, @cubicCoeffA@, @excludeOutside@, @extrapolationValue@.
 onnx_resize_ttttllsdld :: (Optional Tensor t1, Optional Tensor t2, Optional Tensor t3, Optional [Int] t5) => Tensor -> t1 -> t2 -> t3 -> Int -> t5 -> String -> Double -> Int -> Double -> IO Tensor
 onnx_resize_ttttllsdld a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 = onnx_resize_ttttllsdldsss a0 a1 a2 a3 a4 a5 a6 a7 a8 a9 "stretch" "nearest" "round_prefer_floor"
 
 -- | ONNX\'s @Resize@ of @axes@ (by default all), by @scales@ or to @sizes@; an empty tensor counts as absent.
 -- @antialias@ widens the linear or cubic filter when shrinking. Interpolated integers are rounded and saturated.
--- @coordinate_transformation_mode@ is one of \"half_pixel\", \"half_pixel_symmetric\", \"pytorch_half_pixel\", \"align_corners\", \"asymmetric\", \"tf_crop_and_resize\".
+-- @coordinateTransformationMode@ is one of \"half_pixel\", \"half_pixel_symmetric\", \"pytorch_half_pixel\", \"align_corners\", \"asymmetric\", \"tf_crop_and_resize\".
 --
--- Takes @x@, @roi@, @scales@, @sizes@, @antialias@, @axes@, @coordinate_transformation_mode@, @cubic_coeff_a@, @exclude_outside@.
+-- Takes @x@, @roi@, @scales@, @sizes@, @antialias@, @axes@, @coordinateTransformationMode@, @cubicCoeffA@, @excludeOutside@.
 onnx_resize_ttttllsdl :: (Optional Tensor t1, Optional Tensor t2, Optional Tensor t3, Optional [Int] t5) => Tensor -> t1 -> t2 -> t3 -> Int -> t5 -> String -> Double -> Int -> IO Tensor
 onnx_resize_ttttllsdl a0 a1 a2 a3 a4 a5 a6 a7 a8 = onnx_resize_ttttllsdldsss a0 a1 a2 a3 a4 a5 a6 a7 a8 (0.0) "stretch" "nearest" "round_prefer_floor"
 
 -- | ONNX\'s @Resize@ of @axes@ (by default all), by @scales@ or to @sizes@; an empty tensor counts as absent.
 -- @antialias@ widens the linear or cubic filter when shrinking. Interpolated integers are rounded and saturated.
--- @coordinate_transformation_mode@ is one of \"half_pixel\", \"half_pixel_symmetric\", \"pytorch_half_pixel\", \"align_corners\", \"asymmetric\", \"tf_crop_and_resize\".
+-- @coordinateTransformationMode@ is one of \"half_pixel\", \"half_pixel_symmetric\", \"pytorch_half_pixel\", \"align_corners\", \"asymmetric\", \"tf_crop_and_resize\".
 --
--- Takes @x@, @roi@, @scales@, @sizes@, @antialias@, @axes@, @coordinate_transformation_mode@, @cubic_coeff_a@.
+-- Takes @x@, @roi@, @scales@, @sizes@, @antialias@, @axes@, @coordinateTransformationMode@, @cubicCoeffA@.
 onnx_resize_ttttllsd :: (Optional Tensor t1, Optional Tensor t2, Optional Tensor t3, Optional [Int] t5) => Tensor -> t1 -> t2 -> t3 -> Int -> t5 -> String -> Double -> IO Tensor
 onnx_resize_ttttllsd a0 a1 a2 a3 a4 a5 a6 a7 = onnx_resize_ttttllsdldsss a0 a1 a2 a3 a4 a5 a6 a7 (0) (0.0) "stretch" "nearest" "round_prefer_floor"
 
 -- | ONNX\'s @Resize@ of @axes@ (by default all), by @scales@ or to @sizes@; an empty tensor counts as absent.
 -- @antialias@ widens the linear or cubic filter when shrinking. Interpolated integers are rounded and saturated.
--- @coordinate_transformation_mode@ is one of \"half_pixel\", \"half_pixel_symmetric\", \"pytorch_half_pixel\", \"align_corners\", \"asymmetric\", \"tf_crop_and_resize\".
+-- @coordinateTransformationMode@ is one of \"half_pixel\", \"half_pixel_symmetric\", \"pytorch_half_pixel\", \"align_corners\", \"asymmetric\", \"tf_crop_and_resize\".
 --
--- Takes @x@, @roi@, @scales@, @sizes@, @antialias@, @axes@, @coordinate_transformation_mode@.
+-- Takes @x@, @roi@, @scales@, @sizes@, @antialias@, @axes@, @coordinateTransformationMode@.
 onnx_resize_ttttlls :: (Optional Tensor t1, Optional Tensor t2, Optional Tensor t3, Optional [Int] t5) => Tensor -> t1 -> t2 -> t3 -> Int -> t5 -> String -> IO Tensor
 onnx_resize_ttttlls a0 a1 a2 a3 a4 a5 a6 = onnx_resize_ttttllsdldsss a0 a1 a2 a3 a4 a5 a6 (-0.75) (0) (0.0) "stretch" "nearest" "round_prefer_floor"
 
@@ -1300,39 +1300,39 @@ onnx_resize_tt a0 a1 = onnx_resize_ttttllsdldsss a0 a1 Nothing Nothing (0) Nothi
 onnx_resize_t :: Tensor -> IO Tensor
 onnx_resize_t a0 = onnx_resize_ttttllsdldsss a0 Nothing Nothing Nothing (0) Nothing "half_pixel" (-0.75) (0) (0.0) "stretch" "nearest" "round_prefer_floor"
 
--- | ONNX\'s @GridSample@: reads @[N, C, ..]@, of one to three spatial dimensions, at the points of @grid@, as
--- @grid_sampler@ does. Integers are interpolated as floats and truncated.
+-- | ONNX\'s @GridSample@: reads @\[N, C, ..\]@, of one to three spatial dimensions, at the points of @grid@, as
+-- @gridSampler@ does. Integers are interpolated as floats and truncated.
 -- @mode@ is one of \"nearest\", \"linear\", \"cubic\".
--- @padding_mode@ is one of \"zeros\", \"border\", \"reflection\".
+-- @paddingMode@ is one of \"zeros\", \"border\", \"reflection\".
 --
--- Takes @x@, @grid@, @align_corners@, @mode@, @padding_mode@.
+-- Takes @x@, @grid@, @alignCorners@, @mode@, @paddingMode@.
 onnx_grid_sample_ttlss :: Tensor -> Tensor -> Int -> String -> String -> IO Tensor
 onnx_grid_sample_ttlss a0 a1 a2 a3 a4 = call c_tn_onnx_grid_sample_ttlss (tensorIn a0 <> tensorIn a1 <> intIn a2 <> textIn a3 <> textIn a4) handleOut
 foreign import ccall "&hs_tn_onnx_grid_sample_ttlss" c_tn_onnx_grid_sample_ttlss :: Stub
 
--- | ONNX\'s @GridSample@: reads @[N, C, ..]@, of one to three spatial dimensions, at the points of @grid@, as
--- @grid_sampler@ does. Integers are interpolated as floats and truncated.
+-- | ONNX\'s @GridSample@: reads @\[N, C, ..\]@, of one to three spatial dimensions, at the points of @grid@, as
+-- @gridSampler@ does. Integers are interpolated as floats and truncated.
 -- @mode@ is one of \"nearest\", \"linear\", \"cubic\".
 --
--- Takes @x@, @grid@, @align_corners@, @mode@.
+-- Takes @x@, @grid@, @alignCorners@, @mode@.
 onnx_grid_sample_ttls :: Tensor -> Tensor -> Int -> String -> IO Tensor
 onnx_grid_sample_ttls a0 a1 a2 a3 = onnx_grid_sample_ttlss a0 a1 a2 a3 "zeros"
 
--- | ONNX\'s @GridSample@: reads @[N, C, ..]@, of one to three spatial dimensions, at the points of @grid@, as
--- @grid_sampler@ does. Integers are interpolated as floats and truncated.
+-- | ONNX\'s @GridSample@: reads @\[N, C, ..\]@, of one to three spatial dimensions, at the points of @grid@, as
+-- @gridSampler@ does. Integers are interpolated as floats and truncated.
 --
--- Takes @x@, @grid@, @align_corners@.
+-- Takes @x@, @grid@, @alignCorners@.
 onnx_grid_sample_ttl :: Tensor -> Tensor -> Int -> IO Tensor
 onnx_grid_sample_ttl a0 a1 a2 = onnx_grid_sample_ttlss a0 a1 a2 "linear" "zeros"
 
--- | ONNX\'s @GridSample@: reads @[N, C, ..]@, of one to three spatial dimensions, at the points of @grid@, as
--- @grid_sampler@ does. Integers are interpolated as floats and truncated.
+-- | ONNX\'s @GridSample@: reads @\[N, C, ..\]@, of one to three spatial dimensions, at the points of @grid@, as
+-- @gridSampler@ does. Integers are interpolated as floats and truncated.
 --
 -- Takes @x@, @grid@.
 onnx_grid_sample_tt :: Tensor -> Tensor -> IO Tensor
 onnx_grid_sample_tt a0 a1 = onnx_grid_sample_ttlss a0 a1 (0) "linear" "zeros"
 
--- | ONNX\'s @DepthToSpace@: rearranges @[N, C·b², H, W]@ into @[N, C, H·b, W·b]@, where b is @blocksize@.
+-- | ONNX\'s @DepthToSpace@: rearranges @\[N, C·b², H, W\]@ into @\[N, C, H·b, W·b\]@, where b is @blocksize@.
 -- @mode@ is one of \"DCR\", \"CRD\".
 --
 -- Takes @input@, @blocksize@, @mode@.
@@ -1340,13 +1340,13 @@ onnx_depth_to_space_tls :: Tensor -> Int -> String -> IO Tensor
 onnx_depth_to_space_tls a0 a1 a2 = call c_tn_onnx_depth_to_space_tls (tensorIn a0 <> intIn a1 <> textIn a2) handleOut
 foreign import ccall "&hs_tn_onnx_depth_to_space_tls" c_tn_onnx_depth_to_space_tls :: Stub
 
--- | ONNX\'s @DepthToSpace@: rearranges @[N, C·b², H, W]@ into @[N, C, H·b, W·b]@, where b is @blocksize@.
+-- | ONNX\'s @DepthToSpace@: rearranges @\[N, C·b², H, W\]@ into @\[N, C, H·b, W·b\]@, where b is @blocksize@.
 --
 -- Takes @input@, @blocksize@.
 onnx_depth_to_space_tl :: Tensor -> Int -> IO Tensor
 onnx_depth_to_space_tl a0 a1 = onnx_depth_to_space_tls a0 a1 "DCR"
 
--- | ONNX\'s @SpaceToDepth@: the inverse of @onnx_depth_to_space@ in its DCR mode.
+-- | ONNX\'s @SpaceToDepth@: the inverse of @onnxDepthToSpace@ in its DCR mode.
 --
 -- Takes @input@, @blocksize@.
 onnx_space_to_depth_tl :: Tensor -> Int -> IO Tensor

@@ -2,7 +2,7 @@
 {-# LANGUAGE FlexibleContexts, MonoLocalBinds, NoImplicitPrelude #-}
 {-# OPTIONS_GHC -O0 #-}
 
--- | The family @pointwise@.
+-- | Pointwise.
 module Tenon.Raw.Pointwise (
   sigmoid_t,
   sigmoid__t,
@@ -453,6 +453,8 @@ module Tenon.Raw.Pointwise (
   special_chebyshev_polynomial_u_out_tts,
   special_chebyshev_polynomial_u_st,
   special_chebyshev_polynomial_u_out_tst,
+  special_shifted_chebyshev_polynomial_t_tt,
+  special_shifted_chebyshev_polynomial_t_out_ttt,
   special_hermite_polynomial_h_tt,
   special_hermite_polynomial_h_out_ttt,
   special_hermite_polynomial_h_ts,
@@ -646,7 +648,7 @@ module Tenon.Raw.Pointwise (
   deg2rad_out_tt,
   rad2deg_t,
   rad2deg__t,
-  rad2deg_out_tt
+  rad2deg_out_tt,
 ) where
 
 import Tenon.Internal.Binding
@@ -790,7 +792,7 @@ foreign import ccall "&hs_tn_mish_out_tt" c_tn_mish_out_tt :: Stub
 
 -- | @scale * input@ where that is positive, and @scale * alpha * (exp(input_scale * input) - 1)@ elsewhere.
 --
--- Takes @input@, @alpha@, @scale@, @input_scale@.
+-- Takes @input@, @alpha@, @scale@, @inputScale@.
 elu_tsss :: Tensor -> Scalar -> Scalar -> Scalar -> IO Tensor
 elu_tsss a0 a1 a2 a3 = call c_tn_elu_tsss (tensorIn a0 <> scalarIn a1 <> scalarIn a2 <> scalarIn a3) handleOut
 foreign import ccall "&hs_tn_elu_tsss" c_tn_elu_tsss :: Stub
@@ -813,7 +815,7 @@ elu_t a0 = elu_tsss a0 (1) (1) (1)
 
 -- | @scale * input@ where that is positive, and @scale * alpha * (exp(input_scale * input) - 1)@ elsewhere.
 --
--- Takes @input@, @alpha@, @scale@, @input_scale@.
+-- Takes @input@, @alpha@, @scale@, @inputScale@.
 elu__tsss :: Tensor -> Scalar -> Scalar -> Scalar -> IO Tensor
 elu__tsss a0 a1 a2 a3 = (a0) <$ call c_tn_elu__tsss (tensorIn a0 <> scalarIn a1 <> scalarIn a2 <> scalarIn a3) unitOut
 foreign import ccall "&hs_tn_elu__tsss" c_tn_elu__tsss :: Stub
@@ -836,7 +838,7 @@ elu__t a0 = elu__tsss a0 (1) (1) (1)
 
 -- | @scale * input@ where that is positive, and @scale * alpha * (exp(input_scale * input) - 1)@ elsewhere.
 --
--- Takes @out@, @input@, @alpha@, @scale@, @input_scale@.
+-- Takes @out@, @input@, @alpha@, @scale@, @inputScale@.
 elu_out_ttsss :: Tensor -> Tensor -> Scalar -> Scalar -> Scalar -> IO Tensor
 elu_out_ttsss a0 a1 a2 a3 a4 = (a0) <$ call c_tn_elu_out_ttsss (tensorIn a0 <> tensorIn a1 <> scalarIn a2 <> scalarIn a3 <> scalarIn a4) unitOut
 foreign import ccall "&hs_tn_elu_out_ttsss" c_tn_elu_out_ttsss :: Stub
@@ -1342,12 +1344,12 @@ special_modified_bessel_i0_out_tt :: Tensor -> Tensor -> IO Tensor
 special_modified_bessel_i0_out_tt a0 a1 = (a0) <$ call c_tn_special_modified_bessel_i0_out_tt (tensorIn a0 <> tensorIn a1) unitOut
 foreign import ccall "&hs_tn_special_modified_bessel_i0_out_tt" c_tn_special_modified_bessel_i0_out_tt :: Stub
 
--- | Another name of @special_i1@.
+-- | Another name of @specialI1@.
 special_modified_bessel_i1_t :: Tensor -> IO Tensor
 special_modified_bessel_i1_t a0 = call c_tn_special_modified_bessel_i1_t (tensorIn a0) handleOut
 foreign import ccall "&hs_tn_special_modified_bessel_i1_t" c_tn_special_modified_bessel_i1_t :: Stub
 
--- | Another name of @special_i1@.
+-- | Another name of @specialI1@.
 --
 -- Takes @out@, @input@.
 special_modified_bessel_i1_out_tt :: Tensor -> Tensor -> IO Tensor
@@ -1814,7 +1816,7 @@ foreign import ccall "&hs_tn_isfinite_t" c_tn_isfinite_t :: Stub
 
 -- | Where @|input - other| \<= atol + rtol * |other|@. Both have one dtype. An infinity is close only to itself.
 --
--- Takes @input@, @other@, @rtol@, @atol@, @equal_nan@.
+-- Takes @input@, @other@, @rtol@, @atol@, @equalNan@.
 isclose_ttddb :: Tensor -> Tensor -> Double -> Double -> Bool -> IO Tensor
 isclose_ttddb a0 a1 a2 a3 a4 = call c_tn_isclose_ttddb (tensorIn a0 <> tensorIn a1 <> floatIn a2 <> floatIn a3 <> boolIn a4) handleOut
 foreign import ccall "&hs_tn_isclose_ttddb" c_tn_isclose_ttddb :: Stub
@@ -2269,47 +2271,47 @@ div__ts :: Tensor -> Scalar -> IO Tensor
 div__ts a0 a1 = (a0) <$ call c_tn_div__ts (tensorIn a0 <> scalarIn a1) unitOut
 foreign import ccall "&hs_tn_div__ts" c_tn_div__ts :: Stub
 
--- | @input \/ other@, rounded to a whole number if there is a @rounding_mode@ (\"trunc\" or \"floor\").
+-- | @input \/ other@, rounded to a whole number if there is a @roundingMode@ (\"trunc\" or \"floor\").
 -- Rounded integers stay integers, and a zero divisor is then an error.
--- @rounding_mode@ is one of \"trunc\", \"floor\".
+-- @roundingMode@ is one of \"trunc\", \"floor\".
 --
--- Takes @input@, @other@, @rounding_mode@.
+-- Takes @input@, @other@, @roundingMode@.
 div_tts :: (Optional String t2) => Tensor -> Tensor -> t2 -> IO Tensor
 div_tts a0 a1 a2 = call c_tn_div_tts (tensorIn a0 <> tensorIn a1 <> orNull textIn (optional a2 :: Maybe String)) handleOut
 foreign import ccall "&hs_tn_div_tts" c_tn_div_tts :: Stub
 
--- | @input \/ other@, rounded to a whole number if there is a @rounding_mode@ (\"trunc\" or \"floor\").
+-- | @input \/ other@, rounded to a whole number if there is a @roundingMode@ (\"trunc\" or \"floor\").
 -- Rounded integers stay integers, and a zero divisor is then an error.
--- @rounding_mode@ is one of \"trunc\", \"floor\".
+-- @roundingMode@ is one of \"trunc\", \"floor\".
 --
--- Takes @input@, @other@, @rounding_mode@.
+-- Takes @input@, @other@, @roundingMode@.
 div__tts :: (Optional String t2) => Tensor -> Tensor -> t2 -> IO Tensor
 div__tts a0 a1 a2 = (a0) <$ call c_tn_div__tts (tensorIn a0 <> tensorIn a1 <> orNull textIn (optional a2 :: Maybe String)) unitOut
 foreign import ccall "&hs_tn_div__tts" c_tn_div__tts :: Stub
 
--- | @input \/ other@, rounded to a whole number if there is a @rounding_mode@ (\"trunc\" or \"floor\").
+-- | @input \/ other@, rounded to a whole number if there is a @roundingMode@ (\"trunc\" or \"floor\").
 -- Rounded integers stay integers, and a zero divisor is then an error.
--- @rounding_mode@ is one of \"trunc\", \"floor\".
+-- @roundingMode@ is one of \"trunc\", \"floor\".
 --
--- Takes @out@, @input@, @other@, @rounding_mode@.
+-- Takes @out@, @input@, @other@, @roundingMode@.
 div_out_ttts :: (Optional String t3) => Tensor -> Tensor -> Tensor -> t3 -> IO Tensor
 div_out_ttts a0 a1 a2 a3 = (a0) <$ call c_tn_div_out_ttts (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> orNull textIn (optional a3 :: Maybe String)) unitOut
 foreign import ccall "&hs_tn_div_out_ttts" c_tn_div_out_ttts :: Stub
 
--- | @input \/ other@, rounded to a whole number if there is a @rounding_mode@ (\"trunc\" or \"floor\").
+-- | @input \/ other@, rounded to a whole number if there is a @roundingMode@ (\"trunc\" or \"floor\").
 -- Rounded integers stay integers, and a zero divisor is then an error.
--- @rounding_mode@ is one of \"trunc\", \"floor\".
+-- @roundingMode@ is one of \"trunc\", \"floor\".
 --
--- Takes @input@, @other@, @rounding_mode@.
+-- Takes @input@, @other@, @roundingMode@.
 div_tss :: (Optional String t2) => Tensor -> Scalar -> t2 -> IO Tensor
 div_tss a0 a1 a2 = call c_tn_div_tss (tensorIn a0 <> scalarIn a1 <> orNull textIn (optional a2 :: Maybe String)) handleOut
 foreign import ccall "&hs_tn_div_tss" c_tn_div_tss :: Stub
 
--- | @input \/ other@, rounded to a whole number if there is a @rounding_mode@ (\"trunc\" or \"floor\").
+-- | @input \/ other@, rounded to a whole number if there is a @roundingMode@ (\"trunc\" or \"floor\").
 -- Rounded integers stay integers, and a zero divisor is then an error.
--- @rounding_mode@ is one of \"trunc\", \"floor\".
+-- @roundingMode@ is one of \"trunc\", \"floor\".
 --
--- Takes @input@, @other@, @rounding_mode@.
+-- Takes @input@, @other@, @roundingMode@.
 div__tss :: (Optional String t2) => Tensor -> Scalar -> t2 -> IO Tensor
 div__tss a0 a1 a2 = (a0) <$ call c_tn_div__tss (tensorIn a0 <> scalarIn a1 <> orNull textIn (optional a2 :: Maybe String)) unitOut
 foreign import ccall "&hs_tn_div__tss" c_tn_div__tss :: Stub
@@ -2350,41 +2352,41 @@ divide__ts a0 a1 = (a0) <$ call c_tn_divide__ts (tensorIn a0 <> scalarIn a1) uni
 foreign import ccall "&hs_tn_divide__ts" c_tn_divide__ts :: Stub
 
 -- | Another name for @div@.
--- @rounding_mode@ is one of \"trunc\", \"floor\".
+-- @roundingMode@ is one of \"trunc\", \"floor\".
 --
--- Takes @input@, @other@, @rounding_mode@.
+-- Takes @input@, @other@, @roundingMode@.
 divide_tts :: (Optional String t2) => Tensor -> Tensor -> t2 -> IO Tensor
 divide_tts a0 a1 a2 = call c_tn_divide_tts (tensorIn a0 <> tensorIn a1 <> orNull textIn (optional a2 :: Maybe String)) handleOut
 foreign import ccall "&hs_tn_divide_tts" c_tn_divide_tts :: Stub
 
 -- | Another name for @div@.
--- @rounding_mode@ is one of \"trunc\", \"floor\".
+-- @roundingMode@ is one of \"trunc\", \"floor\".
 --
--- Takes @input@, @other@, @rounding_mode@.
+-- Takes @input@, @other@, @roundingMode@.
 divide__tts :: (Optional String t2) => Tensor -> Tensor -> t2 -> IO Tensor
 divide__tts a0 a1 a2 = (a0) <$ call c_tn_divide__tts (tensorIn a0 <> tensorIn a1 <> orNull textIn (optional a2 :: Maybe String)) unitOut
 foreign import ccall "&hs_tn_divide__tts" c_tn_divide__tts :: Stub
 
 -- | Another name for @div@.
--- @rounding_mode@ is one of \"trunc\", \"floor\".
+-- @roundingMode@ is one of \"trunc\", \"floor\".
 --
--- Takes @out@, @input@, @other@, @rounding_mode@.
+-- Takes @out@, @input@, @other@, @roundingMode@.
 divide_out_ttts :: (Optional String t3) => Tensor -> Tensor -> Tensor -> t3 -> IO Tensor
 divide_out_ttts a0 a1 a2 a3 = (a0) <$ call c_tn_divide_out_ttts (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> orNull textIn (optional a3 :: Maybe String)) unitOut
 foreign import ccall "&hs_tn_divide_out_ttts" c_tn_divide_out_ttts :: Stub
 
 -- | Another name for @div@.
--- @rounding_mode@ is one of \"trunc\", \"floor\".
+-- @roundingMode@ is one of \"trunc\", \"floor\".
 --
--- Takes @input@, @other@, @rounding_mode@.
+-- Takes @input@, @other@, @roundingMode@.
 divide_tss :: (Optional String t2) => Tensor -> Scalar -> t2 -> IO Tensor
 divide_tss a0 a1 a2 = call c_tn_divide_tss (tensorIn a0 <> scalarIn a1 <> orNull textIn (optional a2 :: Maybe String)) handleOut
 foreign import ccall "&hs_tn_divide_tss" c_tn_divide_tss :: Stub
 
 -- | Another name for @div@.
--- @rounding_mode@ is one of \"trunc\", \"floor\".
+-- @roundingMode@ is one of \"trunc\", \"floor\".
 --
--- Takes @input@, @other@, @rounding_mode@.
+-- Takes @input@, @other@, @roundingMode@.
 divide__tss :: (Optional String t2) => Tensor -> Scalar -> t2 -> IO Tensor
 divide__tss a0 a1 a2 = (a0) <$ call c_tn_divide__tss (tensorIn a0 <> scalarIn a1 <> orNull textIn (optional a2 :: Maybe String)) unitOut
 foreign import ccall "&hs_tn_divide__tss" c_tn_divide__tss :: Stub
@@ -2459,7 +2461,7 @@ floor_divide__ts :: Tensor -> Scalar -> IO Tensor
 floor_divide__ts a0 a1 = (a0) <$ call c_tn_floor_divide__ts (tensorIn a0 <> scalarIn a1) unitOut
 foreign import ccall "&hs_tn_floor_divide__ts" c_tn_floor_divide__ts :: Stub
 
--- | What is left of @input@ after @floor_divide@ by @other@. It has the sign of @other@.
+-- | What is left of @input@ after @floorDivide@ by @other@. It has the sign of @other@.
 -- An integer divisor of zero is an error.
 --
 -- Takes @input@, @other@.
@@ -2467,7 +2469,7 @@ remainder_tt :: Tensor -> Tensor -> IO Tensor
 remainder_tt a0 a1 = call c_tn_remainder_tt (tensorIn a0 <> tensorIn a1) handleOut
 foreign import ccall "&hs_tn_remainder_tt" c_tn_remainder_tt :: Stub
 
--- | What is left of @input@ after @floor_divide@ by @other@. It has the sign of @other@.
+-- | What is left of @input@ after @floorDivide@ by @other@. It has the sign of @other@.
 -- An integer divisor of zero is an error.
 --
 -- Takes @input@, @other@.
@@ -2475,7 +2477,7 @@ remainder__tt :: Tensor -> Tensor -> IO Tensor
 remainder__tt a0 a1 = (a0) <$ call c_tn_remainder__tt (tensorIn a0 <> tensorIn a1) unitOut
 foreign import ccall "&hs_tn_remainder__tt" c_tn_remainder__tt :: Stub
 
--- | What is left of @input@ after @floor_divide@ by @other@. It has the sign of @other@.
+-- | What is left of @input@ after @floorDivide@ by @other@. It has the sign of @other@.
 -- An integer divisor of zero is an error.
 --
 -- Takes @out@, @input@, @other@.
@@ -2483,7 +2485,7 @@ remainder_out_ttt :: Tensor -> Tensor -> Tensor -> IO Tensor
 remainder_out_ttt a0 a1 a2 = (a0) <$ call c_tn_remainder_out_ttt (tensorIn a0 <> tensorIn a1 <> tensorIn a2) unitOut
 foreign import ccall "&hs_tn_remainder_out_ttt" c_tn_remainder_out_ttt :: Stub
 
--- | What is left of @input@ after @floor_divide@ by @other@. It has the sign of @other@.
+-- | What is left of @input@ after @floorDivide@ by @other@. It has the sign of @other@.
 -- An integer divisor of zero is an error.
 --
 -- Takes @input@, @other@.
@@ -2491,7 +2493,7 @@ remainder_ts :: Tensor -> Scalar -> IO Tensor
 remainder_ts a0 a1 = call c_tn_remainder_ts (tensorIn a0 <> scalarIn a1) handleOut
 foreign import ccall "&hs_tn_remainder_ts" c_tn_remainder_ts :: Stub
 
--- | What is left of @input@ after @floor_divide@ by @other@. It has the sign of @other@.
+-- | What is left of @input@ after @floorDivide@ by @other@. It has the sign of @other@.
 -- An integer divisor of zero is an error.
 --
 -- Takes @input@, @other@.
@@ -2499,7 +2501,7 @@ remainder__ts :: Tensor -> Scalar -> IO Tensor
 remainder__ts a0 a1 = (a0) <$ call c_tn_remainder__ts (tensorIn a0 <> scalarIn a1) unitOut
 foreign import ccall "&hs_tn_remainder__ts" c_tn_remainder__ts :: Stub
 
--- | What is left of @input@ after @floor_divide@ by @other@. It has the sign of @other@.
+-- | What is left of @input@ after @floorDivide@ by @other@. It has the sign of @other@.
 -- An integer divisor of zero is an error.
 --
 -- Takes @out@, @input@, @other@.
@@ -2507,7 +2509,7 @@ remainder_out_tts :: Tensor -> Tensor -> Scalar -> IO Tensor
 remainder_out_tts a0 a1 a2 = (a0) <$ call c_tn_remainder_out_tts (tensorIn a0 <> tensorIn a1 <> scalarIn a2) unitOut
 foreign import ccall "&hs_tn_remainder_out_tts" c_tn_remainder_out_tts :: Stub
 
--- | What is left of @input@ after @floor_divide@ by @other@. It has the sign of @other@.
+-- | What is left of @input@ after @floorDivide@ by @other@. It has the sign of @other@.
 -- An integer divisor of zero is an error.
 --
 -- Takes @input@, @other@.
@@ -2639,17 +2641,17 @@ erfc_out_tt :: Tensor -> Tensor -> IO Tensor
 erfc_out_tt a0 a1 = (a0) <$ call c_tn_erfc_out_tt (tensorIn a0 <> tensorIn a1) unitOut
 foreign import ccall "&hs_tn_erfc_out_tt" c_tn_erfc_out_tt :: Stub
 
--- | The inverse error function of each element; NaN outside @[-1, 1]@.
+-- | The inverse error function of each element; NaN outside @\[-1, 1\]@.
 erfinv_t :: Tensor -> IO Tensor
 erfinv_t a0 = call c_tn_erfinv_t (tensorIn a0) handleOut
 foreign import ccall "&hs_tn_erfinv_t" c_tn_erfinv_t :: Stub
 
--- | The inverse error function of each element; NaN outside @[-1, 1]@.
+-- | The inverse error function of each element; NaN outside @\[-1, 1\]@.
 erfinv__t :: Tensor -> IO Tensor
 erfinv__t a0 = (a0) <$ call c_tn_erfinv__t (tensorIn a0) unitOut
 foreign import ccall "&hs_tn_erfinv__t" c_tn_erfinv__t :: Stub
 
--- | The inverse error function of each element; NaN outside @[-1, 1]@.
+-- | The inverse error function of each element; NaN outside @\[-1, 1\]@.
 --
 -- Takes @out@, @input@.
 erfinv_out_tt :: Tensor -> Tensor -> IO Tensor
@@ -2680,24 +2682,24 @@ special_ndtr_out_tt :: Tensor -> Tensor -> IO Tensor
 special_ndtr_out_tt a0 a1 = (a0) <$ call c_tn_special_ndtr_out_tt (tensorIn a0 <> tensorIn a1) unitOut
 foreign import ccall "&hs_tn_special_ndtr_out_tt" c_tn_special_ndtr_out_tt :: Stub
 
--- | The logarithm of @special_ndtr@, which stays accurate in both tails.
+-- | The logarithm of @specialNdtr@, which stays accurate in both tails.
 special_log_ndtr_t :: Tensor -> IO Tensor
 special_log_ndtr_t a0 = call c_tn_special_log_ndtr_t (tensorIn a0) handleOut
 foreign import ccall "&hs_tn_special_log_ndtr_t" c_tn_special_log_ndtr_t :: Stub
 
--- | The logarithm of @special_ndtr@, which stays accurate in both tails.
+-- | The logarithm of @specialNdtr@, which stays accurate in both tails.
 --
 -- Takes @out@, @input@.
 special_log_ndtr_out_tt :: Tensor -> Tensor -> IO Tensor
 special_log_ndtr_out_tt a0 a1 = (a0) <$ call c_tn_special_log_ndtr_out_tt (tensorIn a0 <> tensorIn a1) unitOut
 foreign import ccall "&hs_tn_special_log_ndtr_out_tt" c_tn_special_log_ndtr_out_tt :: Stub
 
--- | The inverse of @special_ndtr@; NaN outside @[0, 1]@.
+-- | The inverse of @specialNdtr@; NaN outside @\[0, 1\]@.
 special_ndtri_t :: Tensor -> IO Tensor
 special_ndtri_t a0 = call c_tn_special_ndtri_t (tensorIn a0) handleOut
 foreign import ccall "&hs_tn_special_ndtri_t" c_tn_special_ndtri_t :: Stub
 
--- | The inverse of @special_ndtr@; NaN outside @[0, 1]@.
+-- | The inverse of @specialNdtr@; NaN outside @\[0, 1\]@.
 --
 -- Takes @out@, @input@.
 special_ndtri_out_tt :: Tensor -> Tensor -> IO Tensor
@@ -2881,41 +2883,41 @@ foreign import ccall "&hs_tn_frexp_t" c_tn_frexp_t :: Stub
 -- | A mantissa whose magnitude is from 1\/2 up to 1, and an i32 exponent, with @ldexp(mantissa, exponent) = input@.
 -- Zero, infinity and NaN are their own mantissas.
 --
--- Takes @out_mantissa@, @out_exponent@, @input@.
+-- Takes @outMantissa@, @outExponent@, @input@.
 frexp_out_ttt :: Tensor -> Tensor -> Tensor -> IO (Tensor, Tensor)
 frexp_out_ttt a0 a1 a2 = (a0, a1) <$ call c_tn_frexp_out_ttt (tensorIn a0 <> tensorIn a1 <> tensorIn a2) unitOut
 foreign import ccall "&hs_tn_frexp_out_ttt" c_tn_frexp_out_ttt :: Stub
 
--- | @log(input \/ (1 - input))@, the inverse of @sigmoid@. With @eps@, the input is first clamped to @[eps, 1 - eps]@.
+-- | @log(input \/ (1 - input))@, the inverse of @sigmoid@. With @eps@, the input is first clamped to @\[eps, 1 - eps\]@.
 --
 -- Takes @input@, @eps@.
 logit_td :: (Optional Double t1) => Tensor -> t1 -> IO Tensor
 logit_td a0 a1 = call c_tn_logit_td (tensorIn a0 <> pointerIn floatIn (optional a1 :: Maybe Double)) handleOut
 foreign import ccall "&hs_tn_logit_td" c_tn_logit_td :: Stub
 
--- | @log(input \/ (1 - input))@, the inverse of @sigmoid@. With @eps@, the input is first clamped to @[eps, 1 - eps]@.
+-- | @log(input \/ (1 - input))@, the inverse of @sigmoid@. With @eps@, the input is first clamped to @\[eps, 1 - eps\]@.
 logit_t :: Tensor -> IO Tensor
 logit_t a0 = logit_td a0 Nothing
 
--- | @log(input \/ (1 - input))@, the inverse of @sigmoid@. With @eps@, the input is first clamped to @[eps, 1 - eps]@.
+-- | @log(input \/ (1 - input))@, the inverse of @sigmoid@. With @eps@, the input is first clamped to @\[eps, 1 - eps\]@.
 --
 -- Takes @input@, @eps@.
 logit__td :: (Optional Double t1) => Tensor -> t1 -> IO Tensor
 logit__td a0 a1 = (a0) <$ call c_tn_logit__td (tensorIn a0 <> pointerIn floatIn (optional a1 :: Maybe Double)) unitOut
 foreign import ccall "&hs_tn_logit__td" c_tn_logit__td :: Stub
 
--- | @log(input \/ (1 - input))@, the inverse of @sigmoid@. With @eps@, the input is first clamped to @[eps, 1 - eps]@.
+-- | @log(input \/ (1 - input))@, the inverse of @sigmoid@. With @eps@, the input is first clamped to @\[eps, 1 - eps\]@.
 logit__t :: Tensor -> IO Tensor
 logit__t a0 = logit__td a0 Nothing
 
--- | @log(input \/ (1 - input))@, the inverse of @sigmoid@. With @eps@, the input is first clamped to @[eps, 1 - eps]@.
+-- | @log(input \/ (1 - input))@, the inverse of @sigmoid@. With @eps@, the input is first clamped to @\[eps, 1 - eps\]@.
 --
 -- Takes @out@, @input@, @eps@.
 logit_out_ttd :: (Optional Double t2) => Tensor -> Tensor -> t2 -> IO Tensor
 logit_out_ttd a0 a1 a2 = (a0) <$ call c_tn_logit_out_ttd (tensorIn a0 <> tensorIn a1 <> pointerIn floatIn (optional a2 :: Maybe Double)) unitOut
 foreign import ccall "&hs_tn_logit_out_ttd" c_tn_logit_out_ttd :: Stub
 
--- | @log(input \/ (1 - input))@, the inverse of @sigmoid@. With @eps@, the input is first clamped to @[eps, 1 - eps]@.
+-- | @log(input \/ (1 - input))@, the inverse of @sigmoid@. With @eps@, the input is first clamped to @\[eps, 1 - eps\]@.
 --
 -- Takes @out@, @input@.
 logit_out_tt :: Tensor -> Tensor -> IO Tensor
@@ -2991,28 +2993,28 @@ special_xlog1py_out_ttt :: Tensor -> Tensor -> Tensor -> IO Tensor
 special_xlog1py_out_ttt a0 a1 a2 = (a0) <$ call c_tn_special_xlog1py_out_ttt (tensorIn a0 <> tensorIn a1 <> tensorIn a2) unitOut
 foreign import ccall "&hs_tn_special_xlog1py_out_ttt" c_tn_special_xlog1py_out_ttt :: Stub
 
--- | @special_xlog1py@ with a number for @other@.
+-- | @specialXlog1py@ with a number for @other@.
 --
 -- Takes @input@, @other@.
 special_xlog1py_ts :: Tensor -> Scalar -> IO Tensor
 special_xlog1py_ts a0 a1 = call c_tn_special_xlog1py_ts (tensorIn a0 <> scalarIn a1) handleOut
 foreign import ccall "&hs_tn_special_xlog1py_ts" c_tn_special_xlog1py_ts :: Stub
 
--- | @special_xlog1py@ with a number for @other@.
+-- | @specialXlog1py@ with a number for @other@.
 --
 -- Takes @out@, @input@, @other@.
 special_xlog1py_out_tts :: Tensor -> Tensor -> Scalar -> IO Tensor
 special_xlog1py_out_tts a0 a1 a2 = (a0) <$ call c_tn_special_xlog1py_out_tts (tensorIn a0 <> tensorIn a1 <> scalarIn a2) unitOut
 foreign import ccall "&hs_tn_special_xlog1py_out_tts" c_tn_special_xlog1py_out_tts :: Stub
 
--- | @special_xlog1py@ with a number for @input@.
+-- | @specialXlog1py@ with a number for @input@.
 --
 -- Takes @input@, @other@.
 special_xlog1py_st :: Scalar -> Tensor -> IO Tensor
 special_xlog1py_st a0 a1 = call c_tn_special_xlog1py_st (scalarIn a0 <> tensorIn a1) handleOut
 foreign import ccall "&hs_tn_special_xlog1py_st" c_tn_special_xlog1py_st :: Stub
 
--- | @special_xlog1py@ with a number for @input@.
+-- | @specialXlog1py@ with a number for @input@.
 --
 -- Takes @out@, @input@, @other@.
 special_xlog1py_out_tst :: Tensor -> Scalar -> Tensor -> IO Tensor
@@ -3087,93 +3089,93 @@ fmin_out_ttt :: Tensor -> Tensor -> Tensor -> IO Tensor
 fmin_out_ttt a0 a1 a2 = (a0) <$ call c_tn_fmin_out_ttt (tensorIn a0 <> tensorIn a1 <> tensorIn a2) unitOut
 foreign import ccall "&hs_tn_fmin_out_ttt" c_tn_fmin_out_ttt :: Stub
 
--- | Each element limited to @[min, max]@. One bound may be absent; @max@ wins if they cross, and NaN spreads.
+-- | Each element limited to @\[min, max\]@. One bound may be absent; @max@ wins if they cross, and NaN spreads.
 --
 -- Takes @input@, @min@, @max@.
 clamp_tss :: (Optional Scalar t1, Optional Scalar t2) => Tensor -> t1 -> t2 -> IO Tensor
 clamp_tss a0 a1 a2 = call c_tn_clamp_tss (tensorIn a0 <> orNull scalarIn (optional a1 :: Maybe Scalar) <> orNull scalarIn (optional a2 :: Maybe Scalar)) handleOut
 foreign import ccall "&hs_tn_clamp_tss" c_tn_clamp_tss :: Stub
 
--- | Each element limited to @[min, max]@. One bound may be absent; @max@ wins if they cross, and NaN spreads.
+-- | Each element limited to @\[min, max\]@. One bound may be absent; @max@ wins if they cross, and NaN spreads.
 --
 -- Takes @input@, @min@.
 clamp_ts :: (Optional Scalar t1) => Tensor -> t1 -> IO Tensor
 clamp_ts a0 a1 = clamp_tss a0 a1 Nothing
 
--- | Each element limited to @[min, max]@. One bound may be absent; @max@ wins if they cross, and NaN spreads.
+-- | Each element limited to @\[min, max\]@. One bound may be absent; @max@ wins if they cross, and NaN spreads.
 clamp_t :: Tensor -> IO Tensor
 clamp_t a0 = clamp_tss a0 Nothing Nothing
 
--- | Each element limited to @[min, max]@. One bound may be absent; @max@ wins if they cross, and NaN spreads.
+-- | Each element limited to @\[min, max\]@. One bound may be absent; @max@ wins if they cross, and NaN spreads.
 --
 -- Takes @input@, @min@, @max@.
 clamp__tss :: (Optional Scalar t1, Optional Scalar t2) => Tensor -> t1 -> t2 -> IO Tensor
 clamp__tss a0 a1 a2 = (a0) <$ call c_tn_clamp__tss (tensorIn a0 <> orNull scalarIn (optional a1 :: Maybe Scalar) <> orNull scalarIn (optional a2 :: Maybe Scalar)) unitOut
 foreign import ccall "&hs_tn_clamp__tss" c_tn_clamp__tss :: Stub
 
--- | Each element limited to @[min, max]@. One bound may be absent; @max@ wins if they cross, and NaN spreads.
+-- | Each element limited to @\[min, max\]@. One bound may be absent; @max@ wins if they cross, and NaN spreads.
 --
 -- Takes @input@, @min@.
 clamp__ts :: (Optional Scalar t1) => Tensor -> t1 -> IO Tensor
 clamp__ts a0 a1 = clamp__tss a0 a1 Nothing
 
--- | Each element limited to @[min, max]@. One bound may be absent; @max@ wins if they cross, and NaN spreads.
+-- | Each element limited to @\[min, max\]@. One bound may be absent; @max@ wins if they cross, and NaN spreads.
 clamp__t :: Tensor -> IO Tensor
 clamp__t a0 = clamp__tss a0 Nothing Nothing
 
--- | Each element limited to @[min, max]@. One bound may be absent; @max@ wins if they cross, and NaN spreads.
+-- | Each element limited to @\[min, max\]@. One bound may be absent; @max@ wins if they cross, and NaN spreads.
 --
 -- Takes @out@, @input@, @min@, @max@.
 clamp_out_ttss :: (Optional Scalar t2, Optional Scalar t3) => Tensor -> Tensor -> t2 -> t3 -> IO Tensor
 clamp_out_ttss a0 a1 a2 a3 = (a0) <$ call c_tn_clamp_out_ttss (tensorIn a0 <> tensorIn a1 <> orNull scalarIn (optional a2 :: Maybe Scalar) <> orNull scalarIn (optional a3 :: Maybe Scalar)) unitOut
 foreign import ccall "&hs_tn_clamp_out_ttss" c_tn_clamp_out_ttss :: Stub
 
--- | Each element limited to @[min, max]@. One bound may be absent; @max@ wins if they cross, and NaN spreads.
+-- | Each element limited to @\[min, max\]@. One bound may be absent; @max@ wins if they cross, and NaN spreads.
 --
 -- Takes @out@, @input@, @min@.
 clamp_out_tts :: (Optional Scalar t2) => Tensor -> Tensor -> t2 -> IO Tensor
 clamp_out_tts a0 a1 a2 = clamp_out_ttss a0 a1 a2 Nothing
 
--- | Each element limited to @[min, max]@. One bound may be absent; @max@ wins if they cross, and NaN spreads.
+-- | Each element limited to @\[min, max\]@. One bound may be absent; @max@ wins if they cross, and NaN spreads.
 --
 -- Takes @out@, @input@.
 clamp_out_tt :: Tensor -> Tensor -> IO Tensor
 clamp_out_tt a0 a1 = clamp_out_ttss a0 a1 Nothing Nothing
 
--- | Each element limited to @[min, max]@. One bound may be absent; @max@ wins if they cross, and NaN spreads.
+-- | Each element limited to @\[min, max\]@. One bound may be absent; @max@ wins if they cross, and NaN spreads.
 --
 -- Takes @input@, @min@, @max@.
 clamp_ttt :: (Optional Tensor t1, Optional Tensor t2) => Tensor -> t1 -> t2 -> IO Tensor
 clamp_ttt a0 a1 a2 = call c_tn_clamp_ttt (tensorIn a0 <> orNull tensorIn (optional a1 :: Maybe Tensor) <> orNull tensorIn (optional a2 :: Maybe Tensor)) handleOut
 foreign import ccall "&hs_tn_clamp_ttt" c_tn_clamp_ttt :: Stub
 
--- | Each element limited to @[min, max]@. One bound may be absent; @max@ wins if they cross, and NaN spreads.
+-- | Each element limited to @\[min, max\]@. One bound may be absent; @max@ wins if they cross, and NaN spreads.
 --
 -- Takes @input@, @min@.
 clamp_tt :: (Optional Tensor t1) => Tensor -> t1 -> IO Tensor
 clamp_tt a0 a1 = clamp_ttt a0 a1 Nothing
 
--- | Each element limited to @[min, max]@. One bound may be absent; @max@ wins if they cross, and NaN spreads.
+-- | Each element limited to @\[min, max\]@. One bound may be absent; @max@ wins if they cross, and NaN spreads.
 --
 -- Takes @input@, @min@, @max@.
 clamp__ttt :: (Optional Tensor t1, Optional Tensor t2) => Tensor -> t1 -> t2 -> IO Tensor
 clamp__ttt a0 a1 a2 = (a0) <$ call c_tn_clamp__ttt (tensorIn a0 <> orNull tensorIn (optional a1 :: Maybe Tensor) <> orNull tensorIn (optional a2 :: Maybe Tensor)) unitOut
 foreign import ccall "&hs_tn_clamp__ttt" c_tn_clamp__ttt :: Stub
 
--- | Each element limited to @[min, max]@. One bound may be absent; @max@ wins if they cross, and NaN spreads.
+-- | Each element limited to @\[min, max\]@. One bound may be absent; @max@ wins if they cross, and NaN spreads.
 --
 -- Takes @input@, @min@.
 clamp__tt :: (Optional Tensor t1) => Tensor -> t1 -> IO Tensor
 clamp__tt a0 a1 = clamp__ttt a0 a1 Nothing
 
--- | Each element limited to @[min, max]@. One bound may be absent; @max@ wins if they cross, and NaN spreads.
+-- | Each element limited to @\[min, max\]@. One bound may be absent; @max@ wins if they cross, and NaN spreads.
 --
 -- Takes @out@, @input@, @min@, @max@.
 clamp_out_tttt :: (Optional Tensor t2, Optional Tensor t3) => Tensor -> Tensor -> t2 -> t3 -> IO Tensor
 clamp_out_tttt a0 a1 a2 a3 = (a0) <$ call c_tn_clamp_out_tttt (tensorIn a0 <> tensorIn a1 <> orNull tensorIn (optional a2 :: Maybe Tensor) <> orNull tensorIn (optional a3 :: Maybe Tensor)) unitOut
 foreign import ccall "&hs_tn_clamp_out_tttt" c_tn_clamp_out_tttt :: Stub
 
--- | Each element limited to @[min, max]@. One bound may be absent; @max@ wins if they cross, and NaN spreads.
+-- | Each element limited to @\[min, max\]@. One bound may be absent; @max@ wins if they cross, and NaN spreads.
 --
 -- Takes @out@, @input@, @min@.
 clamp_out_ttt :: (Optional Tensor t2) => Tensor -> Tensor -> t2 -> IO Tensor
@@ -3490,28 +3492,28 @@ special_zeta_out_ttt :: Tensor -> Tensor -> Tensor -> IO Tensor
 special_zeta_out_ttt a0 a1 a2 = (a0) <$ call c_tn_special_zeta_out_ttt (tensorIn a0 <> tensorIn a1 <> tensorIn a2) unitOut
 foreign import ccall "&hs_tn_special_zeta_out_ttt" c_tn_special_zeta_out_ttt :: Stub
 
--- | @special_zeta@ with a number for @other@.
+-- | @specialZeta@ with a number for @other@.
 --
 -- Takes @input@, @other@.
 special_zeta_ts :: Tensor -> Scalar -> IO Tensor
 special_zeta_ts a0 a1 = call c_tn_special_zeta_ts (tensorIn a0 <> scalarIn a1) handleOut
 foreign import ccall "&hs_tn_special_zeta_ts" c_tn_special_zeta_ts :: Stub
 
--- | @special_zeta@ with a number for @other@.
+-- | @specialZeta@ with a number for @other@.
 --
 -- Takes @out@, @input@, @other@.
 special_zeta_out_tts :: Tensor -> Tensor -> Scalar -> IO Tensor
 special_zeta_out_tts a0 a1 a2 = (a0) <$ call c_tn_special_zeta_out_tts (tensorIn a0 <> tensorIn a1 <> scalarIn a2) unitOut
 foreign import ccall "&hs_tn_special_zeta_out_tts" c_tn_special_zeta_out_tts :: Stub
 
--- | @special_zeta@ with a number for @input@.
+-- | @specialZeta@ with a number for @input@.
 --
 -- Takes @input@, @other@.
 special_zeta_st :: Scalar -> Tensor -> IO Tensor
 special_zeta_st a0 a1 = call c_tn_special_zeta_st (scalarIn a0 <> tensorIn a1) handleOut
 foreign import ccall "&hs_tn_special_zeta_st" c_tn_special_zeta_st :: Stub
 
--- | @special_zeta@ with a number for @input@.
+-- | @specialZeta@ with a number for @input@.
 --
 -- Takes @out@, @input@, @other@.
 special_zeta_out_tst :: Tensor -> Scalar -> Tensor -> IO Tensor
@@ -3532,28 +3534,28 @@ special_chebyshev_polynomial_t_out_ttt :: Tensor -> Tensor -> Tensor -> IO Tenso
 special_chebyshev_polynomial_t_out_ttt a0 a1 a2 = (a0) <$ call c_tn_special_chebyshev_polynomial_t_out_ttt (tensorIn a0 <> tensorIn a1 <> tensorIn a2) unitOut
 foreign import ccall "&hs_tn_special_chebyshev_polynomial_t_out_ttt" c_tn_special_chebyshev_polynomial_t_out_ttt :: Stub
 
--- | @special_chebyshev_polynomial_t@ with a number for @n@.
+-- | @specialChebyshevPolynomialT@ with a number for @n@.
 --
 -- Takes @x@, @n@.
 special_chebyshev_polynomial_t_ts :: Tensor -> Scalar -> IO Tensor
 special_chebyshev_polynomial_t_ts a0 a1 = call c_tn_special_chebyshev_polynomial_t_ts (tensorIn a0 <> scalarIn a1) handleOut
 foreign import ccall "&hs_tn_special_chebyshev_polynomial_t_ts" c_tn_special_chebyshev_polynomial_t_ts :: Stub
 
--- | @special_chebyshev_polynomial_t@ with a number for @n@.
+-- | @specialChebyshevPolynomialT@ with a number for @n@.
 --
 -- Takes @out@, @x@, @n@.
 special_chebyshev_polynomial_t_out_tts :: Tensor -> Tensor -> Scalar -> IO Tensor
 special_chebyshev_polynomial_t_out_tts a0 a1 a2 = (a0) <$ call c_tn_special_chebyshev_polynomial_t_out_tts (tensorIn a0 <> tensorIn a1 <> scalarIn a2) unitOut
 foreign import ccall "&hs_tn_special_chebyshev_polynomial_t_out_tts" c_tn_special_chebyshev_polynomial_t_out_tts :: Stub
 
--- | @special_chebyshev_polynomial_t@ with a number for @x@.
+-- | @specialChebyshevPolynomialT@ with a number for @x@.
 --
 -- Takes @x@, @n@.
 special_chebyshev_polynomial_t_st :: Scalar -> Tensor -> IO Tensor
 special_chebyshev_polynomial_t_st a0 a1 = call c_tn_special_chebyshev_polynomial_t_st (scalarIn a0 <> tensorIn a1) handleOut
 foreign import ccall "&hs_tn_special_chebyshev_polynomial_t_st" c_tn_special_chebyshev_polynomial_t_st :: Stub
 
--- | @special_chebyshev_polynomial_t@ with a number for @x@.
+-- | @specialChebyshevPolynomialT@ with a number for @x@.
 --
 -- Takes @out@, @x@, @n@.
 special_chebyshev_polynomial_t_out_tst :: Tensor -> Scalar -> Tensor -> IO Tensor
@@ -3574,33 +3576,47 @@ special_chebyshev_polynomial_u_out_ttt :: Tensor -> Tensor -> Tensor -> IO Tenso
 special_chebyshev_polynomial_u_out_ttt a0 a1 a2 = (a0) <$ call c_tn_special_chebyshev_polynomial_u_out_ttt (tensorIn a0 <> tensorIn a1 <> tensorIn a2) unitOut
 foreign import ccall "&hs_tn_special_chebyshev_polynomial_u_out_ttt" c_tn_special_chebyshev_polynomial_u_out_ttt :: Stub
 
--- | @special_chebyshev_polynomial_u@ with a number for @n@.
+-- | @specialChebyshevPolynomialU@ with a number for @n@.
 --
 -- Takes @x@, @n@.
 special_chebyshev_polynomial_u_ts :: Tensor -> Scalar -> IO Tensor
 special_chebyshev_polynomial_u_ts a0 a1 = call c_tn_special_chebyshev_polynomial_u_ts (tensorIn a0 <> scalarIn a1) handleOut
 foreign import ccall "&hs_tn_special_chebyshev_polynomial_u_ts" c_tn_special_chebyshev_polynomial_u_ts :: Stub
 
--- | @special_chebyshev_polynomial_u@ with a number for @n@.
+-- | @specialChebyshevPolynomialU@ with a number for @n@.
 --
 -- Takes @out@, @x@, @n@.
 special_chebyshev_polynomial_u_out_tts :: Tensor -> Tensor -> Scalar -> IO Tensor
 special_chebyshev_polynomial_u_out_tts a0 a1 a2 = (a0) <$ call c_tn_special_chebyshev_polynomial_u_out_tts (tensorIn a0 <> tensorIn a1 <> scalarIn a2) unitOut
 foreign import ccall "&hs_tn_special_chebyshev_polynomial_u_out_tts" c_tn_special_chebyshev_polynomial_u_out_tts :: Stub
 
--- | @special_chebyshev_polynomial_u@ with a number for @x@.
+-- | @specialChebyshevPolynomialU@ with a number for @x@.
 --
 -- Takes @x@, @n@.
 special_chebyshev_polynomial_u_st :: Scalar -> Tensor -> IO Tensor
 special_chebyshev_polynomial_u_st a0 a1 = call c_tn_special_chebyshev_polynomial_u_st (scalarIn a0 <> tensorIn a1) handleOut
 foreign import ccall "&hs_tn_special_chebyshev_polynomial_u_st" c_tn_special_chebyshev_polynomial_u_st :: Stub
 
--- | @special_chebyshev_polynomial_u@ with a number for @x@.
+-- | @specialChebyshevPolynomialU@ with a number for @x@.
 --
 -- Takes @out@, @x@, @n@.
 special_chebyshev_polynomial_u_out_tst :: Tensor -> Scalar -> Tensor -> IO Tensor
 special_chebyshev_polynomial_u_out_tst a0 a1 a2 = (a0) <$ call c_tn_special_chebyshev_polynomial_u_out_tst (tensorIn a0 <> scalarIn a1 <> tensorIn a2) unitOut
 foreign import ccall "&hs_tn_special_chebyshev_polynomial_u_out_tst" c_tn_special_chebyshev_polynomial_u_out_tst :: Stub
+
+-- | @specialChebyshevPolynomialT@ at @2 x - 1@, which is orthogonal from 0 to 1.
+--
+-- Takes @x@, @n@.
+special_shifted_chebyshev_polynomial_t_tt :: Tensor -> Tensor -> IO Tensor
+special_shifted_chebyshev_polynomial_t_tt a0 a1 = call c_tn_special_shifted_chebyshev_polynomial_t_tt (tensorIn a0 <> tensorIn a1) handleOut
+foreign import ccall "&hs_tn_special_shifted_chebyshev_polynomial_t_tt" c_tn_special_shifted_chebyshev_polynomial_t_tt :: Stub
+
+-- | @specialChebyshevPolynomialT@ at @2 x - 1@, which is orthogonal from 0 to 1.
+--
+-- Takes @out@, @x@, @n@.
+special_shifted_chebyshev_polynomial_t_out_ttt :: Tensor -> Tensor -> Tensor -> IO Tensor
+special_shifted_chebyshev_polynomial_t_out_ttt a0 a1 a2 = (a0) <$ call c_tn_special_shifted_chebyshev_polynomial_t_out_ttt (tensorIn a0 <> tensorIn a1 <> tensorIn a2) unitOut
+foreign import ccall "&hs_tn_special_shifted_chebyshev_polynomial_t_out_ttt" c_tn_special_shifted_chebyshev_polynomial_t_out_ttt :: Stub
 
 -- | The physicists\' Hermite polynomial of the degree @n@ at @x@, or 0 if @n@ is negative. It has no gradient.
 --
@@ -3616,28 +3632,28 @@ special_hermite_polynomial_h_out_ttt :: Tensor -> Tensor -> Tensor -> IO Tensor
 special_hermite_polynomial_h_out_ttt a0 a1 a2 = (a0) <$ call c_tn_special_hermite_polynomial_h_out_ttt (tensorIn a0 <> tensorIn a1 <> tensorIn a2) unitOut
 foreign import ccall "&hs_tn_special_hermite_polynomial_h_out_ttt" c_tn_special_hermite_polynomial_h_out_ttt :: Stub
 
--- | @special_hermite_polynomial_h@ with a number for @n@.
+-- | @specialHermitePolynomialH@ with a number for @n@.
 --
 -- Takes @x@, @n@.
 special_hermite_polynomial_h_ts :: Tensor -> Scalar -> IO Tensor
 special_hermite_polynomial_h_ts a0 a1 = call c_tn_special_hermite_polynomial_h_ts (tensorIn a0 <> scalarIn a1) handleOut
 foreign import ccall "&hs_tn_special_hermite_polynomial_h_ts" c_tn_special_hermite_polynomial_h_ts :: Stub
 
--- | @special_hermite_polynomial_h@ with a number for @n@.
+-- | @specialHermitePolynomialH@ with a number for @n@.
 --
 -- Takes @out@, @x@, @n@.
 special_hermite_polynomial_h_out_tts :: Tensor -> Tensor -> Scalar -> IO Tensor
 special_hermite_polynomial_h_out_tts a0 a1 a2 = (a0) <$ call c_tn_special_hermite_polynomial_h_out_tts (tensorIn a0 <> tensorIn a1 <> scalarIn a2) unitOut
 foreign import ccall "&hs_tn_special_hermite_polynomial_h_out_tts" c_tn_special_hermite_polynomial_h_out_tts :: Stub
 
--- | @special_hermite_polynomial_h@ with a number for @x@.
+-- | @specialHermitePolynomialH@ with a number for @x@.
 --
 -- Takes @x@, @n@.
 special_hermite_polynomial_h_st :: Scalar -> Tensor -> IO Tensor
 special_hermite_polynomial_h_st a0 a1 = call c_tn_special_hermite_polynomial_h_st (scalarIn a0 <> tensorIn a1) handleOut
 foreign import ccall "&hs_tn_special_hermite_polynomial_h_st" c_tn_special_hermite_polynomial_h_st :: Stub
 
--- | @special_hermite_polynomial_h@ with a number for @x@.
+-- | @specialHermitePolynomialH@ with a number for @x@.
 --
 -- Takes @out@, @x@, @n@.
 special_hermite_polynomial_h_out_tst :: Tensor -> Scalar -> Tensor -> IO Tensor
@@ -3658,28 +3674,28 @@ special_hermite_polynomial_he_out_ttt :: Tensor -> Tensor -> Tensor -> IO Tensor
 special_hermite_polynomial_he_out_ttt a0 a1 a2 = (a0) <$ call c_tn_special_hermite_polynomial_he_out_ttt (tensorIn a0 <> tensorIn a1 <> tensorIn a2) unitOut
 foreign import ccall "&hs_tn_special_hermite_polynomial_he_out_ttt" c_tn_special_hermite_polynomial_he_out_ttt :: Stub
 
--- | @special_hermite_polynomial_he@ with a number for @n@.
+-- | @specialHermitePolynomialHe@ with a number for @n@.
 --
 -- Takes @x@, @n@.
 special_hermite_polynomial_he_ts :: Tensor -> Scalar -> IO Tensor
 special_hermite_polynomial_he_ts a0 a1 = call c_tn_special_hermite_polynomial_he_ts (tensorIn a0 <> scalarIn a1) handleOut
 foreign import ccall "&hs_tn_special_hermite_polynomial_he_ts" c_tn_special_hermite_polynomial_he_ts :: Stub
 
--- | @special_hermite_polynomial_he@ with a number for @n@.
+-- | @specialHermitePolynomialHe@ with a number for @n@.
 --
 -- Takes @out@, @x@, @n@.
 special_hermite_polynomial_he_out_tts :: Tensor -> Tensor -> Scalar -> IO Tensor
 special_hermite_polynomial_he_out_tts a0 a1 a2 = (a0) <$ call c_tn_special_hermite_polynomial_he_out_tts (tensorIn a0 <> tensorIn a1 <> scalarIn a2) unitOut
 foreign import ccall "&hs_tn_special_hermite_polynomial_he_out_tts" c_tn_special_hermite_polynomial_he_out_tts :: Stub
 
--- | @special_hermite_polynomial_he@ with a number for @x@.
+-- | @specialHermitePolynomialHe@ with a number for @x@.
 --
 -- Takes @x@, @n@.
 special_hermite_polynomial_he_st :: Scalar -> Tensor -> IO Tensor
 special_hermite_polynomial_he_st a0 a1 = call c_tn_special_hermite_polynomial_he_st (scalarIn a0 <> tensorIn a1) handleOut
 foreign import ccall "&hs_tn_special_hermite_polynomial_he_st" c_tn_special_hermite_polynomial_he_st :: Stub
 
--- | @special_hermite_polynomial_he@ with a number for @x@.
+-- | @specialHermitePolynomialHe@ with a number for @x@.
 --
 -- Takes @out@, @x@, @n@.
 special_hermite_polynomial_he_out_tst :: Tensor -> Scalar -> Tensor -> IO Tensor
@@ -3700,28 +3716,28 @@ special_laguerre_polynomial_l_out_ttt :: Tensor -> Tensor -> Tensor -> IO Tensor
 special_laguerre_polynomial_l_out_ttt a0 a1 a2 = (a0) <$ call c_tn_special_laguerre_polynomial_l_out_ttt (tensorIn a0 <> tensorIn a1 <> tensorIn a2) unitOut
 foreign import ccall "&hs_tn_special_laguerre_polynomial_l_out_ttt" c_tn_special_laguerre_polynomial_l_out_ttt :: Stub
 
--- | @special_laguerre_polynomial_l@ with a number for @n@.
+-- | @specialLaguerrePolynomialL@ with a number for @n@.
 --
 -- Takes @x@, @n@.
 special_laguerre_polynomial_l_ts :: Tensor -> Scalar -> IO Tensor
 special_laguerre_polynomial_l_ts a0 a1 = call c_tn_special_laguerre_polynomial_l_ts (tensorIn a0 <> scalarIn a1) handleOut
 foreign import ccall "&hs_tn_special_laguerre_polynomial_l_ts" c_tn_special_laguerre_polynomial_l_ts :: Stub
 
--- | @special_laguerre_polynomial_l@ with a number for @n@.
+-- | @specialLaguerrePolynomialL@ with a number for @n@.
 --
 -- Takes @out@, @x@, @n@.
 special_laguerre_polynomial_l_out_tts :: Tensor -> Tensor -> Scalar -> IO Tensor
 special_laguerre_polynomial_l_out_tts a0 a1 a2 = (a0) <$ call c_tn_special_laguerre_polynomial_l_out_tts (tensorIn a0 <> tensorIn a1 <> scalarIn a2) unitOut
 foreign import ccall "&hs_tn_special_laguerre_polynomial_l_out_tts" c_tn_special_laguerre_polynomial_l_out_tts :: Stub
 
--- | @special_laguerre_polynomial_l@ with a number for @x@.
+-- | @specialLaguerrePolynomialL@ with a number for @x@.
 --
 -- Takes @x@, @n@.
 special_laguerre_polynomial_l_st :: Scalar -> Tensor -> IO Tensor
 special_laguerre_polynomial_l_st a0 a1 = call c_tn_special_laguerre_polynomial_l_st (scalarIn a0 <> tensorIn a1) handleOut
 foreign import ccall "&hs_tn_special_laguerre_polynomial_l_st" c_tn_special_laguerre_polynomial_l_st :: Stub
 
--- | @special_laguerre_polynomial_l@ with a number for @x@.
+-- | @specialLaguerrePolynomialL@ with a number for @x@.
 --
 -- Takes @out@, @x@, @n@.
 special_laguerre_polynomial_l_out_tst :: Tensor -> Scalar -> Tensor -> IO Tensor
@@ -3742,28 +3758,28 @@ special_legendre_polynomial_p_out_ttt :: Tensor -> Tensor -> Tensor -> IO Tensor
 special_legendre_polynomial_p_out_ttt a0 a1 a2 = (a0) <$ call c_tn_special_legendre_polynomial_p_out_ttt (tensorIn a0 <> tensorIn a1 <> tensorIn a2) unitOut
 foreign import ccall "&hs_tn_special_legendre_polynomial_p_out_ttt" c_tn_special_legendre_polynomial_p_out_ttt :: Stub
 
--- | @special_legendre_polynomial_p@ with a number for @n@.
+-- | @specialLegendrePolynomialP@ with a number for @n@.
 --
 -- Takes @x@, @n@.
 special_legendre_polynomial_p_ts :: Tensor -> Scalar -> IO Tensor
 special_legendre_polynomial_p_ts a0 a1 = call c_tn_special_legendre_polynomial_p_ts (tensorIn a0 <> scalarIn a1) handleOut
 foreign import ccall "&hs_tn_special_legendre_polynomial_p_ts" c_tn_special_legendre_polynomial_p_ts :: Stub
 
--- | @special_legendre_polynomial_p@ with a number for @n@.
+-- | @specialLegendrePolynomialP@ with a number for @n@.
 --
 -- Takes @out@, @x@, @n@.
 special_legendre_polynomial_p_out_tts :: Tensor -> Tensor -> Scalar -> IO Tensor
 special_legendre_polynomial_p_out_tts a0 a1 a2 = (a0) <$ call c_tn_special_legendre_polynomial_p_out_tts (tensorIn a0 <> tensorIn a1 <> scalarIn a2) unitOut
 foreign import ccall "&hs_tn_special_legendre_polynomial_p_out_tts" c_tn_special_legendre_polynomial_p_out_tts :: Stub
 
--- | @special_legendre_polynomial_p@ with a number for @x@.
+-- | @specialLegendrePolynomialP@ with a number for @x@.
 --
 -- Takes @x@, @n@.
 special_legendre_polynomial_p_st :: Scalar -> Tensor -> IO Tensor
 special_legendre_polynomial_p_st a0 a1 = call c_tn_special_legendre_polynomial_p_st (scalarIn a0 <> tensorIn a1) handleOut
 foreign import ccall "&hs_tn_special_legendre_polynomial_p_st" c_tn_special_legendre_polynomial_p_st :: Stub
 
--- | @special_legendre_polynomial_p@ with a number for @x@.
+-- | @specialLegendrePolynomialP@ with a number for @x@.
 --
 -- Takes @out@, @x@, @n@.
 special_legendre_polynomial_p_out_tst :: Tensor -> Scalar -> Tensor -> IO Tensor
@@ -3847,35 +3863,35 @@ float_power_out_ttt :: Tensor -> Tensor -> Tensor -> IO Tensor
 float_power_out_ttt a0 a1 a2 = (a0) <$ call c_tn_float_power_out_ttt (tensorIn a0 <> tensorIn a1 <> tensorIn a2) unitOut
 foreign import ccall "&hs_tn_float_power_out_ttt" c_tn_float_power_out_ttt :: Stub
 
--- | @float_power@ with a number for @exponent@.
+-- | @floatPower@ with a number for @exponent@.
 --
 -- Takes @input@, @exponent@.
 float_power_ts :: Tensor -> Scalar -> IO Tensor
 float_power_ts a0 a1 = call c_tn_float_power_ts (tensorIn a0 <> scalarIn a1) handleOut
 foreign import ccall "&hs_tn_float_power_ts" c_tn_float_power_ts :: Stub
 
--- | @float_power@ with a number for @exponent@.
+-- | @floatPower@ with a number for @exponent@.
 --
 -- Takes @input@, @exponent@.
 float_power__ts :: Tensor -> Scalar -> IO Tensor
 float_power__ts a0 a1 = (a0) <$ call c_tn_float_power__ts (tensorIn a0 <> scalarIn a1) unitOut
 foreign import ccall "&hs_tn_float_power__ts" c_tn_float_power__ts :: Stub
 
--- | @float_power@ with a number for @exponent@.
+-- | @floatPower@ with a number for @exponent@.
 --
 -- Takes @out@, @input@, @exponent@.
 float_power_out_tts :: Tensor -> Tensor -> Scalar -> IO Tensor
 float_power_out_tts a0 a1 a2 = (a0) <$ call c_tn_float_power_out_tts (tensorIn a0 <> tensorIn a1 <> scalarIn a2) unitOut
 foreign import ccall "&hs_tn_float_power_out_tts" c_tn_float_power_out_tts :: Stub
 
--- | @float_power@ with a number for @input@.
+-- | @floatPower@ with a number for @input@.
 --
 -- Takes @input@, @exponent@.
 float_power_st :: Scalar -> Tensor -> IO Tensor
 float_power_st a0 a1 = call c_tn_float_power_st (scalarIn a0 <> tensorIn a1) handleOut
 foreign import ccall "&hs_tn_float_power_st" c_tn_float_power_st :: Stub
 
--- | @float_power@ with a number for @input@.
+-- | @floatPower@ with a number for @input@.
 --
 -- Takes @out@, @input@, @exponent@.
 float_power_out_tst :: Tensor -> Scalar -> Tensor -> IO Tensor
@@ -3981,46 +3997,46 @@ relu__t :: Tensor -> IO Tensor
 relu__t a0 = (a0) <$ call c_tn_relu__t (tensorIn a0) unitOut
 foreign import ccall "&hs_tn_relu__t" c_tn_relu__t :: Stub
 
--- | Each element limited to @[0, 6]@.
+-- | Each element limited to @\[0, 6\]@.
 relu6_t :: Tensor -> IO Tensor
 relu6_t a0 = call c_tn_relu6_t (tensorIn a0) handleOut
 foreign import ccall "&hs_tn_relu6_t" c_tn_relu6_t :: Stub
 
--- | Each element limited to @[0, 6]@.
+-- | Each element limited to @\[0, 6\]@.
 relu6__t :: Tensor -> IO Tensor
 relu6__t a0 = (a0) <$ call c_tn_relu6__t (tensorIn a0) unitOut
 foreign import ccall "&hs_tn_relu6__t" c_tn_relu6__t :: Stub
 
--- | Each element, times @negative_slope@ where it is negative.
+-- | Each element, times @negativeSlope@ where it is negative.
 --
--- Takes @input@, @negative_slope@.
+-- Takes @input@, @negativeSlope@.
 leaky_relu_ts :: Tensor -> Scalar -> IO Tensor
 leaky_relu_ts a0 a1 = call c_tn_leaky_relu_ts (tensorIn a0 <> scalarIn a1) handleOut
 foreign import ccall "&hs_tn_leaky_relu_ts" c_tn_leaky_relu_ts :: Stub
 
--- | Each element, times @negative_slope@ where it is negative.
+-- | Each element, times @negativeSlope@ where it is negative.
 leaky_relu_t :: Tensor -> IO Tensor
 leaky_relu_t a0 = leaky_relu_ts a0 (0.01)
 
--- | Each element, times @negative_slope@ where it is negative.
+-- | Each element, times @negativeSlope@ where it is negative.
 --
--- Takes @input@, @negative_slope@.
+-- Takes @input@, @negativeSlope@.
 leaky_relu__ts :: Tensor -> Scalar -> IO Tensor
 leaky_relu__ts a0 a1 = (a0) <$ call c_tn_leaky_relu__ts (tensorIn a0 <> scalarIn a1) unitOut
 foreign import ccall "&hs_tn_leaky_relu__ts" c_tn_leaky_relu__ts :: Stub
 
--- | Each element, times @negative_slope@ where it is negative.
+-- | Each element, times @negativeSlope@ where it is negative.
 leaky_relu__t :: Tensor -> IO Tensor
 leaky_relu__t a0 = leaky_relu__ts a0 (0.01)
 
--- | Each element, times @negative_slope@ where it is negative.
+-- | Each element, times @negativeSlope@ where it is negative.
 --
--- Takes @out@, @input@, @negative_slope@.
+-- Takes @out@, @input@, @negativeSlope@.
 leaky_relu_out_tts :: Tensor -> Tensor -> Scalar -> IO Tensor
 leaky_relu_out_tts a0 a1 a2 = (a0) <$ call c_tn_leaky_relu_out_tts (tensorIn a0 <> tensorIn a1 <> scalarIn a2) unitOut
 foreign import ccall "&hs_tn_leaky_relu_out_tts" c_tn_leaky_relu_out_tts :: Stub
 
--- | Each element, times @negative_slope@ where it is negative.
+-- | Each element, times @negativeSlope@ where it is negative.
 --
 -- Takes @out@, @input@.
 leaky_relu_out_tt :: Tensor -> Tensor -> IO Tensor
@@ -4054,54 +4070,54 @@ threshold_out_ttss :: Tensor -> Tensor -> Scalar -> Scalar -> IO Tensor
 threshold_out_ttss a0 a1 a2 a3 = (a0) <$ call c_tn_threshold_out_ttss (tensorIn a0 <> tensorIn a1 <> scalarIn a2 <> scalarIn a3) unitOut
 foreign import ccall "&hs_tn_threshold_out_ttss" c_tn_threshold_out_ttss :: Stub
 
--- | Each element limited to @[min_val, max_val]@. Unlike @clamp@ it keeps the dtype, and has no gradient at a bound.
+-- | Each element limited to @\[min_val, max_val\]@. Unlike @clamp@ it keeps the dtype, and has no gradient at a bound.
 --
--- Takes @input@, @min_val@, @max_val@.
+-- Takes @input@, @minVal@, @maxVal@.
 hardtanh_tss :: Tensor -> Scalar -> Scalar -> IO Tensor
 hardtanh_tss a0 a1 a2 = call c_tn_hardtanh_tss (tensorIn a0 <> scalarIn a1 <> scalarIn a2) handleOut
 foreign import ccall "&hs_tn_hardtanh_tss" c_tn_hardtanh_tss :: Stub
 
--- | Each element limited to @[min_val, max_val]@. Unlike @clamp@ it keeps the dtype, and has no gradient at a bound.
+-- | Each element limited to @\[min_val, max_val\]@. Unlike @clamp@ it keeps the dtype, and has no gradient at a bound.
 --
--- Takes @input@, @min_val@.
+-- Takes @input@, @minVal@.
 hardtanh_ts :: Tensor -> Scalar -> IO Tensor
 hardtanh_ts a0 a1 = hardtanh_tss a0 a1 (1)
 
--- | Each element limited to @[min_val, max_val]@. Unlike @clamp@ it keeps the dtype, and has no gradient at a bound.
+-- | Each element limited to @\[min_val, max_val\]@. Unlike @clamp@ it keeps the dtype, and has no gradient at a bound.
 hardtanh_t :: Tensor -> IO Tensor
 hardtanh_t a0 = hardtanh_tss a0 (-1) (1)
 
--- | Each element limited to @[min_val, max_val]@. Unlike @clamp@ it keeps the dtype, and has no gradient at a bound.
+-- | Each element limited to @\[min_val, max_val\]@. Unlike @clamp@ it keeps the dtype, and has no gradient at a bound.
 --
--- Takes @input@, @min_val@, @max_val@.
+-- Takes @input@, @minVal@, @maxVal@.
 hardtanh__tss :: Tensor -> Scalar -> Scalar -> IO Tensor
 hardtanh__tss a0 a1 a2 = (a0) <$ call c_tn_hardtanh__tss (tensorIn a0 <> scalarIn a1 <> scalarIn a2) unitOut
 foreign import ccall "&hs_tn_hardtanh__tss" c_tn_hardtanh__tss :: Stub
 
--- | Each element limited to @[min_val, max_val]@. Unlike @clamp@ it keeps the dtype, and has no gradient at a bound.
+-- | Each element limited to @\[min_val, max_val\]@. Unlike @clamp@ it keeps the dtype, and has no gradient at a bound.
 --
--- Takes @input@, @min_val@.
+-- Takes @input@, @minVal@.
 hardtanh__ts :: Tensor -> Scalar -> IO Tensor
 hardtanh__ts a0 a1 = hardtanh__tss a0 a1 (1)
 
--- | Each element limited to @[min_val, max_val]@. Unlike @clamp@ it keeps the dtype, and has no gradient at a bound.
+-- | Each element limited to @\[min_val, max_val\]@. Unlike @clamp@ it keeps the dtype, and has no gradient at a bound.
 hardtanh__t :: Tensor -> IO Tensor
 hardtanh__t a0 = hardtanh__tss a0 (-1) (1)
 
--- | Each element limited to @[min_val, max_val]@. Unlike @clamp@ it keeps the dtype, and has no gradient at a bound.
+-- | Each element limited to @\[min_val, max_val\]@. Unlike @clamp@ it keeps the dtype, and has no gradient at a bound.
 --
--- Takes @out@, @input@, @min_val@, @max_val@.
+-- Takes @out@, @input@, @minVal@, @maxVal@.
 hardtanh_out_ttss :: Tensor -> Tensor -> Scalar -> Scalar -> IO Tensor
 hardtanh_out_ttss a0 a1 a2 a3 = (a0) <$ call c_tn_hardtanh_out_ttss (tensorIn a0 <> tensorIn a1 <> scalarIn a2 <> scalarIn a3) unitOut
 foreign import ccall "&hs_tn_hardtanh_out_ttss" c_tn_hardtanh_out_ttss :: Stub
 
--- | Each element limited to @[min_val, max_val]@. Unlike @clamp@ it keeps the dtype, and has no gradient at a bound.
+-- | Each element limited to @\[min_val, max_val\]@. Unlike @clamp@ it keeps the dtype, and has no gradient at a bound.
 --
--- Takes @out@, @input@, @min_val@.
+-- Takes @out@, @input@, @minVal@.
 hardtanh_out_tts :: Tensor -> Tensor -> Scalar -> IO Tensor
 hardtanh_out_tts a0 a1 a2 = hardtanh_out_ttss a0 a1 a2 (1)
 
--- | Each element limited to @[min_val, max_val]@. Unlike @clamp@ it keeps the dtype, and has no gradient at a bound.
+-- | Each element limited to @\[min_val, max_val\]@. Unlike @clamp@ it keeps the dtype, and has no gradient at a bound.
 --
 -- Takes @out@, @input@.
 hardtanh_out_tt :: Tensor -> Tensor -> IO Tensor

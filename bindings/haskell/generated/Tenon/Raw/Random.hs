@@ -2,7 +2,7 @@
 {-# LANGUAGE FlexibleContexts, MonoLocalBinds, NoImplicitPrelude #-}
 {-# OPTIONS_GHC -O0 #-}
 
--- | The family @random@.
+-- | Random numbers.
 module Tenon.Raw.Random (
   bernoulli_tG,
   bernoulli_t,
@@ -124,7 +124,7 @@ module Tenon.Raw.Random (
   uniform__t,
   exponential__tdG,
   exponential__td,
-  exponential__t
+  exponential__t,
 ) where
 
 import Tenon.Internal.Binding
@@ -222,47 +222,47 @@ foreign import ccall "&hs_tn_binomial_ttG" c_tn_binomial_ttG :: Stub
 binomial_tt :: Tensor -> Tensor -> IO Tensor
 binomial_tt a0 a1 = binomial_ttG a0 a1 Nothing
 
--- | @num_samples@ i64 indices, drawn in proportion to the weights in the vector @input@ or in each of its rows.
+-- | @numSamples@ i64 indices, drawn in proportion to the weights in the vector @input@ or in each of its rows.
 -- Without @replacement@ no index repeats, and those of zero weight come only after all the others.
 --
--- Takes @input@, @num_samples@, @replacement@, @generator@.
+-- Takes @input@, @numSamples@, @replacement@, @generator@.
 multinomial_tlbG :: (Optional Generator t3) => Tensor -> Int -> Bool -> t3 -> IO Tensor
 multinomial_tlbG a0 a1 a2 a3 = call c_tn_multinomial_tlbG (tensorIn a0 <> intIn a1 <> boolIn a2 <> orNull handleIn (optional a3 :: Maybe Generator)) handleOut
 foreign import ccall "&hs_tn_multinomial_tlbG" c_tn_multinomial_tlbG :: Stub
 
--- | @num_samples@ i64 indices, drawn in proportion to the weights in the vector @input@ or in each of its rows.
+-- | @numSamples@ i64 indices, drawn in proportion to the weights in the vector @input@ or in each of its rows.
 -- Without @replacement@ no index repeats, and those of zero weight come only after all the others.
 --
--- Takes @input@, @num_samples@, @replacement@.
+-- Takes @input@, @numSamples@, @replacement@.
 multinomial_tlb :: Tensor -> Int -> Bool -> IO Tensor
 multinomial_tlb a0 a1 a2 = multinomial_tlbG a0 a1 a2 Nothing
 
--- | @num_samples@ i64 indices, drawn in proportion to the weights in the vector @input@ or in each of its rows.
+-- | @numSamples@ i64 indices, drawn in proportion to the weights in the vector @input@ or in each of its rows.
 -- Without @replacement@ no index repeats, and those of zero weight come only after all the others.
 --
--- Takes @input@, @num_samples@.
+-- Takes @input@, @numSamples@.
 multinomial_tl :: Tensor -> Int -> IO Tensor
 multinomial_tl a0 a1 = multinomial_tlbG a0 a1 False Nothing
 
--- | @num_samples@ i64 indices, drawn in proportion to the weights in the vector @input@ or in each of its rows.
+-- | @numSamples@ i64 indices, drawn in proportion to the weights in the vector @input@ or in each of its rows.
 -- Without @replacement@ no index repeats, and those of zero weight come only after all the others.
 --
--- Takes @out@, @input@, @num_samples@, @replacement@, @generator@.
+-- Takes @out@, @input@, @numSamples@, @replacement@, @generator@.
 multinomial_out_ttlbG :: (Optional Generator t4) => Tensor -> Tensor -> Int -> Bool -> t4 -> IO Tensor
 multinomial_out_ttlbG a0 a1 a2 a3 a4 = (a0) <$ call c_tn_multinomial_out_ttlbG (tensorIn a0 <> tensorIn a1 <> intIn a2 <> boolIn a3 <> orNull handleIn (optional a4 :: Maybe Generator)) unitOut
 foreign import ccall "&hs_tn_multinomial_out_ttlbG" c_tn_multinomial_out_ttlbG :: Stub
 
--- | @num_samples@ i64 indices, drawn in proportion to the weights in the vector @input@ or in each of its rows.
+-- | @numSamples@ i64 indices, drawn in proportion to the weights in the vector @input@ or in each of its rows.
 -- Without @replacement@ no index repeats, and those of zero weight come only after all the others.
 --
--- Takes @out@, @input@, @num_samples@, @replacement@.
+-- Takes @out@, @input@, @numSamples@, @replacement@.
 multinomial_out_ttlb :: Tensor -> Tensor -> Int -> Bool -> IO Tensor
 multinomial_out_ttlb a0 a1 a2 a3 = multinomial_out_ttlbG a0 a1 a2 a3 Nothing
 
--- | @num_samples@ i64 indices, drawn in proportion to the weights in the vector @input@ or in each of its rows.
+-- | @numSamples@ i64 indices, drawn in proportion to the weights in the vector @input@ or in each of its rows.
 -- Without @replacement@ no index repeats, and those of zero weight come only after all the others.
 --
--- Takes @out@, @input@, @num_samples@.
+-- Takes @out@, @input@, @numSamples@.
 multinomial_out_ttl :: Tensor -> Tensor -> Int -> IO Tensor
 multinomial_out_ttl a0 a1 a2 = multinomial_out_ttlbG a0 a1 a2 False Nothing
 
@@ -348,7 +348,7 @@ foreign import ccall "&hs_tn_randint_out_tlllG" c_tn_randint_out_tlllG :: Stub
 
 -- | A tensor like @input@ of random integers from 0 up to @high@, which is left out.
 --
--- Takes @input@, @high@, @options@, @memory_format@.
+-- Takes @input@, @high@, @options@, @memoryFormat@.
 randint_like_tloM :: (Optional MemoryFormat t3) => Tensor -> Int -> Options -> t3 -> IO Tensor
 randint_like_tloM a0 a1 a2 a3 = call c_tn_randint_like_tloM (exemplarIn a0 <> intIn a1 <> optionsIn a2 <> orAbsent memoryFormatIn (optional a3 :: Maybe MemoryFormat)) handleOut
 foreign import ccall "&hs_tn_randint_like_tloM" c_tn_randint_like_tloM :: Stub
@@ -367,7 +367,7 @@ randint_like_tl a0 a1 = randint_like_tloM a0 a1 defaultOptions Nothing
 
 -- | A tensor like @input@ of random integers from 0 up to @high@, drawn from @generator@.
 --
--- Takes @input@, @high@, @generator@, @options@, @memory_format@.
+-- Takes @input@, @high@, @generator@, @options@, @memoryFormat@.
 randint_like_tlGoM :: (Optional Generator t2, Optional MemoryFormat t4) => Tensor -> Int -> t2 -> Options -> t4 -> IO Tensor
 randint_like_tlGoM a0 a1 a2 a3 a4 = call c_tn_randint_like_tlGoM (exemplarIn a0 <> intIn a1 <> orNull handleIn (optional a2 :: Maybe Generator) <> optionsIn a3 <> orAbsent memoryFormatIn (optional a4 :: Maybe MemoryFormat)) handleOut
 foreign import ccall "&hs_tn_randint_like_tlGoM" c_tn_randint_like_tlGoM :: Stub
@@ -386,7 +386,7 @@ randint_like_tlG a0 a1 a2 = randint_like_tlGoM a0 a1 a2 defaultOptions Nothing
 
 -- | A tensor like @input@ of random integers from 0 up to @high@, a tensor of rank 0.
 --
--- Takes @input@, @high@, @options@, @memory_format@.
+-- Takes @input@, @high@, @options@, @memoryFormat@.
 randint_like_ttoM :: (Optional MemoryFormat t3) => Tensor -> Tensor -> Options -> t3 -> IO Tensor
 randint_like_ttoM a0 a1 a2 a3 = call c_tn_randint_like_ttoM (exemplarIn a0 <> tensorIn a1 <> optionsIn a2 <> orAbsent memoryFormatIn (optional a3 :: Maybe MemoryFormat)) handleOut
 foreign import ccall "&hs_tn_randint_like_ttoM" c_tn_randint_like_ttoM :: Stub
@@ -405,7 +405,7 @@ randint_like_tt a0 a1 = randint_like_ttoM a0 a1 defaultOptions Nothing
 
 -- | A tensor like @input@ of random integers from 0 up to @high@, a tensor of rank 0, drawn from @generator@.
 --
--- Takes @input@, @high@, @generator@, @options@, @memory_format@.
+-- Takes @input@, @high@, @generator@, @options@, @memoryFormat@.
 randint_like_ttGoM :: (Optional Generator t2, Optional MemoryFormat t4) => Tensor -> Tensor -> t2 -> Options -> t4 -> IO Tensor
 randint_like_ttGoM a0 a1 a2 a3 a4 = call c_tn_randint_like_ttGoM (exemplarIn a0 <> tensorIn a1 <> orNull handleIn (optional a2 :: Maybe Generator) <> optionsIn a3 <> orAbsent memoryFormatIn (optional a4 :: Maybe MemoryFormat)) handleOut
 foreign import ccall "&hs_tn_randint_like_ttGoM" c_tn_randint_like_ttGoM :: Stub
@@ -424,7 +424,7 @@ randint_like_ttG a0 a1 a2 = randint_like_ttGoM a0 a1 a2 defaultOptions Nothing
 
 -- | A tensor like @input@ of random integers from @low@ up to @high@, which is left out.
 --
--- Takes @input@, @low@, @high@, @options@, @memory_format@.
+-- Takes @input@, @low@, @high@, @options@, @memoryFormat@.
 randint_like_tlloM :: (Optional MemoryFormat t4) => Tensor -> Int -> Int -> Options -> t4 -> IO Tensor
 randint_like_tlloM a0 a1 a2 a3 a4 = call c_tn_randint_like_tlloM (exemplarIn a0 <> intIn a1 <> intIn a2 <> optionsIn a3 <> orAbsent memoryFormatIn (optional a4 :: Maybe MemoryFormat)) handleOut
 foreign import ccall "&hs_tn_randint_like_tlloM" c_tn_randint_like_tlloM :: Stub
@@ -443,7 +443,7 @@ randint_like_tll a0 a1 a2 = randint_like_tlloM a0 a1 a2 defaultOptions Nothing
 
 -- | A tensor like @input@ of random integers from @low@ up to @high@, drawn from @generator@.
 --
--- Takes @input@, @low@, @high@, @generator@, @options@, @memory_format@.
+-- Takes @input@, @low@, @high@, @generator@, @options@, @memoryFormat@.
 randint_like_tllGoM :: (Optional Generator t3, Optional MemoryFormat t5) => Tensor -> Int -> Int -> t3 -> Options -> t5 -> IO Tensor
 randint_like_tllGoM a0 a1 a2 a3 a4 a5 = call c_tn_randint_like_tllGoM (exemplarIn a0 <> intIn a1 <> intIn a2 <> orNull handleIn (optional a3 :: Maybe Generator) <> optionsIn a4 <> orAbsent memoryFormatIn (optional a5 :: Maybe MemoryFormat)) handleOut
 foreign import ccall "&hs_tn_randint_like_tllGoM" c_tn_randint_like_tllGoM :: Stub
@@ -538,7 +538,7 @@ foreign import ccall "&hs_tn_randn_out_tlG" c_tn_randn_out_tlG :: Stub
 
 -- | @randn@ in a tensor like @input@.
 --
--- Takes @input@, @options@, @memory_format@.
+-- Takes @input@, @options@, @memoryFormat@.
 randn_like_toM :: (Optional MemoryFormat t2) => Tensor -> Options -> t2 -> IO Tensor
 randn_like_toM a0 a1 a2 = call c_tn_randn_like_toM (exemplarIn a0 <> optionsIn a1 <> orAbsent memoryFormatIn (optional a2 :: Maybe MemoryFormat)) handleOut
 foreign import ccall "&hs_tn_randn_like_toM" c_tn_randn_like_toM :: Stub
@@ -555,7 +555,7 @@ randn_like_t a0 = randn_like_toM a0 defaultOptions Nothing
 
 -- | @randn@ in a tensor like @input@, drawn from @generator@.
 --
--- Takes @input@, @generator@, @options@, @memory_format@.
+-- Takes @input@, @generator@, @options@, @memoryFormat@.
 randn_like_tGoM :: (Optional Generator t1, Optional MemoryFormat t3) => Tensor -> t1 -> Options -> t3 -> IO Tensor
 randn_like_tGoM a0 a1 a2 a3 = call c_tn_randn_like_tGoM (exemplarIn a0 <> orNull handleIn (optional a1 :: Maybe Generator) <> optionsIn a2 <> orAbsent memoryFormatIn (optional a3 :: Maybe MemoryFormat)) handleOut
 foreign import ccall "&hs_tn_randn_like_tGoM" c_tn_randn_like_tGoM :: Stub
@@ -814,7 +814,7 @@ foreign import ccall "&hs_tn_rand_out_tlG" c_tn_rand_out_tlG :: Stub
 
 -- | @rand@ in a tensor like @input@.
 --
--- Takes @input@, @options@, @memory_format@.
+-- Takes @input@, @options@, @memoryFormat@.
 rand_like_toM :: (Optional MemoryFormat t2) => Tensor -> Options -> t2 -> IO Tensor
 rand_like_toM a0 a1 a2 = call c_tn_rand_like_toM (exemplarIn a0 <> optionsIn a1 <> orAbsent memoryFormatIn (optional a2 :: Maybe MemoryFormat)) handleOut
 foreign import ccall "&hs_tn_rand_like_toM" c_tn_rand_like_toM :: Stub
@@ -831,7 +831,7 @@ rand_like_t a0 = rand_like_toM a0 defaultOptions Nothing
 
 -- | @rand@ in a tensor like @input@, drawn from @generator@.
 --
--- Takes @input@, @generator@, @options@, @memory_format@.
+-- Takes @input@, @generator@, @options@, @memoryFormat@.
 rand_like_tGoM :: (Optional Generator t1, Optional MemoryFormat t3) => Tensor -> t1 -> Options -> t3 -> IO Tensor
 rand_like_tGoM a0 a1 a2 a3 = call c_tn_rand_like_tGoM (exemplarIn a0 <> orNull handleIn (optional a1 :: Maybe Generator) <> optionsIn a2 <> orAbsent memoryFormatIn (optional a3 :: Maybe MemoryFormat)) handleOut
 foreign import ccall "&hs_tn_rand_like_tGoM" c_tn_rand_like_tGoM :: Stub

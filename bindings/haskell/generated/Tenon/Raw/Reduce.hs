@@ -2,7 +2,7 @@
 {-# LANGUAGE FlexibleContexts, MonoLocalBinds, NoImplicitPrelude #-}
 {-# OPTIONS_GHC -O0 #-}
 
--- | The family @reduce@.
+-- | Reductions.
 module Tenon.Raw.Reduce (
   diff_tlltt,
   diff_tllt,
@@ -251,7 +251,7 @@ module Tenon.Raw.Reduce (
   std_mean_tlb,
   std_mean_tl,
   std_mean_tlsb,
-  std_mean_tls
+  std_mean_tls,
 ) where
 
 import Tenon.Internal.Binding
@@ -395,26 +395,26 @@ equal_tt :: Tensor -> Tensor -> IO Bool
 equal_tt a0 a1 = call c_tn_equal_tt (tensorIn a0 <> tensorIn a1) boolOut
 foreign import ccall "&hs_tn_equal_tt" c_tn_equal_tt :: Stub
 
--- | Whether @|input - other| \<= atol + rtol * |other|@ everywhere. NaN is close to NaN only if @equal_nan@.
+-- | Whether @|input - other| \<= atol + rtol * |other|@ everywhere. NaN is close to NaN only if @equalNan@.
 --
--- Takes @input@, @other@, @rtol@, @atol@, @equal_nan@.
+-- Takes @input@, @other@, @rtol@, @atol@, @equalNan@.
 allclose_ttddb :: Tensor -> Tensor -> Double -> Double -> Bool -> IO Bool
 allclose_ttddb a0 a1 a2 a3 a4 = call c_tn_allclose_ttddb (tensorIn a0 <> tensorIn a1 <> floatIn a2 <> floatIn a3 <> boolIn a4) boolOut
 foreign import ccall "&hs_tn_allclose_ttddb" c_tn_allclose_ttddb :: Stub
 
--- | Whether @|input - other| \<= atol + rtol * |other|@ everywhere. NaN is close to NaN only if @equal_nan@.
+-- | Whether @|input - other| \<= atol + rtol * |other|@ everywhere. NaN is close to NaN only if @equalNan@.
 --
 -- Takes @input@, @other@, @rtol@, @atol@.
 allclose_ttdd :: Tensor -> Tensor -> Double -> Double -> IO Bool
 allclose_ttdd a0 a1 a2 a3 = allclose_ttddb a0 a1 a2 a3 False
 
--- | Whether @|input - other| \<= atol + rtol * |other|@ everywhere. NaN is close to NaN only if @equal_nan@.
+-- | Whether @|input - other| \<= atol + rtol * |other|@ everywhere. NaN is close to NaN only if @equalNan@.
 --
 -- Takes @input@, @other@, @rtol@.
 allclose_ttd :: Tensor -> Tensor -> Double -> IO Bool
 allclose_ttd a0 a1 a2 = allclose_ttddb a0 a1 a2 (1e-8) False
 
--- | Whether @|input - other| \<= atol + rtol * |other|@ everywhere. NaN is close to NaN only if @equal_nan@.
+-- | Whether @|input - other| \<= atol + rtol * |other|@ everywhere. NaN is close to NaN only if @equalNan@.
 --
 -- Takes @input@, @other@.
 allclose_tt :: Tensor -> Tensor -> IO Bool
@@ -626,7 +626,7 @@ foreign import ccall "&hs_tn_cummax_tl" c_tn_cummax_tl :: Stub
 
 -- | The largest element so far along @dim@, and the last index at which it was seen. NaN is larger than any number.
 --
--- Takes @out_values@, @out_indices@, @input@, @dim@.
+-- Takes @outValues@, @outIndices@, @input@, @dim@.
 cummax_out_tttl :: Tensor -> Tensor -> Tensor -> Int -> IO (Tensor, Tensor)
 cummax_out_tttl a0 a1 a2 a3 = (a0, a1) <$ call c_tn_cummax_out_tttl (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> intIn a3) unitOut
 foreign import ccall "&hs_tn_cummax_out_tttl" c_tn_cummax_out_tttl :: Stub
@@ -640,7 +640,7 @@ foreign import ccall "&hs_tn_cummax_tn" c_tn_cummax_tn :: Stub
 
 -- | The largest element so far along the dimension named @dim@, and the last index at which it was seen.
 --
--- Takes @out_values@, @out_indices@, @input@, @dim@.
+-- Takes @outValues@, @outIndices@, @input@, @dim@.
 cummax_out_tttn :: Tensor -> Tensor -> Tensor -> String -> IO (Tensor, Tensor)
 cummax_out_tttn a0 a1 a2 a3 = (a0, a1) <$ call c_tn_cummax_out_tttn (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> textIn a3) unitOut
 foreign import ccall "&hs_tn_cummax_out_tttn" c_tn_cummax_out_tttn :: Stub
@@ -654,7 +654,7 @@ foreign import ccall "&hs_tn_cummin_tl" c_tn_cummin_tl :: Stub
 
 -- | The smallest element so far along @dim@, and the last index at which it was seen. NaN is smaller than any number.
 --
--- Takes @out_values@, @out_indices@, @input@, @dim@.
+-- Takes @outValues@, @outIndices@, @input@, @dim@.
 cummin_out_tttl :: Tensor -> Tensor -> Tensor -> Int -> IO (Tensor, Tensor)
 cummin_out_tttl a0 a1 a2 a3 = (a0, a1) <$ call c_tn_cummin_out_tttl (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> intIn a3) unitOut
 foreign import ccall "&hs_tn_cummin_out_tttl" c_tn_cummin_out_tttl :: Stub
@@ -668,7 +668,7 @@ foreign import ccall "&hs_tn_cummin_tn" c_tn_cummin_tn :: Stub
 
 -- | The smallest element so far along the dimension named @dim@, and the last index at which it was seen.
 --
--- Takes @out_values@, @out_indices@, @input@, @dim@.
+-- Takes @outValues@, @outIndices@, @input@, @dim@.
 cummin_out_tttn :: Tensor -> Tensor -> Tensor -> String -> IO (Tensor, Tensor)
 cummin_out_tttn a0 a1 a2 a3 = (a0, a1) <$ call c_tn_cummin_out_tttn (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> textIn a3) unitOut
 foreign import ccall "&hs_tn_cummin_out_tttn" c_tn_cummin_out_tttn :: Stub
@@ -837,20 +837,20 @@ aminmax_t a0 = aminmax_tlb a0 Nothing False
 
 -- | The smallest and the largest elements: along @dim@, or of all.
 --
--- Takes @out_min@, @out_max@, @input@, @dim@, @keepdim@.
+-- Takes @outMin@, @outMax@, @input@, @dim@, @keepdim@.
 aminmax_out_tttlb :: (Optional Int t3) => Tensor -> Tensor -> Tensor -> t3 -> Bool -> IO (Tensor, Tensor)
 aminmax_out_tttlb a0 a1 a2 a3 a4 = (a0, a1) <$ call c_tn_aminmax_out_tttlb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> pointerIn intIn (optional a3 :: Maybe Int) <> boolIn a4) unitOut
 foreign import ccall "&hs_tn_aminmax_out_tttlb" c_tn_aminmax_out_tttlb :: Stub
 
 -- | The smallest and the largest elements: along @dim@, or of all.
 --
--- Takes @out_min@, @out_max@, @input@, @dim@.
+-- Takes @outMin@, @outMax@, @input@, @dim@.
 aminmax_out_tttl :: (Optional Int t3) => Tensor -> Tensor -> Tensor -> t3 -> IO (Tensor, Tensor)
 aminmax_out_tttl a0 a1 a2 a3 = aminmax_out_tttlb a0 a1 a2 a3 False
 
 -- | The smallest and the largest elements: along @dim@, or of all.
 --
--- Takes @out_min@, @out_max@, @input@.
+-- Takes @outMin@, @outMax@, @input@.
 aminmax_out_ttt :: Tensor -> Tensor -> Tensor -> IO (Tensor, Tensor)
 aminmax_out_ttt a0 a1 a2 = aminmax_out_tttlb a0 a1 a2 Nothing False
 
@@ -911,14 +911,14 @@ max_tl a0 a1 = max_tlb a0 a1 False
 
 -- | The largest elements along @dim@, and the first index of each. NaN is larger than any number.
 --
--- Takes @out_values@, @out_indices@, @input@, @dim@, @keepdim@.
+-- Takes @outValues@, @outIndices@, @input@, @dim@, @keepdim@.
 max_out_tttlb :: Tensor -> Tensor -> Tensor -> Int -> Bool -> IO (Tensor, Tensor)
 max_out_tttlb a0 a1 a2 a3 a4 = (a0, a1) <$ call c_tn_max_out_tttlb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> intIn a3 <> boolIn a4) unitOut
 foreign import ccall "&hs_tn_max_out_tttlb" c_tn_max_out_tttlb :: Stub
 
 -- | The largest elements along @dim@, and the first index of each. NaN is larger than any number.
 --
--- Takes @out_values@, @out_indices@, @input@, @dim@.
+-- Takes @outValues@, @outIndices@, @input@, @dim@.
 max_out_tttl :: Tensor -> Tensor -> Tensor -> Int -> IO (Tensor, Tensor)
 max_out_tttl a0 a1 a2 a3 = max_out_tttlb a0 a1 a2 a3 False
 
@@ -937,14 +937,14 @@ min_tl a0 a1 = min_tlb a0 a1 False
 
 -- | The smallest elements along @dim@, and the first index of each. NaN is smaller than any number.
 --
--- Takes @out_values@, @out_indices@, @input@, @dim@, @keepdim@.
+-- Takes @outValues@, @outIndices@, @input@, @dim@, @keepdim@.
 min_out_tttlb :: Tensor -> Tensor -> Tensor -> Int -> Bool -> IO (Tensor, Tensor)
 min_out_tttlb a0 a1 a2 a3 a4 = (a0, a1) <$ call c_tn_min_out_tttlb (tensorIn a0 <> tensorIn a1 <> tensorIn a2 <> intIn a3 <> boolIn a4) unitOut
 foreign import ccall "&hs_tn_min_out_tttlb" c_tn_min_out_tttlb :: Stub
 
 -- | The smallest elements along @dim@, and the first index of each. NaN is smaller than any number.
 --
--- Takes @out_values@, @out_indices@, @input@, @dim@.
+-- Takes @outValues@, @outIndices@, @input@, @dim@.
 min_out_tttl :: Tensor -> Tensor -> Tensor -> Int -> IO (Tensor, Tensor)
 min_out_tttl a0 a1 a2 a3 = min_out_tttlb a0 a1 a2 a3 False
 
@@ -1192,35 +1192,35 @@ prod_out_ttl :: Tensor -> Tensor -> Int -> IO Tensor
 prod_out_ttl a0 a1 a2 = prod_out_ttlbs a0 a1 a2 False Nothing
 
 -- | The derivative along @dim@, or along each dimension, of samples that are @spacing@ apart (1 by default). It uses
--- central differences, and at the ends one-sided ones of the order @edge_order@, which is 1 or 2.
+-- central differences, and at the ends one-sided ones of the order @edgeOrder@, which is 1 or 2.
 --
--- Takes @input@, @spacing@, @dim@, @edge_order@.
+-- Takes @input@, @spacing@, @dim@, @edgeOrder@.
 gradient_tsll :: (Optional Scalar t1, Optional Int t2) => Tensor -> t1 -> t2 -> Int -> IO [Tensor]
 gradient_tsll a0 a1 a2 a3 = call c_tn_gradient_tsll (tensorIn a0 <> orNull scalarIn (optional a1 :: Maybe Scalar) <> pointerIn intIn (optional a2 :: Maybe Int) <> intIn a3) tensorsOut
 foreign import ccall "&hs_tn_gradient_tsll" c_tn_gradient_tsll :: Stub
 
 -- | The derivative along @dim@, or along each dimension, of samples that are @spacing@ apart (1 by default). It uses
--- central differences, and at the ends one-sided ones of the order @edge_order@, which is 1 or 2.
+-- central differences, and at the ends one-sided ones of the order @edgeOrder@, which is 1 or 2.
 --
 -- Takes @input@, @spacing@, @dim@.
 gradient_tsl :: (Optional Scalar t1, Optional Int t2) => Tensor -> t1 -> t2 -> IO [Tensor]
 gradient_tsl a0 a1 a2 = gradient_tsll a0 a1 a2 (1)
 
 -- | The derivative along @dim@, or along each dimension, of samples that are @spacing@ apart (1 by default). It uses
--- central differences, and at the ends one-sided ones of the order @edge_order@, which is 1 or 2.
+-- central differences, and at the ends one-sided ones of the order @edgeOrder@, which is 1 or 2.
 --
 -- Takes @input@, @spacing@.
 gradient_ts :: (Optional Scalar t1) => Tensor -> t1 -> IO [Tensor]
 gradient_ts a0 a1 = gradient_tsll a0 a1 Nothing (1)
 
 -- | The derivative along @dim@, or along each dimension, of samples that are @spacing@ apart (1 by default). It uses
--- central differences, and at the ends one-sided ones of the order @edge_order@, which is 1 or 2.
+-- central differences, and at the ends one-sided ones of the order @edgeOrder@, which is 1 or 2.
 gradient_t :: Tensor -> IO [Tensor]
 gradient_t a0 = gradient_tsll a0 Nothing Nothing (1)
 
 -- | @gradient@ along each of the dimensions @dim@, of samples that are 1 apart.
 --
--- Takes @input@, @dim@, @edge_order@.
+-- Takes @input@, @dim@, @edgeOrder@.
 gradient_tll :: Tensor -> [Int] -> Int -> IO [Tensor]
 gradient_tll a0 a1 a2 = call c_tn_gradient_tll (tensorIn a0 <> intsIn a1 <> intIn a2) tensorsOut
 foreign import ccall "&hs_tn_gradient_tll" c_tn_gradient_tll :: Stub
@@ -1233,14 +1233,14 @@ gradient_tl a0 a1 = gradient_tll a0 a1 (1)
 
 -- | @gradient@ along each of the dimensions @dim@, of samples that are @spacing@ apart.
 --
--- Takes @input@, @spacing@, @dim@, @edge_order@.
+-- Takes @input@, @spacing@, @dim@, @edgeOrder@.
 gradient_scalararray_tsll :: Tensor -> Scalar -> [Int] -> Int -> IO [Tensor]
 gradient_scalararray_tsll a0 a1 a2 a3 = call c_tn_gradient_scalararray_tsll (tensorIn a0 <> scalarIn a1 <> intsIn a2 <> intIn a3) tensorsOut
 foreign import ccall "&hs_tn_gradient_scalararray_tsll" c_tn_gradient_scalararray_tsll :: Stub
 
 -- | @gradient@ along @dim@, or along each dimension, with a distance between samples for each.
 --
--- Takes @input@, @spacing@, @dim@, @edge_order@.
+-- Takes @input@, @spacing@, @dim@, @edgeOrder@.
 gradient_tAll :: (Optional Int t2) => Tensor -> [Scalar] -> t2 -> Int -> IO [Tensor]
 gradient_tAll a0 a1 a2 a3 = call c_tn_gradient_tAll (tensorIn a0 <> scalarsIn a1 <> pointerIn intIn (optional a2 :: Maybe Int) <> intIn a3) tensorsOut
 foreign import ccall "&hs_tn_gradient_tAll" c_tn_gradient_tAll :: Stub
@@ -1259,21 +1259,21 @@ gradient_tA a0 a1 = gradient_tAll a0 a1 Nothing (1)
 
 -- | @gradient@ along each of the dimensions @dim@, with a distance between samples for each.
 --
--- Takes @input@, @spacing@, @dim@, @edge_order@.
+-- Takes @input@, @spacing@, @dim@, @edgeOrder@.
 gradient_scalarrayarray_tAll :: Tensor -> [Scalar] -> [Int] -> Int -> IO [Tensor]
 gradient_scalarrayarray_tAll a0 a1 a2 a3 = call c_tn_gradient_scalarrayarray_tAll (tensorIn a0 <> scalarsIn a1 <> intsIn a2 <> intIn a3) tensorsOut
 foreign import ccall "&hs_tn_gradient_scalarrayarray_tAll" c_tn_gradient_scalarrayarray_tAll :: Stub
 
 -- | @gradient@ along @dim@, or along each dimension, with a vector of the samples\' coordinates for each.
 --
--- Takes @input@, @spacing@, @dim@, @edge_order@.
+-- Takes @input@, @spacing@, @dim@, @edgeOrder@.
 gradient_tlll :: (Optional Int t2) => Tensor -> [Tensor] -> t2 -> Int -> IO [Tensor]
 gradient_tlll a0 a1 a2 a3 = call c_tn_gradient_tlll (tensorIn a0 <> tensorsIn a1 <> pointerIn intIn (optional a2 :: Maybe Int) <> intIn a3) tensorsOut
 foreign import ccall "&hs_tn_gradient_tlll" c_tn_gradient_tlll :: Stub
 
 -- | @gradient@ along each of the dimensions @dim@, with a vector of the samples\' coordinates for each.
 --
--- Takes @input@, @spacing@, @dim@, @edge_order@.
+-- Takes @input@, @spacing@, @dim@, @edgeOrder@.
 gradient_tensorarray_tlll :: Tensor -> [Tensor] -> [Int] -> Int -> IO [Tensor]
 gradient_tensorarray_tlll a0 a1 a2 a3 = call c_tn_gradient_tensorarray_tlll (tensorIn a0 <> tensorsIn a1 <> intsIn a2 <> intIn a3) tensorsOut
 foreign import ccall "&hs_tn_gradient_tensorarray_tlll" c_tn_gradient_tensorarray_tlll :: Stub
@@ -1330,30 +1330,30 @@ foreign import ccall "&hs_tn_log_softmax_out_ttls" c_tn_log_softmax_out_ttls :: 
 log_softmax_out_ttl :: Tensor -> Tensor -> Int -> IO Tensor
 log_softmax_out_ttl a0 a1 a2 = log_softmax_out_ttls a0 a1 a2 Nothing
 
--- | @softmax@. With @half_to_float@, an f16 or bf16 input gives f32.
+-- | @softmax@. With @halfToFloat@, an f16 or bf16 input gives f32.
 --
--- Takes @input@, @dim@, @half_to_float@.
+-- Takes @input@, @dim@, @halfToFloat@.
 _softmax_tlb :: Tensor -> Int -> Bool -> IO Tensor
 _softmax_tlb a0 a1 a2 = call c_tn__softmax_tlb (tensorIn a0 <> intIn a1 <> boolIn a2) handleOut
 foreign import ccall "&hs_tn__softmax_tlb" c_tn__softmax_tlb :: Stub
 
--- | @softmax@. With @half_to_float@, an f16 or bf16 input gives f32.
+-- | @softmax@. With @halfToFloat@, an f16 or bf16 input gives f32.
 --
--- Takes @out@, @input@, @dim@, @half_to_float@.
+-- Takes @out@, @input@, @dim@, @halfToFloat@.
 _softmax_out_ttlb :: Tensor -> Tensor -> Int -> Bool -> IO Tensor
 _softmax_out_ttlb a0 a1 a2 a3 = (a0) <$ call c_tn__softmax_out_ttlb (tensorIn a0 <> tensorIn a1 <> intIn a2 <> boolIn a3) unitOut
 foreign import ccall "&hs_tn__softmax_out_ttlb" c_tn__softmax_out_ttlb :: Stub
 
--- | @log_softmax@. With @half_to_float@, an f16 or bf16 input gives f32.
+-- | @logSoftmax@. With @halfToFloat@, an f16 or bf16 input gives f32.
 --
--- Takes @input@, @dim@, @half_to_float@.
+-- Takes @input@, @dim@, @halfToFloat@.
 _log_softmax_tlb :: Tensor -> Int -> Bool -> IO Tensor
 _log_softmax_tlb a0 a1 a2 = call c_tn__log_softmax_tlb (tensorIn a0 <> intIn a1 <> boolIn a2) handleOut
 foreign import ccall "&hs_tn__log_softmax_tlb" c_tn__log_softmax_tlb :: Stub
 
--- | @log_softmax@. With @half_to_float@, an f16 or bf16 input gives f32.
+-- | @logSoftmax@. With @halfToFloat@, an f16 or bf16 input gives f32.
 --
--- Takes @out@, @input@, @dim@, @half_to_float@.
+-- Takes @out@, @input@, @dim@, @halfToFloat@.
 _log_softmax_out_ttlb :: Tensor -> Tensor -> Int -> Bool -> IO Tensor
 _log_softmax_out_ttlb a0 a1 a2 a3 = (a0) <$ call c_tn__log_softmax_out_ttlb (tensorIn a0 <> tensorIn a1 <> intIn a2 <> boolIn a3) unitOut
 foreign import ccall "&hs_tn__log_softmax_out_ttlb" c_tn__log_softmax_out_ttlb :: Stub

@@ -2,7 +2,7 @@
 {-# LANGUAGE FlexibleContexts, MonoLocalBinds, NoImplicitPrelude #-}
 {-# OPTIONS_GHC -O0 #-}
 
--- | The family @view@.
+-- | Views.
 module Tenon.Raw.View (
   expand_tlb,
   expand_tl,
@@ -95,7 +95,7 @@ module Tenon.Raw.View (
   as_strided__tlll,
   as_strided__tll,
   unfold_tlll,
-  view_ts
+  view_ts,
 ) where
 
 import Tenon.Internal.Binding
@@ -211,9 +211,9 @@ linalg_diagonal_tl a0 a1 = linalg_diagonal_tlll a0 a1 (-2) (-1)
 linalg_diagonal_t :: Tensor -> IO Tensor
 linalg_diagonal_t a0 = linalg_diagonal_tlll a0 (0) (-2) (-1)
 
--- | The gradient of @diagonal@: zeros of the shape @input_sizes@, with @grad_output@ on that diagonal.
+-- | The gradient of @diagonal@: zeros of the shape @inputSizes@, with @gradOutput@ on that diagonal.
 --
--- Takes @grad_output@, @input_sizes@, @offset@, @dim1@, @dim2@.
+-- Takes @gradOutput@, @inputSizes@, @offset@, @dim1@, @dim2@.
 diagonal_backward_tllll :: Tensor -> [Int] -> Int -> Int -> Int -> IO Tensor
 diagonal_backward_tllll a0 a1 a2 a3 a4 = call c_tn_diagonal_backward_tllll (tensorIn a0 <> intsIn a1 <> intIn a2 <> intIn a3 <> intIn a4) handleOut
 foreign import ccall "&hs_tn_diagonal_backward_tllll" c_tn_diagonal_backward_tllll :: Stub
@@ -315,20 +315,20 @@ reshape_tl :: Tensor -> [Int] -> IO Tensor
 reshape_tl a0 a1 = call c_tn_reshape_tl (tensorIn a0 <> intsIn a1) handleOut
 foreign import ccall "&hs_tn_reshape_tl" c_tn_reshape_tl :: Stub
 
--- | @input@ with the dimensions from @start_dim@ to @end_dim@ merged into one.
+-- | @input@ with the dimensions from @startDim@ to @endDim@ merged into one.
 --
--- Takes @input@, @start_dim@, @end_dim@.
+-- Takes @input@, @startDim@, @endDim@.
 flatten_tll :: Tensor -> Int -> Int -> IO Tensor
 flatten_tll a0 a1 a2 = call c_tn_flatten_tll (tensorIn a0 <> intIn a1 <> intIn a2) handleOut
 foreign import ccall "&hs_tn_flatten_tll" c_tn_flatten_tll :: Stub
 
--- | @input@ with the dimensions from @start_dim@ to @end_dim@ merged into one.
+-- | @input@ with the dimensions from @startDim@ to @endDim@ merged into one.
 --
--- Takes @input@, @start_dim@.
+-- Takes @input@, @startDim@.
 flatten_tl :: Tensor -> Int -> IO Tensor
 flatten_tl a0 a1 = flatten_tll a0 a1 (-1)
 
--- | @input@ with the dimensions from @start_dim@ to @end_dim@ merged into one.
+-- | @input@ with the dimensions from @startDim@ to @endDim@ merged into one.
 flatten_t :: Tensor -> IO Tensor
 flatten_t a0 = flatten_tll a0 (0) (-1)
 
@@ -420,22 +420,22 @@ atleast_2d_t :: Tensor -> IO Tensor
 atleast_2d_t a0 = call c_tn_atleast_2d_t (tensorIn a0) handleOut
 foreign import ccall "&hs_tn_atleast_2d_t" c_tn_atleast_2d_t :: Stub
 
--- | @input@ with at least three dimensions: @[n]@ becomes @[1, n, 1]@, and @[m, n]@ becomes @[m, n, 1]@.
+-- | @input@ with at least three dimensions: @\[n\]@ becomes @\[1, n, 1\]@, and @\[m, n\]@ becomes @\[m, n, 1\]@.
 atleast_3d_t :: Tensor -> IO Tensor
 atleast_3d_t a0 = call c_tn_atleast_3d_t (tensorIn a0) handleOut
 foreign import ccall "&hs_tn_atleast_3d_t" c_tn_atleast_3d_t :: Stub
 
--- | @atleast_1d@ of each of @tensors@.
+-- | @atleast1d@ of each of @tensors@.
 atleast_1d_l :: [Tensor] -> IO [Tensor]
 atleast_1d_l a0 = call c_tn_atleast_1d_l (tensorsIn a0) tensorsOut
 foreign import ccall "&hs_tn_atleast_1d_l" c_tn_atleast_1d_l :: Stub
 
--- | @atleast_2d@ of each of @tensors@.
+-- | @atleast2d@ of each of @tensors@.
 atleast_2d_l :: [Tensor] -> IO [Tensor]
 atleast_2d_l a0 = call c_tn_atleast_2d_l (tensorsIn a0) tensorsOut
 foreign import ccall "&hs_tn_atleast_2d_l" c_tn_atleast_2d_l :: Stub
 
--- | @atleast_3d@ of each of @tensors@.
+-- | @atleast3d@ of each of @tensors@.
 atleast_3d_l :: [Tensor] -> IO [Tensor]
 atleast_3d_l a0 = call c_tn_atleast_3d_l (tensorsIn a0) tensorsOut
 foreign import ccall "&hs_tn_atleast_3d_l" c_tn_atleast_3d_l :: Stub
@@ -490,16 +490,16 @@ narrow_tltl :: Tensor -> Int -> Tensor -> Int -> IO Tensor
 narrow_tltl a0 a1 a2 a3 = call c_tn_narrow_tltl (tensorIn a0 <> intIn a1 <> tensorIn a2 <> intIn a3) handleOut
 foreign import ccall "&hs_tn_narrow_tltl" c_tn_narrow_tltl :: Stub
 
--- | Pieces of the sizes @split_sizes@ along @dim@.
+-- | Pieces of the sizes @splitSizes@ along @dim@.
 --
--- Takes @input@, @split_sizes@, @dim@.
+-- Takes @input@, @splitSizes@, @dim@.
 split_with_sizes_tll :: Tensor -> [Int] -> Int -> IO [Tensor]
 split_with_sizes_tll a0 a1 a2 = call c_tn_split_with_sizes_tll (tensorIn a0 <> intsIn a1 <> intIn a2) tensorsOut
 foreign import ccall "&hs_tn_split_with_sizes_tll" c_tn_split_with_sizes_tll :: Stub
 
--- | Pieces of the sizes @split_sizes@ along @dim@.
+-- | Pieces of the sizes @splitSizes@ along @dim@.
 --
--- Takes @input@, @split_sizes@.
+-- Takes @input@, @splitSizes@.
 split_with_sizes_tl :: Tensor -> [Int] -> IO [Tensor]
 split_with_sizes_tl a0 a1 = split_with_sizes_tll a0 a1 (0)
 
@@ -514,22 +514,22 @@ foreign import ccall "&hs_tn_unbind_tl" c_tn_unbind_tl :: Stub
 unbind_t :: Tensor -> IO [Tensor]
 unbind_t a0 = unbind_tl a0 (0)
 
--- | Pieces of @split_size@ along @dim@. The last may be smaller.
+-- | Pieces of @splitSize@ along @dim@. The last may be smaller.
 --
--- Takes @input@, @split_size@, @dim@.
+-- Takes @input@, @splitSize@, @dim@.
 split_tll :: Tensor -> Int -> Int -> IO [Tensor]
 split_tll a0 a1 a2 = call c_tn_split_tll (tensorIn a0 <> intIn a1 <> intIn a2) tensorsOut
 foreign import ccall "&hs_tn_split_tll" c_tn_split_tll :: Stub
 
--- | Pieces of @split_size@ along @dim@. The last may be smaller.
+-- | Pieces of @splitSize@ along @dim@. The last may be smaller.
 --
--- Takes @input@, @split_size@.
+-- Takes @input@, @splitSize@.
 split_tl :: Tensor -> Int -> IO [Tensor]
 split_tl a0 a1 = split_tll a0 a1 (0)
 
--- | Pieces of the sizes @split_size@ along @dim@: another name for @split_with_sizes@.
+-- | Pieces of the sizes @splitSize@ along @dim@: another name for @splitWithSizes@.
 --
--- Takes @input@, @split_size@, @dim@.
+-- Takes @input@, @splitSize@, @dim@.
 split_sizes_tll :: Tensor -> [Int] -> Int -> IO [Tensor]
 split_sizes_tll a0 a1 a2 = call c_tn_split_sizes_tll (tensorIn a0 <> intsIn a1 <> intIn a2) tensorsOut
 foreign import ccall "&hs_tn_split_sizes_tll" c_tn_split_sizes_tll :: Stub
@@ -580,16 +580,16 @@ tensor_split_indices_tll :: Tensor -> [Int] -> Int -> IO [Tensor]
 tensor_split_indices_tll a0 a1 a2 = call c_tn_tensor_split_indices_tll (exemplarIn a0 <> intsIn a1 <> intIn a2) tensorsOut
 foreign import ccall "&hs_tn_tensor_split_indices_tll" c_tn_tensor_split_indices_tll :: Stub
 
--- | @tensor_split@ by an i64 tensor: the number of sections if its rank is 0, and the indices if it is 1.
+-- | @tensorSplit@ by an i64 tensor: the number of sections if its rank is 0, and the indices if it is 1.
 --
--- Takes @input@, @indices_or_sections@, @dim@.
+-- Takes @input@, @indicesOrSections@, @dim@.
 tensor_split_ttl :: Tensor -> Tensor -> Int -> IO [Tensor]
 tensor_split_ttl a0 a1 a2 = call c_tn_tensor_split_ttl (exemplarIn a0 <> tensorIn a1 <> intIn a2) tensorsOut
 foreign import ccall "&hs_tn_tensor_split_ttl" c_tn_tensor_split_ttl :: Stub
 
--- | @tensor_split@ by an i64 tensor: the number of sections if its rank is 0, and the indices if it is 1.
+-- | @tensorSplit@ by an i64 tensor: the number of sections if its rank is 0, and the indices if it is 1.
 --
--- Takes @input@, @indices_or_sections@.
+-- Takes @input@, @indicesOrSections@.
 tensor_split_tt :: Tensor -> Tensor -> IO [Tensor]
 tensor_split_tt a0 a1 = tensor_split_ttl a0 a1 (0)
 
@@ -637,7 +637,7 @@ foreign import ccall "&hs_tn_dsplit_array_tl" c_tn_dsplit_array_tl :: Stub
 
 -- | The storage of @input@ under any shape and strides that stay within it. The offset is by default the input\'s.
 --
--- Takes @input@, @size@, @stride@, @storage_offset@.
+-- Takes @input@, @size@, @stride@, @storageOffset@.
 as_strided_tlll :: (Optional Int t3) => Tensor -> [Int] -> [Int] -> t3 -> IO Tensor
 as_strided_tlll a0 a1 a2 a3 = call c_tn_as_strided_tlll (tensorIn a0 <> intsIn a1 <> intsIn a2 <> pointerIn intIn (optional a3 :: Maybe Int)) handleOut
 foreign import ccall "&hs_tn_as_strided_tlll" c_tn_as_strided_tlll :: Stub
@@ -650,7 +650,7 @@ as_strided_tll a0 a1 a2 = as_strided_tlll a0 a1 a2 Nothing
 
 -- | The storage of @input@ under any shape and strides that stay within it. The offset is by default the input\'s.
 --
--- Takes @input@, @size@, @stride@, @storage_offset@.
+-- Takes @input@, @size@, @stride@, @storageOffset@.
 as_strided__tlll :: (Optional Int t3) => Tensor -> [Int] -> [Int] -> t3 -> IO Tensor
 as_strided__tlll a0 a1 a2 a3 = (a0) <$ call c_tn_as_strided__tlll (tensorIn a0 <> intsIn a1 <> intsIn a2 <> pointerIn intIn (optional a3 :: Maybe Int)) unitOut
 foreign import ccall "&hs_tn_as_strided__tlll" c_tn_as_strided__tlll :: Stub
