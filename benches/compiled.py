@@ -3,22 +3,13 @@
 import tempfile
 from pathlib import Path
 
-import torch
 from raw.library import PATH, ROOT
-from toolchains import run
-from torch.utils.cpp_extension import include_paths, library_paths
+from toolchains import libtorch_flags, run
 
 SOURCES = Path(__file__).parent / "native"
 FOLDER = tempfile.TemporaryDirectory()
 TENON = [f"-I{ROOT}/include", PATH, f"-Wl,-rpath,{PATH.parent}"]
-# conda keeps the libraries beside Python's, and pip inside the package.
-PLACES = [Path(torch.__file__).parents[3], *library_paths()]
-LIBTORCH = [
-    "-std=c++20",
-    *(f"-isystem{path}" for path in include_paths()),
-    *(flag for place in PLACES for flag in (f"-L{place}", f"-Wl,-rpath,{place}")),
-    *("-ltorch_cpu", "-lc10"),
-]
+LIBTORCH = libtorch_flags()
 
 
 def compiled(name: str, *flags: object) -> Path:

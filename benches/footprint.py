@@ -110,7 +110,17 @@ def bindings(folder: Path) -> None:
     print(f"a file that includes tenon.hpp compiles in {taken:.2f} s")
 
 
-for part in (start, memory, files, scaling, bindings):
+def compiling(folder: Path) -> None:
+    programs = ROOT / "ffi-tests/libtorch"
+    ours = [f"-I{path}" for path in (programs / "through-tenon", ROOT / "include", ROOT / "bindings/cpp")]
+    for source in sorted(programs.glob("*.cpp")):
+        compile_with = partial(run, "c++", "-O2", "-c", source, "-o", folder / "program.o")
+        theirs = [flag for flag in LIBTORCH if flag.startswith(("-std", "-isystem"))]
+        a, b = seconds(partial(compile_with, "-std=c++17", *ours), partial(compile_with, *theirs), turns=1)
+        print(f"{source.name} compiles in {a:.1f} s, {a / b:.2f} of its time with libtorch")
+
+
+for part in (start, memory, files, scaling, bindings, compiling):
     if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
         with tempfile.TemporaryDirectory() as name:
             part(Path(name))

@@ -7,7 +7,9 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
+import torch
 from raw.library import ROOT
+from torch.utils.cpp_extension import include_paths, library_paths
 
 # The bindings' builds are kept between runs, so their prefix must stay where it is.
 PREFIX = ROOT / "build/prefix"
@@ -45,6 +47,17 @@ def native(source: Path, folder: Path, flags: Sequence[object] = (), prefix: Pat
     found = run("pkg-config", "--cflags", "--libs", "tenon", prefix=prefix or installed()).split()
     run(*compiler, "-Wall", "-Wextra", "-Werror", source, *flags, *found, "-lm", "-o", folder / source.stem)
     return folder / source.stem
+
+
+def libtorch_flags() -> list[str]:
+    # conda keeps the libraries beside Python's, and pip inside the package.
+    places = [Path(torch.__file__).parents[3], *library_paths()]
+    return [
+        "-std=c++20",
+        *(f"-isystem{path}" for path in include_paths()),
+        *(flag for place in places for flag in (f"-L{place}", f"-Wl,-rpath,{place}")),
+        *("-ltorch_cpu", "-lc10"),
+    ]
 
 
 @functools.cache

@@ -12,5 +12,6 @@
 #include "tenon/cpp/guards.hpp"
 #include "tenon/cpp/indexing.hpp"
 #include "tenon/cpp/plans.hpp"
+#include "tenon/cpp/printing.hpp"
 
 #endif  // TENON_HPP

@@ -310,9 +310,37 @@ static void narrow_floats() {
     EXPECT(linear(x, x).dtype() == DType::F32);
 }
 
+template <typename T> static std::string printed(const T &value) {
+    std::ostringstream text;
+    text << value;
+    return text.str();
+}
+
+static void everyday_lines() {
+    const Tensor x = tensor({{1.0f, 5.0f, 3.0f}, {4.0f, 2.0f, 6.0f}});
+    EXPECT(x.dim() == 2 && x.sizes() == Ints{2, 3} && x.stride(-2) == 3 && printed(x.sizes()) == "[2, 3]");
+    EXPECT(printed(zeros({1}, x.to(DType::BF16).options()).dtype()) == "bf16" && printed(x.device()) + printed(cuda(1)) == "cpucuda:1");
+    EXPECT(x.t().accessor<float, 2>()[2][1] == 6 && x.data_ptr<float>()[1] == 5 && x.data_ptr() == x.data<float>());
+    EXPECT(throws<ShapeError>("rank is 2", [&] { return x.accessor<float, 1>(); }));
+    EXPECT(ints(std::get<1>(x.sort(-1, true))) == Ints{1, 2, 0, 2, 0, 1} && ints(std::get<1>(x.sort(true, 0))) == Ints{0, 1, 0, 1, 0, 1});
+    EXPECT(reals(x[0].clamp({}, 2)) == Reals{1, 2, 2} && reals(linear(x[0], x, {})) == Reals{35, 32});
+    EXPECT(tensor({{{true}, {false}}}).sizes() == Ints{1, 2, 1} && throws<ShapeError>("rows", [] { return tensor({{1}, {2, 3}}); }));
+
+    const Tensor doubled = x.requires_grad_() * 2;
+    doubled.retain_grad();
+    doubled[0].backward(tensor({1.0f, 2.0f, 3.0f}));
+    EXPECT(reals(x.grad().value_or(x)[0]) == Reals{2, 4, 6} && reals(doubled.grad().value_or(x)[0]) == Reals{1, 2, 3});
+
+    double elements[] = {1, 2, 3, 4};
+    void *freed = nullptr;
+    EXPECT(reals(from_blob(elements, {2, 2}, {1, 2}, [&](void *data) { freed = data; })) == Reals{1, 3, 2, 4});
+    EXPECT(freed == elements && throws<ArgumentError>("stride", [&] { return from_blob(elements, {2, 2}, {1}); }));
+}
+
 int main(int /*count*/, char **arguments) {
     arithmetic();
     overloads();
+    everyday_lines();
     indexing();
     bool_indices();
     assignment();

@@ -39,20 +39,23 @@ private:
 
 struct MaybeText : Text {
     using Text::Text;
+    MaybeText() : Text(nullptr) {}
     MaybeText(std::nullopt_t /*absent*/) : Text(nullptr) {}
     MaybeText(const std::optional<std::string> &text) : Text(text ? text->c_str() : nullptr) {}
 };
 
 struct MaybeScalar : std::optional<Scalar> {
+    MaybeScalar() = default;
     MaybeScalar(std::nullopt_t /*absent*/) {}
     template <typename T, std::enable_if_t<std::is_convertible_v<T, Scalar> && !std::is_same_v<T, bool>, int> = 0>
     MaybeScalar(T value) : std::optional<Scalar>(value) {}
     template <typename T> MaybeScalar(const std::optional<T> &value) : std::optional<Scalar>(value) {}
 };
 
-/// A tensor or a generator, or `std::nullopt`.
+/// A tensor or another object, or `{}` or `std::nullopt` for none.
 template <typename T> class Maybe {
 public:
+    Maybe() = default;
     Maybe(std::nullopt_t /*absent*/) {}
     Maybe(const T &object) : handle_(object.handle()) {}
     Maybe(const std::optional<T> &object) : handle_(object ? object->handle() : nullptr) {}
@@ -109,6 +112,8 @@ template <typename T> struct MaybeList : List<T> {
 };
 
 namespace detail {
+
+template <typename T> using IfBool = std::enable_if_t<std::is_same_v<T, bool>, int>;
 
 // What C takes for each type.
 inline const char *c(Text text) { return text.c(); }

@@ -7,8 +7,10 @@
 #include <tuple>
 #include <utility>
 
+#include "accessor.hpp"
 #include "arguments.hpp"
 #include "port.hpp"
+#include "sizes.hpp"
 
 namespace tenon {
 
@@ -96,12 +98,33 @@ public:
     const Tensor &operator=(Scalar value) &&;
 
     [[nodiscard]] int64_t rank() const { return static_cast<int64_t>(shape().size()); }
+    [[nodiscard]] int64_t dim() const { return rank(); }
+    [[nodiscard]] Sizes sizes() const { return shape(); }
+    [[nodiscard]] int64_t stride(int64_t dim) const;
+    /// Its dtype and its device.
+    [[nodiscard]] Options options() const { return Options(dtype()).device(device()); }
+
+    const Tensor &requires_grad_(bool requires_grad = true) const {
+        set_requires_grad(requires_grad);
+        return *this;
+    }
+    /// A backward pass from this tensor, whose elements are weighted by `seed`.
+    void backward(const Tensor &seed, Graph graph = Graph::Free) const;
+    /// It tells `sort(-1, true)` from the overload that starts with `stable`.
+    template <typename Bool, detail::IfBool<Bool> = 0> std::tuple<Tensor, Tensor> sort(int64_t dim, Bool descending) const {
+        return sort(dim, Flag(descending));
+    }
+
     /// The value of a tensor with one element.
     template <typename T> [[nodiscard]] T item() const { return item().template to<T>(); }
     /// The elements in row-major order, converted to `T`.
     template <typename T> [[nodiscard]] std::vector<T> to_vector() const;
     /// The address of the first element, which must be a `T`. It is valid while any view of the storage lives.
     template <typename T> [[nodiscard]] T *data() const;
+    /// `data`, which without a `T` is for elements of any type.
+    template <typename T = void> [[nodiscard]] T *data_ptr() const;
+    /// The elements of a tensor of the rank `N` on the CPU, for `a[i][j]`. It is valid as long as `data` is.
+    template <typename T, size_t N> [[nodiscard]] Accessor<T, N> accessor() const;
     /// Runs the deferred kernels that it depends on, and gives it back. An error that depends on values comes now.
     Tensor realize() const;
 
@@ -111,50 +134,11 @@ public:
     void assign(std::initializer_list<Index> indices, const Tensor &value) const;
     void assign(std::initializer_list<Index> indices, Scalar value) const;
 
+#include "generated/methods.inc"
 #include "generated/tensor.inc"
 };
 
-/// A part of a model, with its parameters.
-class Layer : public Handle<Layer, tn_layer, tn_layer_retain, tn_layer_release> {
-public:
-    using Handle::Handle;
-
-    Tensor operator()(const Tensor &input) const { return forward(input); }
-
-#include "generated/layer.inc"
-};
-
-/// What updates parameters from their gradients.
-class Optimizer : public Handle<Optimizer, tn_optimizer, tn_optimizer_retain, tn_optimizer_release> {
-public:
-    using Handle::Handle;
-#include "generated/optimizer.inc"
-};
-
 using Tensors = std::vector<Tensor>;
-
-/// An ONNX file or a PyTorch .pt2 export, ready to run. Any number of threads may run it at once.
-class Model : public Handle<Model, tn_model, tn_model_retain, tn_model_release> {
-public:
-    using Handle::Handle;
-
-    /// What `load` gives for a file with these bytes, which must have no external data.
-    static Model load_buffer(const void *data, size_t bytes, Device device = Device::Cpu) {
-        tn_model model = nullptr;
-        detail::check(tn_model_load_buffer(data, bytes, detail::c(device), &model));
-        return adopt(model);
-    }
-
-    /// `run`: `model(ids, mask)[0]`.
-    template <typename... Inputs, std::enable_if_t<(std::is_same_v<Inputs, Tensor> && ...), int> = 0>
-    Tensors operator()(const Inputs &...inputs) const {
-        return run(Tensors{inputs...});
-    }
-    Tensors operator()(const Tensors &inputs) const { return run(inputs); }
-    TensorMap operator()(const TensorMap &inputs) const { return run_named(inputs); }
-
-#include "generated/model.inc"
-};
 
 /// A callable from `const Tensors &` to `Tensors`, a `Tensor` or nothing. What it throws becomes a `CallbackError`.
 class Function : public Handle<Function, tn_function, tn_function_retain, tn_function_release> {
@@ -193,6 +177,71 @@ private:
     }
 };
 
+/// A part of a model, with its parameters. `Layer::custom` makes one of a lambda.
+class Layer : public Handle<Layer, tn_layer, tn_layer_retain, tn_layer_release> {
+public:
+    using Handle::Handle;
+
+    Tensor operator()(const Tensor &input) const { return forward(input); }
+
+#include "generated/layer.inc"
+};
+
+/// What updates parameters from their gradients.
+class Optimizer : public Handle<Optimizer, tn_optimizer, tn_optimizer_retain, tn_optimizer_release> {
+public:
+    using Handle::Handle;
+#include "generated/optimizer.inc"
+};
+
+/// What gives the batches of a data set.
+class Loader : public Handle<Loader, tn_loader, tn_loader_retain, tn_loader_release> {
+public:
+    using Handle::Handle;
+
+    /// It ends where a batch has no tensors.
+    class Iterator {
+    public:
+        Iterator(const Loader *loader, Tensors batch) : loader_(loader), batch_(std::move(batch)) {}
+        const Tensors &operator*() const { return batch_; }
+        void operator++() { batch_ = loader_->next(); }
+        bool operator!=(const Iterator &other) const { return batch_.empty() != other.batch_.empty(); }
+
+    private:
+        const Loader *loader_;
+        Tensors batch_;
+    };
+
+    /// What is left of the epoch: `for (const Tensors &batch : loader)`.
+    [[nodiscard]] Iterator begin() const { return {this, next()}; }
+    [[nodiscard]] Iterator end() const { return {this, {}}; }
+
+#include "generated/loader.inc"
+};
+
+/// An ONNX file or a PyTorch .pt2 export, ready to run. Any number of threads may run it at once.
+class Model : public Handle<Model, tn_model, tn_model_retain, tn_model_release> {
+public:
+    using Handle::Handle;
+
+    /// What `load` gives for a file with these bytes, which must have no external data.
+    static Model load_buffer(const void *data, size_t bytes, Device device = Device::Cpu) {
+        tn_model model = nullptr;
+        detail::check(tn_model_load_buffer(data, bytes, detail::c(device), &model));
+        return adopt(model);
+    }
+
+    /// `run`: `model(ids, mask)[0]`.
+    template <typename... Inputs, std::enable_if_t<(std::is_base_of_v<Tensor, Inputs> && ...), int> = 0>
+    Tensors operator()(const Inputs &...inputs) const {
+        return run(Tensors{inputs...});
+    }
+    Tensors operator()(const Tensors &inputs) const { return run(inputs); }
+    TensorMap operator()(const TensorMap &inputs) const { return run_named(inputs); }
+
+#include "generated/model.inc"
+};
+
 namespace detail {
 
 inline std::optional<Tensor> maybe(tn_tensor handle) {
@@ -215,6 +264,19 @@ inline Tensors tensors(tn_tensor_list list) {
 }  // namespace detail
 
 #include "generated/definitions.inc"
+#include "generated/operators.inc"
+
+template <typename Bool, detail::IfBool<Bool> = 0>
+std::tuple<Tensor, Tensor> sort(const Tensor &input, int64_t dim, Bool descending) {
+    return input.sort(dim, descending);
+}
+
+inline int64_t Tensor::stride(int64_t dim) const {
+    std::ignore = size(dim);  // It refuses a dimension that is not there.
+    return strides()[static_cast<size_t>(dim < 0 ? dim + rank() : dim)];
+}
+
+inline void Tensor::backward(const Tensor &seed, Graph graph) const { tenon::backward({*this}, {seed}, graph); }
 
 }  // namespace tenon
 

@@ -16,7 +16,7 @@ namespace detail {
 inline thread_local std::exception_ptr thrown_by_body;
 
 template <typename T> constexpr bool is_list = std::is_same_v<std::decay_t<T>, Tensors>;
-template <typename T> constexpr bool is_tensor = std::is_same_v<std::decay_t<T>, Tensor>;
+template <typename T> constexpr bool is_tensor = std::is_base_of_v<Tensor, std::decay_t<T>>;
 
 /// One list of a `Tensor`, of `Tensors`, or of a tuple, pair or array of tensors.
 template <typename T> Tensors flattened(const T &value) {

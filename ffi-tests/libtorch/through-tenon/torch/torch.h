@@ -1,0 +1,2 @@
+// For the linter, which thus reads the programs as they are built against Tenon.
+#include <tenon/torch.hpp>
