@@ -321,3 +321,96 @@ case(
     np.uint8([i < j, i <= i, i > j, i >= j, i == j, i != j]),
 )
 case("Infix.(let c = copy x in c.%[[I 0]] <- y.%[[I 1]]; c)", changed(x, 0, y[1]))
+case(
+    "Infix.(stack [i =$ 7l; i <>$ 7l; i <$ 0l; i <=$ 0l; i >$ 0l; i >=$ 0l])",
+    np.uint8([i == 7, i != 7, i < 0, i <= 0, i > 0, i >= 0]),
+)
+case("Infix.((i % j @= (i %$ 4l)) @|| (j @= j))", np.block([[np.fmod(i, j), j], [np.fmod(i, 4), j]]))
+case("Infix.((spd /@ (matrix **@ 2)) <.> spd)", np.linalg.solve(spd, matrix @ matrix) @ spd)
+case("Infix.(let c = copy x in c.%{[0]} <- y.%{[1]}; c.${[I 2]} <- y.${[I 0]}; c)", np.stack([y[1], x[1], y[0]]))
+
+# Properties.
+case(
+    "(let t = get [1] i in create int [|6|] [|size i; dim (-1) i; itemsize i; nbytes i; offset t; "
+    "Bool.to_int (is_c_contiguous t) + 2 * Bool.to_int (is_c_contiguous (transpose i))|])",
+    [6, 3, 4, 24, 3, 1],
+)
+
+# Triangles, views and running results.
+case("diag ~k:1 v", np.diag(v, 1))
+case("diag ~k:(-1) x", np.diag(x, -1))
+case("add (tril ~k:(-1) x) (triu ~k:2 y)", np.tril(x, -1) + np.triu(y, 2))
+case("flatten ~start_dim:1 cube", cube.reshape(2, 12))
+case("squeeze_axis 0 (unsqueeze_axis (-1) line)", line[0, ..., None])
+case("as_strided [|2;3|] [|2;1|] ~offset:1 x", x.ravel()[[[1, 2, 3], [3, 4, 5]]])
+case("fst (broadcasted ~reverse:true tall v)", np.broadcast_to(v, tall.shape))
+for name, function in dict(sum=np.add, prod=np.multiply, max=np.maximum, min=np.minimum).items():
+    case(f"cum{name} ~axis:1 x", function.accumulate(x, 1))
+    case(f"cum{name} i", ints(function.accumulate(i.ravel()).reshape(i.shape)))
+case("all ~axes:[|1|] i", np.uint8(i.all(1)))
+case("any ~keepdims:true (less_s u 0.)", np.uint8([[0]]))
+case("stack [array_equal x x; array_equal x y; array_equal x tall]", np.uint8([1, 0, 0]))
+
+# Numbers on the left, and more functions of each element.
+case(
+    "stack [radd_s 2. u; rsub_s 2. u; rmul_s 2. u; rdiv_s 2. u; rpow_s 2. u; rmod_s 2. u]",
+    [2 + u, 2 - u, 2 * u, 2 / u, 2**u, 2 % u],
+)
+case("rdiv_s (-7l) j", ints(np.trunc(-7 / j)))
+case("imod_s (imod (copy i) j) 2l", np.fmod(np.fmod(i, j), 2))
+case("stack [cmple i j; cmpgt i j; cmpge i i]", np.uint8([i <= j, i > j, i >= i]))
+case(
+    "stack [less_s i 4l; less_equal_s i 4l; greater_s i 4l; greater_equal_s i 4l; equal_s i 4l; not_equal_s i 4l]",
+    np.uint8([i < 4, i <= 4, i > 4, i >= 4, i == 4, i != 4]),
+)
+case(
+    "stack [trunc x; erf x; atan2 x y; hypot x y]",
+    [np.trunc(x), scipy.special.erf(x), np.arctan2(x, y), np.hypot(x, y)],
+)
+case("hypot i j", ints(np.hypot(i, j)))
+case("lerp_scalar_weight x y 0.25", x + (y - x) / 4)
+for name in ["relu6", "silu", "hard_silu", "hard_tanh", "hard_sigmoid", "selu", "mish", "softsign", "gelu"]:
+    case(f"{name} (mul_s x 4.)", torched(getattr(F, name.replace("hard_silu", "hardswish").replace("_", "")), 4 * x))
+case("softplus (mul_s x 15.)", np.logaddexp(0, 15 * x))
+case("gelu_approx x", torched(F.gelu, x, approximate="tanh"))
+case("elu ~alpha:2. (leaky_relu ~negative_slope:0.3 x)", torched(F.elu, np.maximum(x, 0.3 * x), alpha=2))
+case("grad (fun x -> sum (mul x (detach x))) x", x)
+
+# Writing and searching.
+case(
+    "(let c = copy v in put ~mode:`wrap ~indices:(create int32 [|1|] [|4l|]) ~values:(scalar float64 9.) c; c)",
+    changed(v, 1, 9),
+)
+case("(let c = copy x in put ~axis:1 ~indices:picks ~values:y c; c)", changed(x, (slice(None), picks), y))
+case(
+    "(let c = copy x in put_along_axis ~axis:0 ~indices:(reshape [|1;4|] picks) ~values:(scalar float64 9.) c; c)",
+    changed(x, (picks, np.arange(4)), 9),
+)
+case("compress ~axis:1 ~condition:(get [0] mask) x", x[:, mask[0] > 0])
+case("extract ~condition:mask y", y[mask > 0])
+case("argwhere i", ints(np.argwhere(i)))
+case("stack (Array.to_list (nonzero i))", ints(np.nonzero(i)))
+case("correlate1d ~padding_mode:`Same line taps", torched(F.conv1d, np.pad(line, [(0, 0), (0, 0), (0, 1)]), taps))
+case("correlate2d ~groups:2 ~stride:(2,1) image kernel", torched(F.conv2d, image, kernel, groups=2, stride=(2, 1)))
+
+# Element by element.
+case("map_item Int32.succ (transpose i)", i.T + 1)
+case("map square x", x**2)
+case("fold add (scalar float64 (fold_item (fun n e -> 2. *. n +. e) 0. v)) w", 4 * v[0] + 2 * v[1] + v[2] + w.sum())
+case(
+    "(let s = scalar int32 0l in iter (fun e -> ignore (iadd s e)) i; iter_item (fun e -> ignore (iadd_s s e)) j; s)",
+    ints((i + j).sum()),
+)
+
+# Statements, and what they print.
+TEXTS = {
+    "print (ones int8 [|2|])": "tensor([1, 1], dtype=i8, shape=[2])",
+    "print_endline (to_string (scalar bool true))": "tensor(True, dtype=bool, shape=[])",
+    "print_data i": "[[-7, 7, 9],\n [4, -1, 0]]",
+    "print_endline (data_to_string (scalar complex32 Complex.{ re = 0.5; im = -2. }))": "(0.5-2i)",
+    "print_with_formatter pp_shape (shape cube)": "[2x3x4]",
+    "print_endline (format_to_string pp_dtype uint8 ^ dtype_to_string bfloat16)": "uint8bfloat16",
+    "print_endline (shape_to_string [||])": "[]",
+    "print_with_formatter pp_data (zeros float32 [|0;2|])": "[]",
+    "print_with_formatter pp (scalar uint64 (-1L))": "tensor(18446744073709551615, dtype=u64, shape=[])",
+}

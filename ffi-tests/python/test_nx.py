@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 import pytest
-from nx_cases import CASES, INPUTS
+from nx_cases import CASES, INPUTS, TEXTS
 from raw.library import ROOT
 from toolchains import build, run
 
@@ -13,6 +13,9 @@ DTYPES = {"float64": "Float64", "int32": "Int32", "uint8": "UInt8", "complex128"
 UNTRACED = {"raw", "of_raw", "dtype", "shape", "dims", "ndim", "numel", "strides", "stride", "pp", "data", "item"}
 UNTRACED |= {"set_item", "to_array", "of_bigarray", "to_bigarray", "grad", "grads", "value_and_grad", "value_and_grads"}
 UNTRACED |= {"jit", "jits", "compile", "vmap", "vmaps", "realize"}
+UNTRACED |= {"size", "dim", "itemsize", "nbytes", "offset", "is_c_contiguous"}
+UNTRACED |= {"map", "iter", "fold", "map_item", "iter_item", "fold_item"}
+TEXT = re.compile("pp|print|.*to_string")
 FUNCTIONS = re.findall(r"^val (\w+)", (ROOT / "bindings/ocaml/lib/nx.mli").read_text(), re.MULTILINE)
 
 
@@ -27,10 +30,11 @@ def folder(tmp_path_factory):
         *(read.format(name, DTYPES[value.dtype.name]) for name, value in INPUTS.items()),
         'let () = Trace.run ~path:"trace.txt" `Tree @@ fun () ->',
         *(f'keep "{number}" (fun () -> {expression});' for number, expression in enumerate(CASES)),
+        *(f"{statement};" for statement in TEXTS),
         'Raw.save ~path:"outputs.npz" outputs',
     ]
     (folder / "main.ml").write_text("\n".join(lines))
-    run(build(folder / "main.ml", folder), cwd=folder)
+    (folder / "printed.txt").write_text(run(build(folder / "main.ml", folder), cwd=folder))
     return folder
 
 
@@ -45,9 +49,14 @@ def test_values(folder, number, expression):
 
 
 def test_every_function_has_a_case():
-    assert set(FUNCTIONS) - set(re.findall(r"\w+", " ".join(CASES))) == {"raw", "of_raw", "pp"}
+    used = re.findall(r"\w+", " ".join([*CASES, *TEXTS]))
+    assert set(FUNCTIONS) - set(used) == {"raw", "of_raw"}
+
+
+def test_texts(folder):
+    assert (folder / "printed.txt").read_text() == "".join(f"{text}\n" for text in TEXTS.values())
 
 
 def test_each_call_shows_under_its_name(folder):
     contexts = {line.strip() for line in (folder / "trace.txt").read_text().splitlines()}
-    assert {name.rstrip("_") for name in set(FUNCTIONS) - UNTRACED} - contexts == set()
+    assert {name.rstrip("_") for name in set(FUNCTIONS) - UNTRACED if not TEXT.match(name)} - contexts == set()

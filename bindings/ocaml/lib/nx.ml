@@ -3,6 +3,23 @@ include Dtypes
 type ('a, 'b) t = { dtype : ('a, 'b) dtype; raw : Types.tensor }
 type mask = (int, uint8_elt) t
 type indices = (int32, int32_elt) t
+type float16_t = (float, float16_elt) t
+type bfloat16_t = (float, bfloat16_elt) t
+type float32_t = (float, float32_elt) t
+type float64_t = (float, float64_elt) t
+type int8_t = (int, int8_elt) t
+type uint8_t = (int, uint8_elt) t
+type int16_t = (int, int16_elt) t
+type uint16_t = (int, uint16_elt) t
+type int32_t = (int32, int32_elt) t
+type uint32_t = (int32, uint32_elt) t
+type int64_t = (int64, int64_elt) t
+type uint64_t = (int64, uint64_elt) t
+type complex32_t = (Complex.t, complex32_elt) t
+type complex64_t = (Complex.t, complex64_elt) t
+type bool_t = (bool, bool_elt) t
+type std_int_t = (int, int_elt) t
+type std_nativeint_t = (nativeint, nativeint_elt) t
 
 let raw x = x.raw
 let raws xs = List.map raw xs
@@ -37,7 +54,12 @@ let dims = shape
 let ndim x = Array.length (shape x)
 let numel x = Raw.Tensor.numel x.raw
 let strides x = Array.map (( * ) (Element.size x.dtype)) (Raw.Tensor.strides x.raw)
-let pp formatter x = Element.pp formatter x.raw
+let size = numel
+let dim axis x = Raw.Tensor.size ~dim:axis x.raw
+let itemsize x = Element.size x.dtype
+let nbytes x = numel x * itemsize x
+let offset x = Raw.Tensor.storage_offset x.raw
+let is_c_contiguous x = Raw.Tensor.is_contiguous x.raw
 
 let position name rank axis =
   if axis < -rank || axis >= rank then fail Index "%s: axis %d is out of range for rank %d" name axis rank;
@@ -101,6 +123,10 @@ let meshgrid ?(indexing = `xy) x y =
   let grids x = let both = Raw.meshgrid_indexed ~indexing [ x; y.raw ] in (List.nth both 0, List.nth both 1) in
   pair "meshgrid" (x.dtype, x.dtype) grids x
 
+let diag ?k x = unary "diag" (Raw.diag ?diagonal:k) x
+let tril ?k x = unary "tril" (Raw.tril ?diagonal:k) x
+let triu ?k x = unary "triu" (Raw.triu ?diagonal:k) x
+
 let seeded seed = Option.map (fun seed -> Raw.Generator.create (Int64.of_int seed)) seed
 let rand dtype ?seed shape = fresh "rand" dtype (fun dtype -> Raw.rand_using ?generator:(seeded seed) ~dtype shape)
 let randn dtype ?seed shape = fresh "randn" dtype (fun dtype -> Raw.randn_using ?generator:(seeded seed) ~dtype shape)
@@ -114,6 +140,7 @@ let cast dtype x = convert "cast" dtype (Raw.to_dtype ~copy:true ~dtype:(Element
 let astype dtype x = convert "astype" dtype (Raw.to_dtype ~copy:true ~dtype:(Element.code dtype)) x
 let contiguous x = unary "contiguous" (fun x -> Raw.contiguous x) x
 let copy x = unary "copy" (Raw.copied ~memory_format:Contiguous) x
+let detach x = unary "detach" Raw.detach x
 let to_array x = Element.to_array x.dtype x.raw
 let to_bigarray x = Element.to_bigarray x.dtype x.raw
 let data x = Bigarray.reshape_1 (to_bigarray x) (numel x)
@@ -174,6 +201,15 @@ let imaximum_s a value = in_place_with_number "imaximum_s" maximum_ a value
 let iminimum_s a value = in_place_with_number "iminimum_s" minimum_ a value
 let rmaximum_s value a = with_number "rmaximum_s" Raw.maximum a value
 let rminimum_s value a = with_number "rminimum_s" Raw.minimum a value
+let number_first name f value x = unary name (f (operand x value)) x
+let radd_s value x = number_first "radd_s" plus value x
+let rsub_s value x = number_first "rsub_s" minus value x
+let rmul_s value x = number_first "rmul_s" Raw.mul value x
+let rdiv_s value x = number_first "rdiv_s" (over x) value x
+let rpow_s value x = number_first "rpow_s" Raw.pow value x
+let rmod_s value x = number_first "rmod_s" Raw.fmod value x
+let imod a b = in_place "imod" Raw.fmod_ a b
+let imod_s a value = in_place_with_number "imod_s" Raw.fmod_ a value
 
 (* Functions of each element *)
 
@@ -208,12 +244,19 @@ let acosh x = real "acosh" Raw.acosh x
 let atanh x = real "atanh" Raw.atanh x
 let sigmoid x = real "sigmoid" Raw.sigmoid x
 let log_sigmoid x = real "log_sigmoid" Raw.log_sigmoid x
+let trunc x = unary "trunc" Raw.trunc x
+let erf x = unary "erf" Raw.erf x
+let atan2 y x = binary "atan2" Raw.atan2 y x
+let hypot a b = make "hypot" a.dtype (fun () -> Raw.hypot (exactly a) (exactly b))
 
 let round x =
   let away x = Raw.choose (Raw.eq_scalar (Raw.abs (Raw.frac x)) (Float 0.5)) (Raw.add (Raw.trunc x) (Raw.sign x)) (Raw.round x) in
   unary "round" (if Element.is_integer x.dtype then Raw.round else away) x
 
 let lerp a b weight = binary "lerp" (fun a b -> Raw.addcmul a (Raw.sub b a) weight.raw) a b
+
+let lerp_scalar_weight a b weight =
+  binary "lerp_scalar_weight" (fun first last -> Raw.addcmul first (Raw.sub last first) (operand a weight)) a b
 
 let limited name ?min ?max x =
   let limit raw = Raw.clamp ?min:(Option.map (number x) min) ?max:(Option.map (number x) max) raw in
@@ -225,6 +268,25 @@ let clip ?min ?max x = limited "clip" ?min ?max x
 let softmax ?(axes = [| -1 |]) x =
   let across x = Raw.exp (Raw.sub x (Raw.logsumexp ~keepdim:true ~dim:axes x)) in
   unary "softmax" (match axes with [| dim |] -> fun x -> Raw.softmax ~dim x | _ -> across) x
+
+(* Activations *)
+
+let relu6 x = unary "relu6" Raw.relu6 x
+let silu x = unary "silu" Raw.silu x
+let hard_silu x = unary "hard_silu" Raw.hardswish x
+let hard_tanh x = unary "hard_tanh" (fun x -> Raw.hardtanh x) x
+let selu x = unary "selu" Raw.selu x
+let mish x = unary "mish" Raw.mish x
+let softplus x = unary "softplus" (Raw.softplus ~threshold:(Int 40)) x
+let softsign x = unary "softsign" (fun x -> Raw.div x (Raw.add_scalar (Raw.abs x) (Int 1))) x
+let gelu x = unary "gelu" (fun x -> Raw.gelu x) x
+let gelu_approx x = unary "gelu_approx" (Raw.gelu ~approximate:`Tanh) x
+let elu ?(alpha = 1.) x = unary "elu" (Raw.elu ~alpha:(Float alpha)) x
+let leaky_relu ?(negative_slope = 0.01) x = unary "leaky_relu" (Raw.leaky_relu ~negative_slope:(Float negative_slope)) x
+
+let hard_sigmoid ?(alpha = 1. /. 6.) ?(beta = 0.5) x =
+  let line x = Raw.add_scalar (Raw.mul_scalar x (Float alpha)) (Float beta) in
+  unary "hard_sigmoid" (fun x -> Raw.clamp ~min:(Int 0) ~max:(Int 1) (line x)) x
 
 (* Bits, logic and comparison *)
 
@@ -254,10 +316,24 @@ let greater a b = compared "greater" Raw.gt a b
 let greater_equal a b = compared "greater_equal" Raw.ge a b
 let equal a b = compared "equal" Raw.eq a b
 let not_equal a b = compared "not_equal" Raw.ne a b
+let cmple a b = compared "cmple" Raw.le a b
+let cmpgt a b = compared "cmpgt" Raw.gt a b
+let cmpge a b = compared "cmpge" Raw.ge a b
+let compared_with_number name f x value = make name UInt8 (fun () -> f x.raw (operand x value))
+let less_s x value = compared_with_number "less_s" Raw.lt x value
+let less_equal_s x value = compared_with_number "less_equal_s" Raw.le x value
+let greater_s x value = compared_with_number "greater_s" Raw.gt x value
+let greater_equal_s x value = compared_with_number "greater_equal_s" Raw.ge x value
+let equal_s x value = compared_with_number "equal_s" Raw.eq x value
+let not_equal_s x value = compared_with_number "not_equal_s" Raw.ne x value
 let isnan x = convert "isnan" UInt8 Raw.isnan x
 let isinf x = convert "isinf" UInt8 Raw.isinf x
 let isfinite x = convert "isfinite" UInt8 Raw.isfinite x
 let where mask a b = binary "where" (fun a b -> Raw.choose (Raw.to_dtype ~dtype:Boolean mask.raw) a b) a b
+
+let array_equal a b =
+  let all_equal a b = try Raw.all (Raw.eq a b) with Types.Error (Shape, _) -> Raw.zeros [||] in
+  compared "array_equal" all_equal a b
 
 (* Reductions and sorting *)
 
@@ -280,6 +356,19 @@ let prod ?axes ?keepdims x =
     if keepdim then kept else Raw.squeeze_dims ~dim:dims kept
   in
   reduced "prod" ?axes ?keepdims product x
+
+let tested name f ?axes ?keepdims x = of_raw UInt8 (reduced name ?axes ?keepdims f (of_raw Bool x.raw)).raw
+let all ?axes ?keepdims x = tested "all" (fun dim keepdim -> Raw.all_dims ~dim ~keepdim) ?axes ?keepdims x
+let any ?axes ?keepdims x = tested "any" (fun dim keepdim -> Raw.any_dims ~dim ~keepdim) ?axes ?keepdims x
+
+let running name f ?axis x =
+  let through_all raw = Raw.reshape ~shape:(shape x) (f 0 (Raw.ravel raw)) in
+  unary name (Option.fold axis ~some:f ~none:through_all) x
+
+let cumsum ?axis x = running "cumsum" (fun dim x -> Raw.cumsum ~dim x) ?axis x
+let cumprod ?axis x = running "cumprod" (fun dim x -> Raw.cumprod ~dim x) ?axis x
+let cummax ?axis x = running "cummax" (fun dim x -> fst (Raw.cummax ~dim x)) ?axis x
+let cummin ?axis x = running "cummin" (fun dim x -> fst (Raw.cummin ~dim x)) ?axis x
 
 let spread name f ?axes ?keepdims ?(ddof = 0) x =
   let widened raw = if Element.is_integer x.dtype then Raw.to_dtype ~dtype:F64 raw else raw in
@@ -308,6 +397,14 @@ let broadcast_to size x = unary "broadcast_to" (Raw.broadcast_to ~size) x
 let ravel x = unary "ravel" Raw.ravel x
 let unflatten dim sizes x = unary "unflatten" (Raw.unflatten ~dim ~sizes) x
 
+let flatten ?start_dim ?end_dim x = unary "flatten" (Raw.flatten ?start_dim ?end_dim) x
+let as_strided size stride ~offset x = unary "as_strided" (Raw.as_strided ~size ~stride ~storage_offset:offset) x
+
+let broadcasted ?(reverse = false) a b =
+  let both raw = match Raw.broadcast_tensors [ raw; b.raw ] with [ a; b ] -> (a, b) | _ -> assert false in
+  let a, b = pair "broadcasted" (a.dtype, a.dtype) both a in
+  if reverse then (b, a) else (a, b)
+
 let broadcast_arrays xs =
   named "broadcast_arrays" (fun () -> List.map2 (fun x raw -> { x with raw }) xs (Raw.broadcast_tensors (raws xs)))
 
@@ -328,6 +425,8 @@ let unsqueeze ?axes x =
   match axes with Some axes -> with_axes "unsqueeze" axes x | None -> fail Argument "unsqueeze: no axes were given"
 
 let expand_dims axes x = with_axes "expand_dims" axes x
+let squeeze_axis axis x = named "squeeze_axis" (fun () -> squeeze ~axes:[| axis |] x)
+let unsqueeze_axis axis x = with_axes "unsqueeze_axis" [| axis |] x
 
 let transpose ?axes x =
   let rank = ndim x in
@@ -389,18 +488,47 @@ let set indices x value = named "set" (fun () -> Indexing.set (at indices) x.raw
 let item indices x = Element.item x.dtype (Indexing.get (at indices) x.raw)
 let set_item indices value x = Raw.fill_ (Raw.view ~size:[||] (Indexing.get (at indices) x.raw)) (number x value)
 
+let within mode size indices =
+  match mode with
+  | `raise -> indices
+  | `wrap -> Raw.remainder_scalar indices (Int size)
+  | `clip -> Raw.clamp ~min:(Int 0) ~max:(Int (size - 1)) indices
+
+let only_at dim indices = List.init dim (fun _ -> None) @ [ Some indices ]
+
 let take ?axis ?(mode = `raise) indices x =
-  let along dim x =
-    let size = Raw.Tensor.size ~dim x in
-    let indices =
-      match mode with
-      | `raise -> indices.raw
-      | `wrap -> Raw.remainder_scalar indices.raw (Int size)
-      | `clip -> Raw.clamp ~min:(Int 0) ~max:(Int (size - 1)) indices.raw
-    in
-    Raw.index x (List.init dim (fun _ -> None) @ [ Some indices ])
-  in
+  let along dim x = Raw.index x (only_at dim (within mode (Raw.Tensor.size ~dim x) indices.raw)) in
   unary "take" (match axis with Some axis -> along (position "take" (ndim x) axis) | None -> fun x -> along 0 (Raw.ravel x)) x
+
+let put ?axis ~indices ~values ?(mode = `raise) x =
+  named "put" @@ fun () ->
+  match axis with
+  | Some axis -> Raw.index_put_ x.raw (only_at (position "put" (ndim x) axis) (within mode (dim axis x) indices.raw)) values.raw
+  | None ->
+      let places = Raw.to_dtype ~dtype:I64 (within mode (numel x) indices.raw) in
+      Raw.put_ x.raw places (if numel values = numel indices then values.raw else Raw.broadcast_to ~size:(shape indices) values.raw)
+
+let put_along_axis ~axis ~indices ~values x =
+  named "put_along_axis" @@ fun () ->
+  let axis = position "put_along_axis" (ndim x) axis in
+  if ndim indices <> ndim x then fail Shape "put_along_axis: the indices have rank %d, not %d" (ndim indices) (ndim x);
+  let size = Array.mapi (fun other size -> if other = axis then dim axis indices else size) (shape x) in
+  let places = Raw.to_dtype ~dtype:I64 indices.raw in
+  let from_start = Raw.choose (Raw.lt_scalar places (Int 0)) (Raw.add_scalar places (Int (dim axis x))) places in
+  Raw.scatter_ ~dim:axis x.raw (Raw.broadcast_to ~size from_start) (Raw.broadcast_to ~size values.raw)
+
+let truth condition = Raw.to_dtype ~dtype:Boolean condition.raw
+
+let compress ?axis ~condition x =
+  let along dim raw = Raw.index raw (only_at dim (Raw.ravel (truth condition))) in
+  unary "compress" (match axis with Some axis -> along (position "compress" (ndim x) axis) | None -> fun x -> along 0 (Raw.ravel x)) x
+
+let extract ~condition x =
+  if shape condition <> shape x then fail Shape "extract: the shapes differ";
+  unary "extract" (fun x -> Raw.masked_select x (truth condition)) x
+
+let argwhere x = convert "argwhere" Int32 Raw.argwhere x
+let nonzero x = named "nonzero" (fun () -> Array.of_list (List.map (of_raw Int32) (Raw.unbind ~dim:1 (Raw.argwhere x.raw))))
 
 let take_along_axis ~axis indices x =
   unary "take_along_axis" (fun x -> Raw.take_along_dim ~dim:axis x (Raw.to_dtype ~dtype:I64 indices.raw)) x
@@ -525,40 +653,71 @@ type ('size, 'rest) pooling =
 let one n = [| n |]
 let two (a, b) = [| a; b |]
 
-let window axes ~size ~default_stride ?stride ?dilation ?(padding = `Valid) () : Windows.t =
-  let given value default = Option.fold ~none:default ~some:axes value in
-  { size; stride = given stride default_stride; dilation = given dilation (Array.map (fun _ -> 1) size); padding }
+let slide name f odd_cell axes count ?(groups = 1) ?stride ?padding_mode:padding ?dilation ?fillvalue ?bias x kernel =
+  let window = Windows.of_kernel count kernel.raw ~odd_cell ?stride:(Option.map axes stride) ?dilation:(Option.map axes dilation) ?padding () in
+  let fill = Option.fold ~none:(Types.Int 0) ~some:(number x) fillvalue in
+  binary name (f window ~groups ~fill ?bias:(Option.map raw bias)) x kernel
 
-let convolve name axes count ?(groups = 1) ?stride ?padding_mode:padding ?dilation ?fillvalue ?bias x kernel =
-  if ndim kernel <> count + 2 then fail Shape "%s: the kernel must have rank %d" name (count + 2);
-  let size = Array.sub (shape kernel) 2 count and fill = Option.fold ~none:(Types.Int 0) ~some:(number x) fillvalue in
-  let window = window axes ~size ~default_stride:(Array.make count 1) ?stride ?dilation ?padding () in
-  binary name (Windows.convolve window ~groups ~fill ?bias:(Option.map raw bias)) x kernel
+let convolve1d ?groups = slide "convolve1d" Windows.convolve First one 1 ?groups
+let convolve2d ?groups = slide "convolve2d" Windows.convolve First two 2 ?groups
+let correlate1d ?groups = slide "correlate1d" Windows.correlate Last one 1 ?groups
+let correlate2d ?groups = slide "correlate2d" Windows.correlate Last two 2 ?groups
 
-let convolve1d ?groups = convolve "convolve1d" one 1 ?groups
-let convolve2d ?groups = convolve "convolve2d" two 2 ?groups
+let pool axes size stride dilation padding =
+  Windows.of_pool (axes size) ~odd_cell:First ?stride:(Option.map axes stride) ?dilation:(Option.map axes dilation) ?padding ()
 
-let average name axes ~kernel_size ?stride ?dilation ?padding_spec:padding ?(ceil_mode = false) ?(count_include_pad = true) x =
-  let window = window axes ~size:(axes kernel_size) ~default_stride:(axes kernel_size) ?stride ?dilation ?padding () in
-  unary name (Windows.average window ~ceil_mode ~count_include_pad) x
+let average name axes ~kernel_size ?stride ?dilation ?padding_spec ?(ceil_mode = false) ?(count_include_pad = true) x =
+  unary name (Windows.average (pool axes kernel_size stride dilation padding_spec) ~ceil_mode ~count_include_pad) x
 
-let extreme name which axes ~kernel_size ?stride ?dilation ?padding_spec:padding ?(ceil_mode = false) ?(return_indices = false) x =
-  let window = window axes ~size:(axes kernel_size) ~default_stride:(axes kernel_size) ?stride ?dilation ?padding () in
+let extreme name which axes ~kernel_size ?stride ?dilation ?padding_spec ?(ceil_mode = false) ?(return_indices = false) x =
+  let window = pool axes kernel_size stride dilation padding_spec in
   let values, indices = pair name (x.dtype, Int32) (Windows.extreme which window ~ceil_mode) x in
   (values, if return_indices then Some indices else None)
 
+let unpool name axes x indices size = unary name (fun x -> Windows.unpool (pool axes size None None None) x indices.raw) x
 let avg_pool1d ~kernel_size = average "avg_pool1d" one ~kernel_size
 let avg_pool2d ~kernel_size = average "avg_pool2d" two ~kernel_size
 let max_pool1d ~kernel_size = extreme "max_pool1d" `Max one ~kernel_size
 let max_pool2d ~kernel_size = extreme "max_pool2d" `Max two ~kernel_size
 let min_pool1d ~kernel_size = extreme "min_pool1d" `Min one ~kernel_size
 let min_pool2d ~kernel_size = extreme "min_pool2d" `Min two ~kernel_size
-let max_unpool1d x indices ~kernel_size = unary "max_unpool1d" (fun x -> Windows.unpool (one kernel_size) x indices.raw) x
-let max_unpool2d x indices ~kernel_size = unary "max_unpool2d" (fun x -> Windows.unpool (two kernel_size) x indices.raw) x
+let max_unpool1d x indices ~kernel_size = unpool "max_unpool1d" one x indices kernel_size
+let max_unpool2d x indices ~kernel_size = unpool "max_unpool2d" two x indices kernel_size
 let im2col ~kernel_size:size ~stride ~dilation ~padding x = unary "im2col" (Windows.im2col ~size ~stride ~dilation padding) x
 
 let col2im ~output_size ~kernel_size:size ~stride ~dilation ~padding x =
   unary "col2im" (Windows.col2im ~output_size ~size ~stride ~dilation padding) x
+
+(* Element by element *)
+
+let iter_item f x = Array.iter f (to_array x)
+let fold_item f start x = Array.fold_left f start (to_array x)
+let map_item f x = create x.dtype (shape x) (Array.map f (to_array x))
+
+let elements x =
+  let flat = ravel x in
+  Seq.unfold (fun index -> if index < numel x then Some (get [ index ] flat, index + 1) else None) 0
+
+let iter f x = Seq.iter f (elements x)
+let fold f start x = Seq.fold_left f start (elements x)
+
+let map f x =
+  if numel x = 0 then copy x else reshape (shape x) (stack (List.of_seq (Seq.map f (elements x))))
+
+(* Text *)
+
+let format_to_string pp value = Format.asprintf "%a" pp value
+let print_with_formatter pp value = Format.printf "%a@." pp value
+let pp formatter x = Element.pp formatter x.raw
+let to_string x = format_to_string pp x
+let print x = print_with_formatter pp x
+let pp_data formatter x = Printing.pp_elements x.dtype (shape x) formatter (to_array x)
+let data_to_string x = format_to_string pp_data x
+let print_data x = print_with_formatter pp_data x
+let dtype_to_string = Printing.dtype_name
+let pp_dtype formatter dtype = Format.pp_print_string formatter (dtype_to_string dtype)
+let shape_to_string shape = "[" ^ String.concat "x" (List.map string_of_int (Array.to_list shape)) ^ "]"
+let pp_shape formatter shape = Format.pp_print_string formatter (shape_to_string shape)
 
 (* Gradients *)
 
@@ -623,6 +782,23 @@ module Infix = struct
   let ( >= ) = greater_equal
   let ( = ) = equal
   let ( <> ) = not_equal
+  let ( =$ ) = equal_s
+  let ( <>$ ) = not_equal_s
+  let ( <$ ) = less_s
+  let ( >$ ) = greater_s
+  let ( <=$ ) = less_equal_s
+  let ( >=$ ) = greater_equal_s
+  let ( % ) = mod_
+  let ( %$ ) = mod_s
+  let ( /@ ) = solve
+  let ( **@ ) = matrix_power
+  let ( <.> ) = dot
+  let ( @= ) a b = concatenate ~axis:0 [ a; b ]
+  let ( @|| ) a b = concatenate ~axis:1 [ a; b ]
+  let ( .%{} ) x indices = get indices x
+  let ( .%{}<- ) x indices value = set indices x value
+  let ( .${} ) x indices = slice indices x
+  let ( .${}<- ) x indices value = set_slice indices x value
   let ( .%[] ) x indices = slice indices x
   let ( .%[]<- ) x indices value = set_slice indices x value
 end

@@ -13,6 +13,23 @@ type mask = (int, uint8_elt) t
 (** Ones and zeros. *)
 
 type indices = (int32, int32_elt) t
+type float16_t = (float, float16_elt) t
+type bfloat16_t = (float, bfloat16_elt) t
+type float32_t = (float, float32_elt) t
+type float64_t = (float, float64_elt) t
+type int8_t = (int, int8_elt) t
+type uint8_t = (int, uint8_elt) t
+type int16_t = (int, int16_elt) t
+type uint16_t = (int, uint16_elt) t
+type int32_t = (int32, int32_elt) t
+type uint32_t = (int32, uint32_elt) t
+type int64_t = (int64, int64_elt) t
+type uint64_t = (int64, uint64_elt) t
+type complex32_t = (Complex.t, complex32_elt) t
+type complex64_t = (Complex.t, complex64_elt) t
+type bool_t = (bool, bool_elt) t
+type std_int_t = (int, int_elt) t
+type std_nativeint_t = (nativeint, nativeint_elt) t
 
 val raw : ('a, 'b) t -> Types.tensor
 (** The same tensor, for {!Raw}. *)
@@ -34,7 +51,19 @@ val strides : ('a, 'b) t -> int array
 val stride : int -> ('a, 'b) t -> int
 (** [stride axis x], in bytes. *)
 
-val pp : Format.formatter -> ('a, 'b) t -> unit
+val size : ('a, 'b) t -> int
+(** {!numel}. *)
+
+val dim : int -> ('a, 'b) t -> int
+(** [dim axis x] is the size of that axis. *)
+
+val itemsize : ('a, 'b) t -> int
+val nbytes : ('a, 'b) t -> int
+
+val offset : ('a, 'b) t -> int
+(** How many elements of its storage lie before the first. *)
+
+val is_c_contiguous : ('a, 'b) t -> bool
 
 (** {1 Creation} *)
 
@@ -75,6 +104,14 @@ val geomspace : (float, 'b) dtype -> ?endpoint:bool -> float -> float -> int -> 
 
 val meshgrid : ?indexing:[ `xy | `ij ] -> ('a, 'b) t -> ('a, 'b) t -> ('a, 'b) t * ('a, 'b) t
 (** With [`xy], the default, the first vector runs along the columns. *)
+
+val diag : ?k:int -> ('a, 'b) t -> ('a, 'b) t
+(** Diagonal [k] of a matrix, or the matrix that has a vector there. *)
+
+(** Zeros above, or below, diagonal [k]. *)
+
+val tril : ?k:int -> ('a, 'b) t -> ('a, 'b) t
+val triu : ?k:int -> ('a, 'b) t -> ('a, 'b) t
 
 (** Uniform below 1, standard normal, and [randint dtype shape low] below [high], which is 10 by default. Without a
     [seed] they draw from the process-wide generator. *)
@@ -129,6 +166,12 @@ val pow_s : ('a, 'b) t -> 'a -> ('a, 'b) t
 val mod_s : ('a, 'b) t -> 'a -> ('a, 'b) t
 val maximum_s : ('a, 'b) t -> 'a -> ('a, 'b) t
 val minimum_s : ('a, 'b) t -> 'a -> ('a, 'b) t
+val radd_s : 'a -> ('a, 'b) t -> ('a, 'b) t
+val rsub_s : 'a -> ('a, 'b) t -> ('a, 'b) t
+val rmul_s : 'a -> ('a, 'b) t -> ('a, 'b) t
+val rdiv_s : 'a -> ('a, 'b) t -> ('a, 'b) t
+val rpow_s : 'a -> ('a, 'b) t -> ('a, 'b) t
+val rmod_s : 'a -> ('a, 'b) t -> ('a, 'b) t
 val rmaximum_s : 'a -> ('a, 'b) t -> ('a, 'b) t
 val rminimum_s : 'a -> ('a, 'b) t -> ('a, 'b) t
 
@@ -139,6 +182,7 @@ val isub : ('a, 'b) t -> ('a, 'b) t -> ('a, 'b) t
 val imul : ('a, 'b) t -> ('a, 'b) t -> ('a, 'b) t
 val idiv : ('a, 'b) t -> ('a, 'b) t -> ('a, 'b) t
 val ipow : ('a, 'b) t -> ('a, 'b) t -> ('a, 'b) t
+val imod : ('a, 'b) t -> ('a, 'b) t -> ('a, 'b) t
 val imaximum : ('a, 'b) t -> ('a, 'b) t -> ('a, 'b) t
 val iminimum : ('a, 'b) t -> ('a, 'b) t -> ('a, 'b) t
 val iadd_s : ('a, 'b) t -> 'a -> ('a, 'b) t
@@ -146,6 +190,7 @@ val isub_s : ('a, 'b) t -> 'a -> ('a, 'b) t
 val imul_s : ('a, 'b) t -> 'a -> ('a, 'b) t
 val idiv_s : ('a, 'b) t -> 'a -> ('a, 'b) t
 val ipow_s : ('a, 'b) t -> 'a -> ('a, 'b) t
+val imod_s : ('a, 'b) t -> 'a -> ('a, 'b) t
 val imaximum_s : ('a, 'b) t -> 'a -> ('a, 'b) t
 val iminimum_s : ('a, 'b) t -> 'a -> ('a, 'b) t
 
@@ -179,6 +224,12 @@ val floor : ('a, 'b) t -> ('a, 'b) t
 val relu : ('a, 'b) t -> ('a, 'b) t
 val sigmoid : ('a, 'b) t -> ('a, 'b) t
 val log_sigmoid : ('a, 'b) t -> ('a, 'b) t
+val trunc : ('a, 'b) t -> ('a, 'b) t
+val erf : (float, 'b) t -> (float, 'b) t
+val hypot : ('a, 'b) t -> ('a, 'b) t -> ('a, 'b) t
+
+val atan2 : (float, 'b) t -> (float, 'b) t -> (float, 'b) t
+(** [atan2 y x]. *)
 
 val round : ('a, 'b) t -> ('a, 'b) t
 (** Ties go away from zero. *)
@@ -186,11 +237,34 @@ val round : ('a, 'b) t -> ('a, 'b) t
 val lerp : ('a, 'b) t -> ('a, 'b) t -> ('a, 'b) t -> ('a, 'b) t
 (** [lerp start stop weight]. *)
 
+val lerp_scalar_weight : ('a, 'b) t -> ('a, 'b) t -> 'a -> ('a, 'b) t
+
 val clamp : ?min:'a -> ?max:'a -> ('a, 'b) t -> ('a, 'b) t
 val clip : ?min:'a -> ?max:'a -> ('a, 'b) t -> ('a, 'b) t
 
 val softmax : ?axes:int array -> (float, 'b) t -> (float, 'b) t
 (** Over the [axes] together; by default the last. *)
+
+(** {1 Activations} *)
+
+val relu6 : (float, 'b) t -> (float, 'b) t
+val silu : (float, 'b) t -> (float, 'b) t
+val hard_silu : (float, 'b) t -> (float, 'b) t
+val hard_tanh : (float, 'b) t -> (float, 'b) t
+val selu : (float, 'b) t -> (float, 'b) t
+val mish : (float, 'b) t -> (float, 'b) t
+val softplus : (float, 'b) t -> (float, 'b) t
+val softsign : (float, 'b) t -> (float, 'b) t
+val gelu : (float, 'b) t -> (float, 'b) t
+
+val gelu_approx : (float, 'b) t -> (float, 'b) t
+(** By way of [tanh]. *)
+
+val elu : ?alpha:float -> (float, 'b) t -> (float, 'b) t
+val leaky_relu : ?negative_slope:float -> (float, 'b) t -> (float, 'b) t
+
+val hard_sigmoid : ?alpha:float -> ?beta:float -> (float, 'b) t -> (float, 'b) t
+(** [alpha * x + beta] between 0 and 1; by default [x / 6 + 0.5]. *)
 
 (** {1 Bits, logic and comparison} *)
 
@@ -214,10 +288,22 @@ val greater : ('a, 'b) t -> ('a, 'b) t -> mask
 val greater_equal : ('a, 'b) t -> ('a, 'b) t -> mask
 val equal : ('a, 'b) t -> ('a, 'b) t -> mask
 val not_equal : ('a, 'b) t -> ('a, 'b) t -> mask
+val cmple : ('a, 'b) t -> ('a, 'b) t -> mask
+val cmpgt : ('a, 'b) t -> ('a, 'b) t -> mask
+val cmpge : ('a, 'b) t -> ('a, 'b) t -> mask
+val less_s : ('a, 'b) t -> 'a -> mask
+val less_equal_s : ('a, 'b) t -> 'a -> mask
+val greater_s : ('a, 'b) t -> 'a -> mask
+val greater_equal_s : ('a, 'b) t -> 'a -> mask
+val equal_s : ('a, 'b) t -> 'a -> mask
+val not_equal_s : ('a, 'b) t -> 'a -> mask
 val isnan : ('a, 'b) t -> mask
 val isinf : ('a, 'b) t -> mask
 val isfinite : ('a, 'b) t -> mask
 val where : mask -> ('a, 'b) t -> ('a, 'b) t -> ('a, 'b) t
+
+val array_equal : ('a, 'b) t -> ('a, 'b) t -> mask
+(** One number: 1 if the shapes broadcast and all elements are equal. *)
 
 (** {1 Reductions and sorting} *)
 
@@ -228,6 +314,15 @@ val prod : ?axes:int array -> ?keepdims:bool -> ('a, 'b) t -> ('a, 'b) t
 val mean : ?axes:int array -> ?keepdims:bool -> ('a, 'b) t -> ('a, 'b) t
 val max : ?axes:int array -> ?keepdims:bool -> ('a, 'b) t -> ('a, 'b) t
 val min : ?axes:int array -> ?keepdims:bool -> ('a, 'b) t -> ('a, 'b) t
+val all : ?axes:int array -> ?keepdims:bool -> ('a, 'b) t -> mask
+val any : ?axes:int array -> ?keepdims:bool -> ('a, 'b) t -> mask
+
+(** Running results along an [axis], or through all elements in row-major order. The shape stays. *)
+
+val cumsum : ?axis:int -> ('a, 'b) t -> ('a, 'b) t
+val cumprod : ?axis:int -> ('a, 'b) t -> ('a, 'b) t
+val cummax : ?axis:int -> ('a, 'b) t -> ('a, 'b) t
+val cummin : ?axis:int -> ('a, 'b) t -> ('a, 'b) t
 
 (** The divisor is the count less [ddof], which is 0 by default. *)
 
@@ -254,6 +349,15 @@ val broadcast_to : int array -> ('a, 'b) t -> ('a, 'b) t
 val ravel : ('a, 'b) t -> ('a, 'b) t
 val broadcast_arrays : ('a, 'b) t list -> ('a, 'b) t list
 
+val broadcasted : ?reverse:bool -> ('a, 'b) t -> ('a, 'b) t -> ('a, 'b) t * ('a, 'b) t
+(** Views of both in their common shape; with [reverse] the second comes first. *)
+
+val as_strided : int array -> int array -> offset:int -> ('a, 'b) t -> ('a, 'b) t
+(** [as_strided shape strides ~offset x] is any view within the storage of [x]. All three count elements. *)
+
+val flatten : ?start_dim:int -> ?end_dim:int -> ('a, 'b) t -> ('a, 'b) t
+(** Makes one axis of those from the start to the end; by default of all. *)
+
 val unflatten : int -> int array -> ('a, 'b) t -> ('a, 'b) t
 (** [unflatten axis sizes x]. *)
 
@@ -264,6 +368,8 @@ val unsqueeze : ?axes:int array -> ('a, 'b) t -> ('a, 'b) t
 (** Adds axes of size 1, at these positions of the result. *)
 
 val expand_dims : int array -> ('a, 'b) t -> ('a, 'b) t
+val squeeze_axis : int -> ('a, 'b) t -> ('a, 'b) t
+val unsqueeze_axis : int -> ('a, 'b) t -> ('a, 'b) t
 
 val transpose : ?axes:int array -> ('a, 'b) t -> ('a, 'b) t
 (** Permutes the axes; by default reverses them. *)
@@ -326,6 +432,23 @@ val take : ?axis:int -> ?mode:[ `raise | `wrap | `clip ] -> indices -> ('a, 'b) 
 (** Without an [axis], from the flattened tensor. [mode] says what becomes of an index out of range. *)
 
 val take_along_axis : axis:int -> indices -> ('a, 'b) t -> ('a, 'b) t
+
+(** These write [values], which broadcast, where {!take} and {!take_along_axis} would read. *)
+
+val put : ?axis:int -> indices:indices -> values:('a, 'b) t -> ?mode:[ `raise | `wrap | `clip ] -> ('a, 'b) t -> unit
+val put_along_axis : axis:int -> indices:indices -> values:('a, 'b) t -> ('a, 'b) t -> unit
+
+val compress : ?axis:int -> condition:mask -> ('a, 'b) t -> ('a, 'b) t
+(** The slices along an [axis], or the elements, for which the condition holds. *)
+
+val extract : condition:mask -> ('a, 'b) t -> ('a, 'b) t
+(** The elements where a condition of the same shape holds. *)
+
+val nonzero : ('a, 'b) t -> indices array
+(** For each axis, the positions of the elements that are not zero. *)
+
+val argwhere : ('a, 'b) t -> indices
+(** A row of positions for each such element. *)
 
 val one_hot : num_classes:int -> ('a, 'b) t -> mask
 (** An index out of range gives a row of zeros. *)
@@ -432,6 +555,11 @@ type ('size, 'a, 'b) convolution =
 val convolve1d : (int, 'a, 'b) convolution
 val convolve2d : (int * int, 'a, 'b) convolution
 
+(** The same with the kernel as it is. For [`Same], an odd cell goes last. *)
+
+val correlate1d : (int, 'a, 'b) convolution
+val correlate2d : (int * int, 'a, 'b) convolution
+
 type ('size, 'rest) pooling =
   kernel_size:'size -> ?stride:'size -> ?dilation:'size -> ?padding_spec:padding -> ?ceil_mode:bool -> 'rest
 (** The stride is by default the size. *)
@@ -460,6 +588,46 @@ val col2im :
   padding:(int * int) array -> ('a, 'b) t -> ('a, 'b) t
 (** Adds such columns back into images. *)
 
+(** {1 Element by element}
+
+    These run OCaml for each element, in row-major order, so they are slow. *)
+
+val map_item : ('a -> 'a) -> ('a, 'b) t -> ('a, 'b) t
+val iter_item : ('a -> unit) -> ('a, 'b) t -> unit
+val fold_item : ('c -> 'a -> 'c) -> 'c -> ('a, 'b) t -> 'c
+
+(** The same with tensors of rank 0, through which gradients flow. *)
+
+val map : (('a, 'b) t -> ('a, 'b) t) -> ('a, 'b) t -> ('a, 'b) t
+val iter : (('a, 'b) t -> unit) -> ('a, 'b) t -> unit
+val fold : ('c -> ('a, 'b) t -> 'c) -> 'c -> ('a, 'b) t -> 'c
+
+(** {1 Text} *)
+
+(** The elements, shortened if they are many, with the dtype and the shape. *)
+
+val pp : Format.formatter -> ('a, 'b) t -> unit
+val to_string : ('a, 'b) t -> string
+val print : ('a, 'b) t -> unit
+
+(** All elements, and nothing else. *)
+
+val pp_data : Format.formatter -> ('a, 'b) t -> unit
+val data_to_string : ('a, 'b) t -> string
+val print_data : ('a, 'b) t -> unit
+
+(** As in ["float32"] and ["[2x3]"]. *)
+
+val pp_dtype : Format.formatter -> ('a, 'b) dtype -> unit
+val dtype_to_string : ('a, 'b) dtype -> string
+val pp_shape : Format.formatter -> int array -> unit
+val shape_to_string : int array -> string
+
+(** For any printer. *)
+
+val format_to_string : (Format.formatter -> 'a -> unit) -> 'a -> string
+val print_with_formatter : (Format.formatter -> 'a -> unit) -> 'a -> unit
+
 (** {1 Gradients} *)
 
 val grad : (('a, 'b) t -> ('c, 'd) t) -> ('a, 'b) t -> ('a, 'b) t
@@ -468,6 +636,9 @@ val grad : (('a, 'b) t -> ('c, 'd) t) -> ('a, 'b) t -> ('a, 'b) t
 val value_and_grad : (('a, 'b) t -> ('c, 'd) t) -> ('a, 'b) t -> ('c, 'd) t * ('a, 'b) t
 val grads : (('a, 'b) t list -> ('c, 'd) t) -> ('a, 'b) t list -> ('a, 'b) t list
 val value_and_grads : (('a, 'b) t list -> ('c, 'd) t) -> ('a, 'b) t list -> ('c, 'd) t * ('a, 'b) t list
+
+val detach : ('a, 'b) t -> ('a, 'b) t
+(** The same elements, through which no gradient flows. *)
 
 (** {1 Plans}
 
@@ -495,7 +666,8 @@ val vmaps :
 val realize : ('a, 'b) t -> ('a, 'b) t
 (** The same tensor, once the kernels that {!Plan.lazily} deferred for it have run. *)
 
-(** Operators, for a local open: [Nx.Infix.((x *@ w) + b)]. Those with [$] take a number on the right. *)
+(** Operators, for a local open: [Nx.Infix.((x *@ w) + b)]. Those with [$] take a number on the right. [/@] solves,
+    [<.>] is {!dot}, and [@=] and [@||] join along axes 0 and 1. *)
 module Infix : sig
   val ( + ) : ('a, 'b) t -> ('a, 'b) t -> ('a, 'b) t
   val ( - ) : ('a, 'b) t -> ('a, 'b) t -> ('a, 'b) t
@@ -515,6 +687,23 @@ module Infix : sig
   val ( >= ) : ('a, 'b) t -> ('a, 'b) t -> mask
   val ( = ) : ('a, 'b) t -> ('a, 'b) t -> mask
   val ( <> ) : ('a, 'b) t -> ('a, 'b) t -> mask
+  val ( =$ ) : ('a, 'b) t -> 'a -> mask
+  val ( <>$ ) : ('a, 'b) t -> 'a -> mask
+  val ( <$ ) : ('a, 'b) t -> 'a -> mask
+  val ( >$ ) : ('a, 'b) t -> 'a -> mask
+  val ( <=$ ) : ('a, 'b) t -> 'a -> mask
+  val ( >=$ ) : ('a, 'b) t -> 'a -> mask
+  val ( % ) : ('a, 'b) t -> ('a, 'b) t -> ('a, 'b) t
+  val ( %$ ) : ('a, 'b) t -> 'a -> ('a, 'b) t
+  val ( /@ ) : ('a, 'b) t -> ('a, 'b) t -> ('a, 'b) t
+  val ( **@ ) : ('a, 'b) t -> int -> ('a, 'b) t
+  val ( <.> ) : ('a, 'b) t -> ('a, 'b) t -> ('a, 'b) t
+  val ( @= ) : ('a, 'b) t -> ('a, 'b) t -> ('a, 'b) t
+  val ( @|| ) : ('a, 'b) t -> ('a, 'b) t -> ('a, 'b) t
+  val ( .%{} ) : ('a, 'b) t -> int list -> ('a, 'b) t
+  val ( .%{}<- ) : ('a, 'b) t -> int list -> ('a, 'b) t -> unit
+  val ( .${} ) : ('a, 'b) t -> index list -> ('a, 'b) t
+  val ( .${}<- ) : ('a, 'b) t -> index list -> ('a, 'b) t -> unit
   val ( .%[] ) : ('a, 'b) t -> index list -> ('a, 'b) t
   val ( .%[]<- ) : ('a, 'b) t -> index list -> ('a, 'b) t -> unit
 end

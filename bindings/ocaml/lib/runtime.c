@@ -307,6 +307,7 @@ static tn_status run_locked(const struct root *closure, const tn_tensor *inputs,
 }
 
 static tn_status call_back(void *closure, const tn_tensor *inputs, int64_t count, tn_tensor_list *outputs) {
+    if (stub_frame == NULL) return tn_callback_error("an OCaml function cannot run on Tenon's own thread, so it cannot be prefetched");
 #ifdef WITH_FRAME_POINTERS
     // Such an OCaml 5 follows the chain of frames when it grows a stack, and Tenon's own frames are not linked. So the
     // chain goes straight from here to the stub meanwhile.

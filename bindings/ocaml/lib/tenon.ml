@@ -1,5 +1,7 @@
 include Types
 module Nx = Nx
+module Typed = Typed
+module Raven = Raven
 module Raw = Raw
 module Autograd = Autograd
 module Model = Model
@@ -10,6 +12,7 @@ module Tensor_map = Raw.Tensor_map
 module Generator = Raw.Generator
 module Layer = Raw.Layer
 module Optimizer = Raw.Optimizer
+module Loader = Raw.Loader
 
 external load_string : string -> tensor_map = "ml_tenon_load_string"
 

@@ -8,6 +8,7 @@ type layer
 type optimizer
 type callback
 type model
+type loader
 
 type dtype = U8 | U16 | U32 | U64 | I8 | I16 | I32 | I64 | F16 | BF16 | F32 | F64 | C64 | C128 | Boolean
 

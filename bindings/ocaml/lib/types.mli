@@ -14,6 +14,9 @@ type callback
 type model
 (** An ONNX file or a PyTorch .pt2 export, ready to run. *)
 
+type loader
+(** What gives the batches of a data set. *)
+
 type dtype = U8 | U16 | U32 | U64 | I8 | I16 | I32 | I64 | F16 | BF16 | F32 | F64 | C64 | C128 | Boolean
 type memory_format = Contiguous | Preserve | ChannelsLast | ChannelsLast3d
 

@@ -1,6 +1,21 @@
 open Types
 
-type t = { size : int array; stride : int array; dilation : int array; padding : [ `Valid | `Same | `Full ] }
+type odd_cell = First | Last | First_if_even
+type t = { size : int array; stride : int array; dilation : int array; padding : [ `Valid | `Same | `Full ]; odd_cell : odd_cell }
+
+type maker = odd_cell:odd_cell -> ?stride:int array -> ?dilation:int array -> ?padding:[ `Valid | `Same | `Full ] -> unit -> t
+
+let make ~size ~usual_stride ~odd_cell ?stride ?dilation ?(padding = `Valid) () =
+  let stride = Option.value stride ~default:usual_stride in
+  let dilation = Option.value dilation ~default:(Array.map (fun _ -> 1) size) in
+  { size; stride; dilation; padding; odd_cell }
+
+let of_kernel count kernel =
+  let shape = Raw.Tensor.shape kernel in
+  if Array.length shape <> count + 2 then Element.fail Shape "the kernel must have rank %d" (count + 2);
+  make ~size:(Array.sub shape 2 count) ~usual_stride:(Array.make count 1)
+
+let of_pool size = make ~size ~usual_stride:size
 
 let last count items = Array.sub items (Array.length items - count) count
 let but_last count items = Array.sub items 0 (Array.length items - count)
@@ -18,7 +33,7 @@ let check ({ size; stride; dilation; _ } as window) x =
   if Array.length (Raw.Tensor.shape x) < count then Element.fail Shape "a window of %d axes does not fit the input" count;
   window
 
-(* The padding before and after each axis. Where `Same needs an odd amount, the odd cell goes first. *)
+(* The padding before and after each axis. *)
 let margins window x =
   let window = check window x in
   last (Array.length window.size) (Raw.Tensor.shape x)
@@ -29,13 +44,16 @@ let margins window x =
          | `Same ->
              let stride = window.stride.(axis) in
              let total = max 0 (((ceil_div length stride - 1) * stride) + span window axis - length) in
-             (total - (total / 2), total / 2))
+             let goes_first = window.odd_cell = First || (window.odd_cell = First_if_even && window.size.(axis) mod 2 = 0) in
+             if goes_first then (total - (total / 2), total / 2) else (total / 2, total - (total / 2)))
+
+let correlate window ~groups ~fill ?bias x kernel =
+  let none = Array.map (fun _ -> 0) window.size in
+  Raw.convolution ?bias ~stride:window.stride ~padding:none ~dilation:window.dilation ~transposed:false
+    ~output_padding:none ~groups (pad (margins window x) fill x) kernel
 
 let convolve window ~groups ~fill ?bias x kernel =
-  let count = Array.length window.size in
-  let flipped = Raw.flip ~dims:(Array.init count (( + ) 2)) kernel and none = Array.make count 0 in
-  Raw.convolution ?bias ~stride:window.stride ~padding:none ~dilation:window.dilation ~transposed:false
-    ~output_padding:none ~groups (pad (margins window x) fill x) flipped
+  correlate window ~groups ~fill ?bias x (Raw.flip ~dims:(Array.mapi (fun axis _ -> axis + 2) window.size) kernel)
 
 (* A view of [x] with one more axis, which runs through each window. Cells of the padding hold [margin], and those that
    only [ceil_mode] brings in hold [beyond]. *)
@@ -72,19 +90,33 @@ let extreme which window ~ceil_mode x =
   in
   reduce (cells window ~ceil_mode ~margin:worst ~beyond:worst x)
 
-let unpool size values indices =
-  let count = Array.length size and shape = Raw.Tensor.shape values in
-  let outer = but_last count (Raw.Tensor.shape values) and windows = last count shape in
-  let column x = Raw.unsqueeze ~dim:(-1) x and base = Array.length outer in
-  let blank = Raw.zeros ~dtype:(Raw.Tensor.dtype values) (Array.append shape [| product size |]) in
-  let interleaved = Array.init (2 * count) (fun i -> base + (i / 2) + (i mod 2 * count)) in
-  Raw.scatter ~dim:(-1) blank (column (Raw.to_dtype ~dtype:I64 indices)) (column values)
-  |> Raw.reshape ~shape:(Array.append shape size)
-  |> Raw.permute ~dims:(Array.append (Array.init base Fun.id) interleaved)
-  |> Raw.reshape ~shape:(Array.append outer (Array.map2 ( * ) windows size))
+let unpool window ?output_size values indices =
+  let window = check window values in
+  let count = Array.length window.size and shape = Raw.Tensor.shape values in
+  let length axis windows =
+    let starts = (windows - 1) * window.stride.(axis) in
+    match window.padding with
+    | `Valid -> starts + span window axis
+    | `Same -> starts + window.stride.(axis)
+    | `Full -> starts + 2 - span window axis
+  in
+  let lengths = Option.fold output_size ~some:(last count) ~none:(Array.mapi length (last count shape)) in
+  let outer = but_last count shape in
+  let total = product lengths in
+  let device = Raw.Tensor.device values in
+  (* Each cell of each window knows its position, and the padding's is one that is cut off. *)
+  let positions = Raw.reshape ~shape:lengths (Raw.arange ~device (Int total)) in
+  let positions = cells window ~ceil_mode:false ~margin:(Int total) ~beyond:(Int total) positions in
+  let positions = Raw.expand ~size:(Array.append shape [| product window.size |]) positions in
+  let chosen = Raw.gather ~dim:(-1) positions (Raw.unsqueeze ~dim:(-1) (Raw.to_dtype ~dtype:I64 indices)) in
+  let flat x = Raw.flatten ~start_dim:(Array.length outer) x in
+  let blank = Raw.zeros ~dtype:(Raw.Tensor.dtype values) ~device (Array.append outer [| total + 1 |]) in
+  Raw.scatter ~dim:(-1) blank (flat chosen) (flat values)
+  |> Raw.narrow ~dim:(-1) ~start:0 ~length:total
+  |> Raw.reshape ~shape:(Array.append outer lengths)
 
 let im2col ~size ~stride ~dilation pairs x =
-  let window = { size; stride; dilation; padding = `Valid } and count = Array.length size in
+  let window = { size; stride; dilation; padding = `Valid; odd_cell = First } and count = Array.length size in
   cells window ~ceil_mode:false ~margin:(Int 0) ~beyond:(Int 0) (pad pairs (Int 0) x)
   |> Raw.flatten ~start_dim:(-count - 1) ~end_dim:(-2)
   |> Raw.mt

@@ -1,0 +1,2 @@
+module Nx = Raven_nx
+module Rune = Rune
