@@ -1,17 +1,19 @@
 """Each binding's own tests and its example, against an installation."""
 
+import re
 import shutil
 import sys
 
 import pytest
 from raw.library import ROOT
-from toolchains import OCAML_5, cabal, dune, ghc, native, ocaml_program, ocaml_variables, run, run_cabal
+from toolchains import OCAML_5, cabal, dune, ghc, installed, native, ocaml_program, ocaml_variables, run, run_cabal
 
 MODELS = ROOT / "ffi-tests/models"
+WORDS_OF_C = re.compile(r"\b(?:tn_\w+|TN_\w+|NULL|capacity)\b")
 EXAMPLES = {
-    "cpp": lambda folder: native(folder / "circle.cpp", folder),
-    "haskell": lambda folder: cabal(folder, "exe:circle"),
-    "ocaml": lambda folder: dune(folder, "circle"),
+    "cpp": lambda folder, name: native(folder / f"{name}.cpp", folder),
+    "haskell": lambda folder, name: cabal(folder, f"exe:{name}"),
+    "ocaml": dune,
 }
 
 
@@ -58,6 +60,11 @@ def test_ocaml(tmp_path, compilers):
     run(ocaml_program(ROOT / "ffi-tests/ocaml/binding.ml", tmp_path, compilers), cwd=MODELS)
 
 
+@pytest.mark.parametrize("name", ["raven", "typed"])
+def test_ocaml_modules(tmp_path, name):
+    run(ocaml_program(ROOT / f"ffi-tests/ocaml/{name}.ml", tmp_path), cwd=MODELS)
+
+
 def test_ocaml_fibers(tmp_path):
     run(ocaml_program(ROOT / "ffi-tests/ocaml/fibers.ml", tmp_path, OCAML_5), cwd=tmp_path)
 
@@ -75,10 +82,41 @@ def test_the_ocaml_toplevel_prints_tensors():
 
 @pytest.mark.parametrize("language", EXAMPLES)
 def test_the_example_learns_and_refuses_an_older_library(language, tmp_path):
-    program = EXAMPLES[language](shutil.copytree(ROOT / "examples" / language, tmp_path / "circle"))
+    program = EXAMPLES[language](shutil.copytree(ROOT / "examples" / language, tmp_path / "circle"), "circle")
     assert float(run(program).removeprefix("accuracy ")) > 0.97
 
     (tmp_path / "old.c").write_text("unsigned tn_abi_version(void) { return 0; }")
     run("cc", "-shared", "-fPIC", tmp_path / "old.c", "-o", tmp_path / "old.so")
     with pytest.raises(AssertionError, match="needs version 1 of Tenon's ABI, but the library has version 0"):
         run(program, LD_PRELOAD=str(tmp_path / "old.so"))
+
+
+@pytest.mark.parametrize("language", EXAMPLES)
+def test_the_transformer_learns_and_resumes_where_it_stopped(language, tmp_path):
+    program = EXAMPLES[language](shutil.copytree(ROOT / "examples" / language, tmp_path / "example"), "transformer")
+    train = lambda name, epochs: run(program, tmp_path / name, epochs, MODELS / "affine.onnx").splitlines()
+    *straight, exported = train("straight.safetensors", 20)
+    losses = [float(line.split()[-1]) for line in straight]
+    assert losses[0] > 1.5 and losses[-1] < 0.05
+    assert "[[19., 32.]]" in exported
+
+    resumed = train("resumed.safetensors", 3)[:-1] + train("resumed.safetensors", 6)[:-1]
+    assert [float(line.split()[-1]) for line in resumed] == pytest.approx(losses[:6], rel=1e-3)
+
+
+def test_haddock_has_no_dead_references_and_no_words_of_c(tmp_path):
+    report = run_cabal(tmp_path, "haddock", "lib:tenon")
+    assert "is out of scope" not in report and "is ambiguous" not in report
+    pages = {page.stem: page.read_text() for page in (ROOT / "build/haskell").glob("**/doc/html/tenon/Tenon*.html")}
+    assert "Linear algebra</h" in pages["Tenon"] and "Linear algebra</h" in pages["Tenon-Raw"]
+    assert WORDS_OF_C.findall("".join(pages.values())) == []
+
+
+def test_odoc_has_no_dead_references_and_no_words_of_c():
+    folder = ROOT / "build/odoc"
+    run("dune", "build", "--root", ROOT / "bindings/ocaml", "--build-dir", folder, "@doc", prefix=installed())
+    pages = {
+        str(page.parent).split("/tenon/")[-1]: page.read_text() for page in folder.glob("**/_html/tenon/**/*.html")
+    }
+    assert "Linear algebra</h" in pages["Tenon/Raw"]
+    assert WORDS_OF_C.findall("".join(pages.values())) == []

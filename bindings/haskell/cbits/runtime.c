@@ -31,6 +31,7 @@ static tn_status run_recording(stub run, const word *arguments, word *results) {
 
 // The context of the innermost call on this system thread, by which a callback knows its caller.
 static _Thread_local tn_context calling;
+static _Thread_local bool is_haskells_thread;
 
 // After a failure the first result is a copy of the message, to be freed.
 tn_status tenon_hs_invoke(stub run, const word *arguments, word *results, tn_context context, bool is_pure) {
@@ -41,6 +42,7 @@ tn_status tenon_hs_invoke(stub run, const word *arguments, word *results, tn_con
         results[0].pointer = strdup(message);
         return TN_ERR_ARGUMENT;
     }
+    is_haskells_thread = true;
     calling = context;
     if (context != NULL) tn_context_swap(context);
     const tn_status status = is_pure ? run_recording(run, arguments, results) : run(arguments, results);
@@ -59,6 +61,7 @@ RELEASER(layer)
 RELEASER(optimizer)
 RELEASER(function)
 RELEASER(model)
+RELEASER(loader)
 RELEASER(context)
 
 // What Lineage.hs asks.
@@ -102,6 +105,8 @@ typedef char *(*haskell_callback)(tn_context own, tn_context callers, const tn_t
 // Without -threaded, other Haskell threads run on this system thread during a callback. So the caller's state leaves the
 // thread meanwhile, and goes to the Haskell thread of the callback alone.
 static tn_status call_back(void *callback, const tn_tensor *inputs, int64_t count, tn_tensor_list *outputs) {
+    // The collector would wait for such a thread when it releases a loader, while that thread waits for the collector.
+    if (!is_haskells_thread) return tn_callback_error("a Haskell function cannot run on Tenon's own thread: prefetch with foldBatches");
     tn_context context = NULL;
     const tn_status made = tn_context_new(&context);
     if (made != TN_OK) return made;

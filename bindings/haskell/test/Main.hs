@@ -12,6 +12,7 @@ import GHC.IO.Encoding (setLocaleEncoding, utf8)
 import qualified Models
 import Numeric (log1p)
 import qualified Plans
+import qualified Pure
 import qualified Sharing
 import Support
 import System.Directory (getTemporaryDirectory, removeFile)
@@ -72,6 +73,7 @@ main = hspec . beforeAll_ (setLocaleEncoding utf8) $ do
   describe "pure values beside writes" Sharing.spec
 
   describe "plans" Plans.spec
+  Pure.spec
 
   describe "exported models" Models.spec
 

@@ -17,7 +17,7 @@ import Tenon.Internal.Call
 import Tenon.Internal.Marshal
 import Tenon.Internal.Types
 import qualified Tenon.Operators as Op
-import qualified Tenon.Raw as Raw
+import qualified Tenon.Raw.Create as Raw
 import qualified Tenon.Tensor as Tensor
 
 -- | The types that tensors can be made of and read as.

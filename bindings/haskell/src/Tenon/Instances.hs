@@ -4,6 +4,7 @@
 -- arithmetic on literals, which is exact for integers and otherwise in double precision.
 module Tenon.Instances (scalar) where
 
+import Control.DeepSeq (NFData (..), rwhnf)
 import Control.Exception (evaluate)
 import Numeric (expm1, log1p)
 import System.IO.Unsafe (unsafePerformIO)
@@ -33,6 +34,12 @@ binary onNumbers onTensors x y = unsafePerformIO $ do
     [Literal a, Literal b] -> scalar (onNumbers a b)
     _ -> onTensors x y
 {-# NOINLINE binary #-}
+
+-- | Forcing a tensor runs its operator.
+instance NFData Tensor where rnf = rwhnf
+
+instance NFData DType where rnf = rwhnf
+instance NFData Device where rnf = rwhnf
 
 instance Show Tensor where
   show = unsafePerformIO . Tensor.toString

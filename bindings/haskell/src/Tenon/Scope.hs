@@ -4,7 +4,7 @@ module Tenon.Scope (noGrad, enableGrad, inferenceMode, lazily, autocast, withTra
 import Control.Exception (bracket, bracket_)
 import Tenon.Internal.Call (withOwnContext)
 import Tenon.Library
-import Tenon.Internal.Types (DType)
+import Tenon.Internal.Types (DType (..))
 
 withMode :: (mode -> IO mode) -> mode -> IO a -> IO a
 withMode set mode action = withOwnContext (bracket (set mode) set (const action))

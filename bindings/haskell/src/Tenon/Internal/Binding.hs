@@ -5,7 +5,7 @@ import Data.Word as Exported (Word64)
 import Tenon.Internal.Call as Exported (Stub, call, compute, computeBriefly, computeView)
 import Tenon.Internal.Marshal as Exported
 import Tenon.Internal.Types as Exported
-  ( DType (..), Device, Function, Generator, Graph (..), Layer, MemoryFormat (..), Model, Optimizer, Optional (..)
+  ( DType (..), Device, Function, Generator, Graph (..), Layer, Loader, MemoryFormat (..), Model, Optimizer, Optional (..)
   , Options, Port, Scalar, Tensor, TensorMap, defaultOptions
   )
 import Prelude as Exported (Bool (..), Double, IO, Int, Maybe (..), String, mempty, (<$), (<>))

@@ -111,6 +111,16 @@ instance Handle Model where
 
 foreign import ccall "&tenon_hs_release_model" releaseModel :: FinalizerPtr ()
 
+-- | What gives the batches of a data set.
+newtype Loader = Loader (ForeignPtr ())
+
+instance Handle Loader where
+  wrap = Loader
+  unwrap (Loader pointer) = pointer
+  releaser _ = releaseLoader
+
+foreign import ccall "&tenon_hs_release_loader" releaseLoader :: FinalizerPtr ()
+
 -- | An input or an output of a model.
 data Port = Port
   { portName :: String
