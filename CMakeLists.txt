@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.21)
 file(STRINGS Cargo.toml version REGEX "^version = " LIMIT_COUNT 1)
 string(REGEX MATCH "[0-9.]+" version "${version}")
 project(tenon VERSION ${version} LANGUAGES C)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS Cargo.toml)
 
 option(TENON_BUILD_COMMAND "Build and install the tenon command" ${PROJECT_IS_TOP_LEVEL})
 option(TENON_BUILD_TESTS "Build the C harness and the examples" ${PROJECT_IS_TOP_LEVEL})

@@ -12,7 +12,7 @@ PREFIX ?= /usr/local
 
 .NOTPARALLEL:
 .PHONY: library build demo speak test test-long lint test-rust test-c test-python conformance guarded careless fuzz bench generate install dist
-.PHONY: cuda-stand-in test-cuda gpu-bundle bench-exported bench-chat census chat chat-program fits
+.PHONY: cuda-stand-in test-cuda gpu-bundle bench-exported bench-chat census chat chat-program fits quick
 
 build/CMakeCache.txt:
 	cmake -S . -B build -DCMAKE_BUILD_TYPE=Release -DTENON_CARGO_TARGET_DIR=$(CURDIR)/target
@@ -55,6 +55,13 @@ test:
 	@scripts/setup test
 	@$(MAKE) --no-print-directory lint test-rust test-c test-python test-cuda conformance guarded careless
 
+# For a tree that is built: the C harness, a few samples of every operator, and training, plans, files and ONNX.
+quick: build
+	cargo fmt --all --check
+	ctest --test-dir build --output-on-failure --parallel 2 --label-exclude 'long|cuda' --exclude-regex asan
+	$(PYTHON) -m conformance --quick
+	$(PYTHON) -m pytest $(patsubst %,ffi-tests/python/test_%.py,training own_layers compile saving loading onnx)
+
 test-long: build cuda-stand-in
 	@scripts/setup long
 	ctest --test-dir build --output-on-failure --parallel 2 --label-regex long
@@ -80,6 +87,7 @@ lint:
 	shellcheck .ci/run scripts/*
 	hlint bindings/haskell/src bindings/haskell/test examples/haskell benches/loops ffi-tests/gpu ffi-tests/released
 	clang-tidy --quiet ffi-tests/cpp/binding.cpp ffi-tests/gpu/*.cpp examples/cpp/*.cpp -- -std=c++17 -Iinclude -Ibindings/cpp
+	clang-tidy --quiet ffi-tests/libtorch/*.cpp -- -std=c++17 -Iinclude -Ibindings/cpp -Iffi-tests/libtorch/through-tenon
 	rm -rf target/generated && cargo run --locked --quiet -p tenon-codegen target/generated
 	@for path in $(GENERATED) abi.lock; do diff -r -q $$path target/generated/$$path || { echo "Run make generate."; exit 1; }; done
 
@@ -124,6 +132,7 @@ bench: library
 	$(if $(ARGS),,$(PYTHON) -m benches.footprint)
 	$(if $(ARGS),,$(PYTHON) -m benches.growth)
 	$(if $(ARGS),,$(PYTHON) -m benches.overheads)
+	$(if $(ARGS),,$(PYTHON) -m benches.server)
 	$(if $(ARGS),,$(PYTHON) -m benches.exported)
 	$(if $(ARGS),,$(MAKE) --no-print-directory census)
 	$(if $(ARGS),,cargo bench --locked -p tenon)
@@ -149,5 +158,4 @@ install: library
 
 # An installation in a tarball, for machines without Rust.
 dist: library
-	rm -rf build/dist && cmake --install build --prefix build/dist/tenon
-	tar -C build/dist -czf build/tenon-$$(uname -s | tr A-Z a-z)-$$(uname -m).tar.gz tenon
+	scripts/dist

@@ -1,8 +1,10 @@
 """Each way to get the library gives a C and a C++ program that run."""
 
+import re
 import shutil
 import tarfile
 
+import numpy as np
 import pytest
 from raw.library import ROOT
 from toolchains import native, run
@@ -33,7 +35,7 @@ def unpacked(tmp_path_factory):
     """The tarball, somewhere else than where it was made."""
     folder = tmp_path_factory.mktemp("tarball")
     run("make", "-C", ROOT, "dist")
-    with tarfile.open(next((ROOT / "build").glob("tenon-*.tar.gz"))) as archive:
+    with tarfile.open(next((ROOT / "build").glob("tenon-linux-*.tar.gz"))) as archive:
         archive.extractall(folder, filter="data")
     return folder / "tenon"
 
@@ -42,6 +44,23 @@ def test_the_layout(unpacked):
     library = unpacked / "lib/libtenon.so"
     assert library.readlink().name == "libtenon.so.1" and (unpacked / "lib/libtenon.a").is_file()
     assert library.stat().st_size < 30e6
+
+
+@pytest.mark.parametrize("file", ["lib/libtenon.so", "bin/tenon"])
+def test_it_needs_only_the_c_runtime_of_glibc_2_28(unpacked, file):
+    versions = re.findall(r"GLIBC_2\.(\d+)", run("readelf", "--version-info", unpacked / file))
+    assert 0 < max(map(int, versions)) <= 28
+    dynamic = run("readelf", "--dynamic", unpacked / file)
+    needed = set(re.findall(r"NEEDED.*\[(\w+)", dynamic))
+    assert "libc" in needed and needed <= {"ld", "libc", "libdl", "libgcc_s", "libm", "libpthread", "librt", "libtenon"}
+    assert re.findall(r"PATH.*\[(.*)]", dynamic) == ([] if "lib/" in file else ["$ORIGIN/../lib"])
+
+
+def test_the_command_runs_an_exported_model(unpacked, tmp_path):
+    shutil.copy(ROOT / "ffi-tests/models/affine.onnx", tmp_path)
+    np.save(tmp_path / "x.npy", np.ones((1, 3), np.float32))
+    run(unpacked / "bin/tenon", "run", "affine.onnx", "x.npy", "--output", "out.npz", cwd=tmp_path)
+    assert np.load(tmp_path / "out.npz")["y"].tolist() == [[19, 32]]
 
 
 def test_the_command_finds_the_library_beside_it(unpacked):
