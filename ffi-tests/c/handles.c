@@ -19,6 +19,31 @@ static void bad_handles_get_a_status(void) {
     EXPECT(y == NULL);
 }
 
+static void released_objects_get_a_status(void) {
+    tn_loader loader;
+    tn_layer layer;
+    int64_t size;
+    OK(tn_loader_of_tensors(TN_TENSORS(VECTOR(1, 2)), 1, false, 0, false, &loader));
+    OK(tn_layer_flatten(&layer));
+    FAILS(tn_layer_cast((tn_layer)loader, TN_F32), TN_ERR_HANDLE, "of the kind loader, not layer");
+    OK(tn_loader_release(loader));
+    OK(tn_layer_release(layer));
+    FAILS(tn_loader_size(loader, &size), TN_ERR_HANDLE, "loader handle that has been released");
+    FAILS(tn_layer_move(layer, TN_CPU), TN_ERR_HANDLE, "has been released");
+}
+
+static void a_repointed_handle_takes_its_retained_ones_along(void) {
+    tn_tensor x = VECTOR(1), other = VECTOR(2), retained;
+    bool is_same;
+    OK(tn_tensor_retain(x, &retained));
+    OK(tn_tensor_is_same(retained, other, &is_same));
+    EXPECT(!is_same);
+    OK(tn_tensor_repoint(x, other));
+    OK(tn_tensor_is_same(retained, other, &is_same));
+    EXPECT(is_same);
+    HOLDS(retained, 2);
+}
+
 static void bad_arguments_name_their_values(void) {
     tn_tensor a, b, y = NULL;
     OK(tn_ones_l(TN_INTS(2, 3), &a));
@@ -142,6 +167,8 @@ static void many_tensors_are_copied_out_together_or_not_at_all(void) {
 
 int main(void) {
     RUN(bad_handles_get_a_status);
+    RUN(released_objects_get_a_status);
+    RUN(a_repointed_handle_takes_its_retained_ones_along);
     RUN(bad_arguments_name_their_values);
     RUN(a_cut_off_file_is_named);
     RUN(a_retained_handle_outlives_the_first_and_sees_its_shape);

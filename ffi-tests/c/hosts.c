@@ -101,6 +101,49 @@ static void a_forked_child_works(void) {
     multiply_matrices();
 }
 
+static tn_status negate(void *context, const tn_tensor *inputs, int64_t count, tn_tensor_list *outputs) {
+    tn_tensor result;
+    (void)context, (void)count;
+    const tn_status status = tn_neg_t(inputs[0], &result);
+    return status ? status : tn_tensor_list_new(&result, 1, outputs);
+}
+
+static tn_function negation(void) {
+    tn_function function;
+    OK(tn_function_new(negate, NULL, NULL, &function));
+    return function;
+}
+
+static void expect_next_batch(tn_loader loader, double value) {
+    tn_tensor_list batch;
+    OK(tn_loader_next(loader, &batch));
+    HOLDS(item_of(batch, 0), value);
+}
+
+static void a_forked_child_goes_on_with_loaders_plans_and_layers(void) {
+    tn_loader loader;
+    tn_function compiled;
+    tn_layer layer;
+    tn_tensor y;
+    int status;
+    OK(tn_loader_new(negation(), 1000, 1, false, 0, false, &loader));
+    OK(tn_loader_prefetch(loader, 500));
+    OK(tn_compile(negation(), TN_COMPILE_STRICT, &compiled));
+    OK(tn_layer_custom("Negation", compiled, NULL, NULL, 0, NULL, 0, NULL, NULL, &layer));
+    OK(tn_layer_forward(layer, VECTOR(1), &y));
+    // The loader's thread is at work during the fork.
+    expect_next_batch(loader, 0);
+    pid_t child = fork();
+    alarm(60);
+    for (int index = 1; index < 600; index++) expect_next_batch(loader, -index);
+    OK(tn_layer_forward(layer, VECTOR(2), &y));
+    HOLDS(y, -2);
+    OK(tn_loader_release(loader));
+    if (child == 0) _Exit(EXIT_SUCCESS);
+    EXPECT(waitpid(child, &status, 0) == child && status == 0);
+    alarm(0);
+}
+
 static void signals_and_the_floating_point_mode_are_left_alone(void) {
     struct sigaction before[32], after;
     for (int number = 1; number < 32; number++) sigaction(number, NULL, &before[number]);
@@ -119,6 +162,7 @@ int main(int argc, char **argv) {
     RUN(threads_share_write_differentiate_and_release);
     RUN(a_small_stack_carries_a_graph_of_a_million_nodes);
     RUN(a_forked_child_works);
+    RUN(a_forked_child_goes_on_with_loaders_plans_and_layers);
     // The process ends with handles alive and the team awake.
     multiply_matrices();
 }

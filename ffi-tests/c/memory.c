@@ -134,6 +134,7 @@ static void linear_algebra_and_transforms(void) {
     SURVIVES(tn_linalg_eig_t(matrix, &a, &b));
     SURVIVES(tn_linalg_svd_t(matrix, &a, &b, &c));
     SURVIVES(tn_linalg_lstsq_tt(matrix, matrix, &a, &b, &c, &d));
+    SURVIVES(tn_init_orthogonal(target, 1, NULL));
     // So are the tables of rustfft, which give way at each refusal and are made again.
     counts_freed = true;
     SURVIVES(tn_fft_fft_t(vector, &a));
@@ -163,12 +164,40 @@ static void networks_and_their_gradients(void) {
     SURVIVES(forward_and_backward());
 }
 
+static tn_status first_batch(tn_loader loader) {
+    tn_tensor_list batch;
+    const tn_status status = tn_loader_start(loader, 0);
+    return status ? status : tn_loader_next(loader, &batch);
+}
+
+static void training_aids(void) {
+    tn_layer layer;
+    tn_loader loader;
+    tn_tensor_map parameters, more;
+    tn_optimizer optimizer;
+    make_operands();
+    SURVIVES(tn_init_truncated_normal(target, 0, 1, -2, 2, NULL));
+    OK(tn_loader_of_tensors(&vector, 1, LENGTH, true, 0, false, &loader));
+    SURVIVES(first_batch(loader));
+
+    OK(tn_layer_lstm_cell(SIDE, SIDE, true, NULL, &layer));
+    SURVIVES(tn_layer_cast(layer, TN_F64));
+    OK(tn_layer_parameters(layer, &parameters));
+    OK(tn_tensor_map_new(&more));
+    OK(tn_tensor_map_set(more, "kernels", weight));
+    OK(tn_optimizer_adam(more, 0.1, 0.9, 0.99, 1e-8, 0, &optimizer));
+    SURVIVES(tn_optimizer_add_group(optimizer, parameters, 0.1, 0, &(int64_t){0}));
+}
+
 static void the_hosts_limit_holds_until_it_is_lifted(void) {
     tn_tensor first, second;
     OK(tn_set_memory_limit(6 << 20));
     OK(tn_ones_l(TN_INTS(1 << 20), &first));
     FAILS(tn_neg_t(first, &second), TN_ERR_MEMORY, "the limit is 6291456");
     OK(tn_neg__t(first));
+    tn_loader loader;
+    OK(tn_loader_of_tensors(&first, 1, 1 << 18, false, 0, false, &loader));
+    FAILS(first_batch(loader), TN_ERR_MEMORY, "the limit is 6291456");
     OK(tn_set_memory_limit(0));
     OK(tn_neg_t(first, &second));
 }
@@ -195,6 +224,7 @@ int main(void) {
     RUN(arrays);
     RUN(linear_algebra_and_transforms);
     RUN(networks_and_their_gradients);
+    RUN(training_aids);
     RUN(the_hosts_limit_holds_until_it_is_lifted);
     RUN(more_than_four_billion_elements_are_indexed);
 }

@@ -114,6 +114,21 @@ static void running_statistics_follow_the_root(void) {
     HOLDS(named(buffers, "running_mean"), 6);
 }
 
+static void ranks_share_out_each_epoch(void) {
+    tn_loader loader;
+    tn_tensor_list batch;
+    tn_tensor sum;
+    tn_scalar own;
+    double total;
+    OK(tn_loader_of_tensors(TN_TENSORS(VECTOR(1, 2, 4, 8, 16, 32)), 3, true, 7, false, &loader));
+    OK(tn_mpi_shard(loader, MPI_COMM_WORLD));
+    OK(tn_loader_next(loader, &batch));
+    OK(tn_sum_t(item_of(batch, 0), &sum));
+    OK(tn_tensor_item(sum, &own));
+    MPI_Allreduce(&own.value.real, &total, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+    EXPECT(total == 63);
+}
+
 int main(int argc, char **argv) {
     MPI_Init(&argc, &argv);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -123,5 +138,6 @@ int main(int argc, char **argv) {
     RUN(shared_training_matches_whole_batches);
     RUN(only_parameters_that_a_rank_trained_get_a_gradient);
     RUN(running_statistics_follow_the_root);
+    RUN(ranks_share_out_each_epoch);
     return MPI_Finalize();
 }

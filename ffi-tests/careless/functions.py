@@ -6,7 +6,7 @@ import torch
 from raw import Handle, api
 from raw.library import ROOT
 from raw.models import Model
-from raw.objects import Layer, Object, Optimizer, TensorMap
+from raw.objects import Layer, Loader, Object, Optimizer, TensorMap
 
 from .values import FLOATS, INTEGERS, TEXTS, bad_handles
 
@@ -47,7 +47,13 @@ def live_handles(random):
         )
         return Handle.of(torch.ones(sizes, dtype=dtype), dtype.is_floating_point and random.random() < 0.7)
 
+    def loader():
+        made = Loader(api.tn_loader_of_tensors, [Handle.of(torch.ones(5, 2))], 2, True, 0, False)
+        made.prefetch(random.choice([0, 2]))
+        return made
+
     return {
+        "tn_loader": lambda: retained(loader()),
         "tn_tensor": lambda: retained(tensor()),
         "tn_tensor_list": lambda: borrowed(api.tn_tensor_list_new, None, 0),
         "tn_tensor_map": lambda: retained(random.choice([layer().parameters(), TensorMap.of({"x": tensor()})])),

@@ -56,9 +56,9 @@ def test_all_missing_operators_are_listed():
     def compute(x):
         third, fourth = torch.special.chebyshev_polynomial_v, torch.special.chebyshev_polynomial_w
         chosen = torch.cond(x.sum() > 0, lambda x: fourth(x, x), torch.sin, (x,))
-        return third(chosen, x) + third(x, x), torch.special.shifted_chebyshev_polynomial_t(x, x)
+        return third(chosen, x) + third(x, x), torch.special.shifted_chebyshev_polynomial_u(x, x)
 
-    names = "chebyshev_polynomial_v", "chebyshev_polynomial_w", "shifted_chebyshev_polynomial_t"
+    names = "chebyshev_polynomial_v", "chebyshev_polynomial_w", "shifted_chebyshev_polynomial_u"
     listed = ", ".join(rf"aten\.special_{name}\.default" for name in names) + ";"
     refused(saved(export(compute, torch.ones(3))), f"Tenon lacks these operators: {listed}")
 

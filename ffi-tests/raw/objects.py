@@ -79,6 +79,11 @@ class Layer(Object):
     def parameters(self) -> TensorMap:
         return TensorMap(api.tn_layer_parameters, self)
 
+    def __str__(self) -> str:
+        text = ctypes.create_string_buffer(result_of(self.to_string, None, 0) + 1)
+        result_of(self.to_string, text, len(text))
+        return text.value.decode()
+
 
 class Optimizer(Object):
     KIND = "optimizer"
@@ -86,3 +91,11 @@ class Optimizer(Object):
     @staticmethod
     def of(kind: str, parameters: TensorMap, *arguments: Any) -> "Optimizer":
         return Optimizer(getattr(api, f"tn_optimizer_{kind}"), parameters, *arguments)
+
+
+class Loader(Object):
+    KIND = "loader"
+
+    def epoch(self, number: int) -> list[list[Handle]]:
+        self.start(number)
+        return list(iter(lambda: list(decode("Tensors", result_of(self.next, ctype=ctypes.c_void_p))), []))

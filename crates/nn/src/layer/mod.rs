@@ -34,6 +34,8 @@ struct Inner {
     /// Moving the layer replaces them. Threads that only read them write to nothing that they share.
     tensors: ArcSwap<Vec<Tensor>>,
     children: Vec<(String, Layer)>,
+    /// Whether it does nothing but call its children, so that any error is one of theirs.
+    only_chains: bool,
     /// The latest layer to take this one in, and the name that it has there. Only messages use them.
     parent: Mutex<(Weak<Inner>, String)>,
     depth: usize,
@@ -80,6 +82,7 @@ impl Layer {
     /// Like [`Layer::sequential`], with a name for each.
     pub fn named(names: &[&str], layers: &[Layer]) -> Result<Layer> {
         let mut parts = Parts::titled("Sequential");
+        parts.only_chains = true;
         parts.adopt(names, layers)?;
         let children = parts.children.clone();
         Ok(parts.finish_simple(move |arguments| {
@@ -108,8 +111,7 @@ impl Layer {
             let tensors = self.0.tensors.load();
             (self.0.forward)(&Arguments { input, others, tensors: &tensors, is_training: self.is_training() })
         };
-        // An inner layer has said where it is.
-        run().map_err(|error| if self.0.children.is_empty() { self.locate(error) } else { error })
+        run().map_err(|error| if self.0.only_chains { error } else { self.locate(error) })
     }
 
     /// The inner layer at a dotted `path`, such as `encoder.0`.

@@ -33,6 +33,7 @@ pub(super) struct Parts {
     labels: Vec<(String, Kind)>,
     tensors: Vec<Tensor>,
     pub children: Vec<(String, Layer)>,
+    pub only_chains: bool,
     depth: usize,
     descendants: usize,
 }
@@ -106,6 +107,7 @@ impl Parts {
             labels: self.labels,
             tensors: ArcSwap::from_pointee(self.tensors),
             children: self.children,
+            only_chains: self.only_chains,
             parent: Mutex::default(),
             depth: self.depth,
             descendants: self.descendants,
