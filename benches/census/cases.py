@@ -91,7 +91,8 @@ def forward(operator: Operator, oracle: Callable[..., Any], values: list[Any]) -
     handles, symbol = as_handles(values), operator.symbol()
     results = [ctypes.c_void_p() for _ in operator.returns]
     function, arguments = getattr(api, symbol.name), [*symbol.encode(handles), *map(ctypes.byref, results)]
-    releases = {"Tensor": api.tn_tensor_release, "Tensors": api.tn_tensor_list_release}
+    releases = dict.fromkeys(["Tensor", "OptionalTensor"], api.tn_tensor_release)
+    releases["Tensors"] = api.tn_tensor_list_release
     owned = [
         (releases[kind], result) for kind, result in zip(operator.returns, results, strict=True) if kind in releases
     ]

@@ -135,6 +135,15 @@ def short_lines(draws):
     amounts = [draws.randint(0, side - 1) for side in reversed(sides) for _ in range(2)]
     yield Case("pad", x, amounts, draws.choice(["constant", "reflect", "replicate", "circular"]))
     yield Case("roll", x, [draws.size(1, 7), 1], [2, draws.choice([1, 3])])
+    tall = draws.tensor([draws.size(101, 1103), *sides], x.dtype)
+    yield Case("roll", tall, [draws.size(1, 97), 1, 1], [0, 1, 2])
+    yield Case("pad", tall, [*amounts, draws.randint(-3, 3), draws.randint(0, 3)], "constant")
+    yield Case(
+        "prod_dim", 1 + draws.tensor([draws.size(1, 71), draws.size(1, 211)], x.dtype) / 16, draws.choice([0, 1])
+    )
+    complexes = draws.choice([torch.complex64, torch.complex128])
+    length = draws.size(13, 9001)
+    yield Case("mv", draws.tensor([draws.size(1, 7), length], complexes), draws.tensor([length], complexes))
     yield Case("nonzero", x > draws.choice([-1, 0, 2.5]))
     rows = torch.randint(2, (draws.size(1, 307), draws.size(1, 9))).to(draws.choice(REALS))
     yield Case("unique_dim", rows, 0, True, True, True, gradients=False)

@@ -60,6 +60,8 @@ def pooling(draws):
     yield Case(draws.choice([f"adaptive_avg_pool{rank}d", f"adaptive_max_pool{rank}d"]), x, outputs)
     long = draws.tensor([1, 2, draws.size(700, 1103)], torch.float32)
     yield Case("avg_pool1d", long, [draws.size(251, 601)], [draws.randint(1, 3)])
+    dilated = [draws.size(2, 37)], [draws.randint(1, 3)], [1], [draws.randint(1, 3)], ceil_mode
+    yield Case("max_pool1d", long.double(), *dilated, gradients=False)
     if rank == 2:
         yield Case("max_pool2d", draws.tensor(x.shape, draws.choice(INTEGERS)), *window, [1, 1], ceil_mode)
         yield Case("im2col", x[:1, :5], size, [1, 1], window[2], window[1])

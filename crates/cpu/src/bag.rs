@@ -76,10 +76,11 @@ impl EmbeddingBag {
                     totals.fill(0.0);
                     match self.pooling {
                         Pooling::Max => table.keep_largest(span(bag), &mut totals, &mut sources[place * width..]),
-                        _ => pieces(span(bag), STRETCH).for_each(
-                            #[inline(always)]
-                            |stretch| table.add::<T>(stretch, &mut totals),
-                        ),
+                        Pooling::Sum | Pooling::Mean => {
+                            for stretch in pieces(span(bag), STRETCH) {
+                                table.add::<T>(stretch, &mut totals);
+                            }
+                        }
                     }
                     if self.pooling == Pooling::Mean && size > 1 {
                         totals.iter_mut().for_each(|total| *total /= size as f64);

@@ -4,7 +4,7 @@
 use tenon_core::{DType, Element};
 
 use crate::real::{Real, sums};
-use crate::unbounded::{Unbounded, power_of_two};
+use crate::rescaled::{Rescaled, power_of_two};
 use crate::vectorized;
 
 /// Values are measured in a unit that keeps their squares in range. The mean is `center + residual`, which has twice
@@ -78,15 +78,15 @@ impl Spread {
     }
 
     /// The sum of the squared deviations.
-    pub fn squares(self) -> Unbounded {
-        Unbounded::of(self.squares) / Unbounded::of(self.scale) / Unbounded::of(self.scale)
+    pub fn squares(self) -> Rescaled {
+        Rescaled::of(self.squares) / Rescaled::of(self.scale) / Rescaled::of(self.scale)
     }
 
     /// A function that gives a value's deviation times `factor`.
     #[inline(always)]
-    pub fn deviations_times<T: Real>(self, factor: Unbounded) -> impl Fn(T) -> T + Copy {
+    pub fn deviations_times<T: Real>(self, factor: Rescaled) -> impl Fn(T) -> T + Copy {
         // Where all deviations are zero, the unit is no reason to multiply them by infinity.
-        let factor = if self.squares == 0.0 { factor } else { factor / Unbounded::of(self.scale) }.rounded::<f64>();
+        let factor = if self.squares == 0.0 { factor } else { factor / Rescaled::of(self.scale) }.rounded::<f64>();
         move |value| (self.deviation(value) * factor).cast()
     }
 }

@@ -88,7 +88,7 @@ impl Pad {
         }
     }
 
-    /// A slab spans `axis`, the first one that changes, and all those after it.
+    /// A slab spans `axis` and all those after it.
     fn copy_slabs<T: Element>(
         &self,
         input: Input<'_>,
@@ -108,10 +108,12 @@ impl Pad {
         }
         let elements = input.slice::<T>();
         let count = output.around(axis)[0];
-        let slab_len = elements.len() / count;
+        let slab_len = elements.len() / input.around(axis)[0];
+        let outer_sizes = &output.sizes()[..axis];
         parallel::rows(count, sources.len(), output.slice_mut::<T>(), |slabs, part| {
             for (index, results) in slabs.zip(part.chunks_exact_mut(sources.len())) {
-                let slab = &elements[index * slab_len..][..slab_len];
+                let source = self.source_matrix(index as i64, outer_sizes, input.sizes());
+                let slab = source.map_or(&[][..], |source| &elements[source * slab_len..][..slab_len]);
                 for (result, &source) in results.iter_mut().zip(&sources) {
                     *result = *slab.get(source).unwrap_or(&constant);
                 }
@@ -166,16 +168,16 @@ impl Kernel for Pad {
                 Ok(())
             })?;
         }
-        let first = (0..axis).find(changes).unwrap_or(axis);
-        let [slabs, padded, inner] = output.around(first);
-        let has_short_rows = output.numel() / output.around(axis)[0] < 4 * SHORT_RUN;
-        let by_table = has_short_rows && padded * inner <= SMALL_SLAB && slabs >= MANY_SLABS && input.numel() > 0;
+        let slab_len = |axis: usize| output.numel() / output.around(axis)[0];
+        let has_short_rows = slab_len(axis) < 2 * SHORT_RUN && input.numel() > 0;
+        let has_small_slabs = |&first: &usize| slab_len(first) <= SMALL_SLAB.min(output.numel() / MANY_SLABS);
+        let by_table = (0..=axis).find(has_small_slabs).filter(|_| has_short_rows);
         with_width!(input.dtype(), T => {
             // SAFETY: as above, and any bits are an element.
             let constant = unsafe { constant.as_ptr().cast::<T>().read() };
             match by_table {
-                true => self.copy_slabs(input, output, first, constant),
-                false => self.copy_rows(input, output, axis, constant),
+                Some(first) => self.copy_slabs(input, output, first, constant),
+                None => self.copy_rows(input, output, axis, constant),
             }
         })
     }

@@ -6,7 +6,7 @@ use tenon_core::{Input, Result};
 use super::scores::Scores;
 use crate::matmul::Factor;
 use crate::real::{Real, all_finite};
-use crate::unbounded::Unbounded;
+use crate::rescaled::Rescaled;
 
 /// One head of queries, with its keys and values.
 pub(super) struct Head<'a, T> {
@@ -18,7 +18,7 @@ pub(super) struct Head<'a, T> {
     /// What the mask adds to each score of the latest query,
     offsets: Scratch<T>,
     /// and the keys that it sees, each with its score and then its probability.
-    seen: Vec<(usize, Unbounded)>,
+    seen: Vec<(usize, Rescaled)>,
 }
 
 impl<'a, T: Real> Head<'a, T> {
@@ -45,15 +45,15 @@ impl<'a, T: Real> Head<'a, T> {
         }
         self.seen.clear();
         for (key, &offset) in self.offsets.iter().enumerate().filter(|(_, offset)| offset.is_finite()) {
-            let score = dot(own, &self.keys[key * depth..]) * Unbounded::of(scoring.scale) + Unbounded::of(offset);
+            let score = dot(own, &self.keys[key * depth..]) * Rescaled::of(scoring.scale) + Rescaled::of(offset);
             self.seen.push((key, score));
         }
         let scores = self.seen.iter().map(|&(_, score)| score);
-        let top = scores.reduce(|a, b| if (b - a).is_positive() { b } else { a }).unwrap_or(Unbounded::ZERO);
+        let top = scores.reduce(|a, b| if (b - a).is_positive() { b } else { a }).unwrap_or(Rescaled::ZERO);
         for (_, score) in &mut self.seen {
-            *score = Unbounded::of((*score - top).rounded::<f64>().exp());
+            *score = Rescaled::of((*score - top).rounded::<f64>().exp());
         }
-        let total: Unbounded = self.seen.iter().map(|&(_, weight)| weight).sum();
+        let total: Rescaled = self.seen.iter().map(|&(_, weight)| weight).sum();
         self.seen.iter_mut().for_each(|(_, weight)| *weight = *weight / total);
         true
     }
@@ -65,24 +65,23 @@ impl<'a, T: Real> Head<'a, T> {
         }
         let width = output.len();
         for (column, result) in output.iter_mut().enumerate() {
-            let terms =
-                self.seen.iter().map(|&(key, weight)| weight * Unbounded::of(self.values[key * width + column]));
-            *result = terms.sum::<Unbounded>().rounded();
+            let terms = self.seen.iter().map(|&(key, weight)| weight * Rescaled::of(self.values[key * width + column]));
+            *result = terms.sum::<Rescaled>().rounded();
         }
         !self.seen.is_empty()
     }
 
     /// Adds to the gradients of the head's queries, keys and values. Says whether `grad` and all else were numbers.
-    fn differentiate(&mut self, grad: &[T], [of_queries, of_keys, of_values]: [&mut [Unbounded]; 3]) -> bool {
+    fn differentiate(&mut self, grad: &[T], [of_queries, of_keys, of_values]: [&mut [Rescaled]; 3]) -> bool {
         let Scores { depth, value_depth, scoring, .. } = *self.scores;
         for (query, grad) in grad.chunks_exact(value_depth).enumerate() {
             if !all_finite(grad) || !self.weigh(query) {
                 return false;
             }
             let pull = |key: usize| dot(grad, &self.values[key * value_depth..]);
-            let alignment: Unbounded = self.seen.iter().map(|&(key, weight)| weight * pull(key)).sum();
+            let alignment: Rescaled = self.seen.iter().map(|&(key, weight)| weight * pull(key)).sum();
             for &(key, weight) in &self.seen {
-                let slope = weight * (pull(key) - alignment) * Unbounded::of(scoring.scale);
+                let slope = weight * (pull(key) - alignment) * Rescaled::of(scoring.scale);
                 add_multiple(&mut of_queries[query * depth..], slope, &self.keys[key * depth..][..depth]);
                 add_multiple(&mut of_keys[key * depth..], slope, &self.queries[query * depth..][..depth]);
                 add_multiple(&mut of_values[key * value_depth..], weight, grad);
@@ -116,9 +115,9 @@ pub(super) fn differentiate<T: Real>(
     Ok(())
 }
 
-fn zeros(len: usize) -> Result<Vec<Unbounded>> {
+fn zeros(len: usize) -> Result<Vec<Rescaled>> {
     let mut zeros = memory::vec_with_capacity(len)?;
-    zeros.resize(len, Unbounded::ZERO);
+    zeros.resize(len, Rescaled::ZERO);
     Ok(zeros)
 }
 
@@ -130,10 +129,10 @@ fn packed<T: Real>(operand: Input<'_>, head: usize) -> Result<Scratch<T>> {
     Ok(elements)
 }
 
-fn dot<T: Real>(a: &[T], b: &[T]) -> Unbounded {
-    a.iter().zip(b).map(|(&a, &b)| Unbounded::of(a) * Unbounded::of(b)).sum()
+fn dot<T: Real>(a: &[T], b: &[T]) -> Rescaled {
+    a.iter().zip(b).map(|(&a, &b)| Rescaled::of(a) * Rescaled::of(b)).sum()
 }
 
-fn add_multiple<T: Real>(sums: &mut [Unbounded], factor: Unbounded, terms: &[T]) {
-    sums.iter_mut().zip(terms).for_each(|(sum, &term)| *sum = *sum + factor * Unbounded::of(term));
+fn add_multiple<T: Real>(sums: &mut [Rescaled], factor: Rescaled, terms: &[T]) {
+    sums.iter_mut().zip(terms).for_each(|(sum, &term)| *sum = *sum + factor * Rescaled::of(term));
 }

@@ -4,8 +4,8 @@ use tenon_core::{DType, Element};
 
 use crate::real::Real;
 use crate::reduce::Monoid;
+use crate::rescaled::Rescaled;
 use crate::strided::Tile;
-use crate::unbounded::Unbounded;
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Fold {
@@ -72,8 +72,8 @@ unsafe fn divide<T: Real>(totals: *mut T, values: Tile, divisor: i64) {
         // SAFETY: the row is contiguous.
         let terms = unsafe { std::slice::from_raw_parts(values.at(row, 0).cast::<T>(), values.columns) };
         if terms.iter().all(|term| term.is_finite()) {
-            let sum = terms.iter().fold(Unbounded::ZERO, |sum, &term| sum + Unbounded::of(term));
-            *total = (sum / Unbounded::of(divisor)).rounded();
+            let sum = terms.iter().fold(Rescaled::ZERO, |sum, &term| sum + Rescaled::of(term));
+            *total = (sum / Rescaled::of(divisor)).rounded();
         }
     }
 }

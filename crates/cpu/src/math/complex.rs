@@ -23,6 +23,24 @@ fn moderator<T: Float>(z: Complex<T>) -> T {
     }
 }
 
+/// `z` in a type where no product or quotient of a few such numbers leaves the range.
+#[inline(always)]
+pub fn widened(z: Complex<f32>) -> c128 {
+    Complex::new(f64::from(z.re), f64::from(z.im))
+}
+
+#[inline(always)]
+pub fn narrowed(z: c128) -> Complex<f32> {
+    Complex::new(z.re as f32, z.im as f32)
+}
+
+/// `|z|`, which is infinite if either part is.
+#[inline(always)]
+pub fn magnitude(z: Complex<f32>) -> f32 {
+    let is_infinite = z.re.is_infinite() | z.im.is_infinite();
+    if is_infinite { f32::INFINITY } else { widened(z).norm_sqr().sqrt() as f32 }
+}
+
 /// `z / |z|`.
 #[inline]
 pub fn direction<T: Float>(z: Complex<T>) -> Complex<T> {

@@ -5,11 +5,13 @@
 
 use std::ops::{Neg, Range};
 
-use tenon_core::{DType, Result, memory};
+use tenon_core::{DType, Element, Result, c128, memory};
 
+use super::micro::GROUP;
 use super::panels::ROWS_AHEAD;
 use super::{Matrix, MatrixMut, Number, Panels, Start, multiply_panels};
 use crate::isa::prefetch;
+use crate::real::Real;
 use crate::vectorized;
 
 pub(super) fn multiply<T: Number>(
@@ -45,6 +47,48 @@ fn by_parts<T: Number, Part: Number + Neg<Output = Part>>(
     // SAFETY: a complex number is two parts.
     let pairs = unsafe { Matrix::from_raw(b.data.cast(), [b.rows, b.columns], [b.row_stride, b.column_stride]) };
     multiply_panels(MatrixMut(c), if add { Start::Destination } else { Start::Zero }, a, &Squares(pairs))
+}
+
+/// The products of `vector` with each row of `group`, which are contiguous.
+pub(super) fn dots<T: Number>(vector: &[T], group: Matrix<'_, T>) -> [T; GROUP] {
+    let mut sums = [T::default(); GROUP];
+    for (row, sum) in sums.iter_mut().enumerate().take(group.rows) {
+        *sum = match T::DTYPE {
+            DType::C64 => dot::<T, f32>(vector, group.row(row)).cast(),
+            _ => dot::<T, f64>(vector, group.row(row)).cast(),
+        };
+    }
+    sums
+}
+
+/// Sums the products of like parts and of unlike ones apart, and combines them only at the end.
+fn dot<T: Number, Part: Real>(a: &[T], b: &[T]) -> c128 {
+    const PAIRS: usize = 16;
+    assert!(T::DTYPE.is_complex() && T::DTYPE.to_real() == Part::DTYPE && a.len() == b.len());
+    // SAFETY: a complex number is two parts.
+    let [a, b] =
+        [a, b].map(|whole| unsafe { std::slice::from_raw_parts(whole.as_ptr().cast::<Part>(), 2 * whole.len()) });
+    let (a_runs, a_rest) = a.as_chunks::<{ 2 * PAIRS }>();
+    let (b_runs, b_rest) = b.as_chunks::<{ 2 * PAIRS }>();
+    let [mut like, mut unlike] = vectorized!({
+        let mut like = [Part::zero(); 2 * PAIRS];
+        let mut unlike = like;
+        for (a, b) in a_runs.iter().zip(b_runs) {
+            for lane in 0..2 * PAIRS {
+                like[lane] += a[lane] * b[lane];
+            }
+            for lane in 0..2 * PAIRS {
+                unlike[lane] += a[lane] * b[lane ^ 1];
+            }
+        }
+        [like, unlike]
+    });
+    for lane in 0..a_rest.len() {
+        like[lane] += a_rest[lane] * b_rest[lane];
+        unlike[lane] += a_rest[lane] * b_rest[lane ^ 1];
+    }
+    let pairs = like.as_chunks::<2>().0.iter().zip(unlike.as_chunks::<2>().0);
+    pairs.map(|(like, unlike)| c128::new((like[0] - like[1]).cast(), (unlike[0] + unlike[1]).cast())).sum()
 }
 
 struct Squares<'a, Part>(Matrix<'a, [Part; 2]>);

@@ -3,7 +3,7 @@
 use tenon_core::Result;
 
 use super::micro::GROUP;
-use super::{Matrix, Number, Start, pieces};
+use super::{Matrix, Number, Start, complex, pieces};
 use crate::parallel;
 
 const FEW: usize = 2;
@@ -72,6 +72,9 @@ fn pairwise<T: Number>(vector: &[T], group: Matrix<'_, T>) -> Sums<T> {
         let halves = [0..middle, middle..vector.len()];
         let [first, second] = halves.map(|half| pairwise(&vector[half.clone()], group.part(0..group.rows, half)));
         return plus(first, second);
+    }
+    if T::DTYPE.is_complex() {
+        return complex::dots(vector, group);
     }
     // SAFETY: `suits` checked that the rows are contiguous, and they are cut to the vector's length.
     unsafe { (T::kernels().dots)(vector, group) }

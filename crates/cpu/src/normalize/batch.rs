@@ -5,8 +5,8 @@ use tenon_core::{Element, Inputs, Kernel, Output, Result, memory, split, with_dt
 use super::channels::Batch;
 use super::{NEAR, PerChannel, column_totals, narrow_into, rounding_of_mean, standardized};
 use crate::real::Real;
+use crate::rescaled::Rescaled;
 use crate::spread::{Spread, is_in_range};
-use crate::unbounded::Unbounded;
 use crate::vectorized;
 
 /// Each channel's mean and biased variance, then what rounding left out of the mean, and the standard deviation,
@@ -75,7 +75,7 @@ impl BatchMoments {
                 deviations[channel] = variance.sqrt();
             } else {
                 let spread = Spread::of(batch.planes(input, channel));
-                let variance = spread.squares() / Unbounded::of(batch.count());
+                let variance = spread.squares() / Rescaled::of(batch.count());
                 [means[channel], residuals[channel]] = spread.mean();
                 variances[channel] = variance.rounded();
                 deviations[channel] = variance.sqrt().rounded();
@@ -112,8 +112,8 @@ impl BatchNorm {
             let padded = variances[channel] + self.eps.cast();
             *rstd = match deviations {
                 Some(deviations) if !is_in_range(padded) => {
-                    let deviation = Unbounded::of(deviations[channel]);
-                    (Unbounded::ONE / (deviation * deviation + Unbounded::of(self.eps)).sqrt()).rounded()
+                    let deviation = Rescaled::of(deviations[channel]);
+                    (Rescaled::ONE / (deviation * deviation + Rescaled::of(self.eps)).sqrt()).rounded()
                 }
                 _ => padded.sqrt().recip(),
             };

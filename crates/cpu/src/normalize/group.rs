@@ -4,8 +4,8 @@ use tenon_core::{Element, Inputs, Kernel, Output, Result, split, with_dtype};
 
 use super::{NEAR, PerChannel};
 use crate::real::{Real, sums};
+use crate::rescaled::Rescaled;
 use crate::spread::{Spread, is_in_range};
-use crate::unbounded::Unbounded;
 use crate::{parallel, vectorized};
 
 /// Elements seen as `[samples, groups, channels, positions]`. Each group of each sample is a run that is
@@ -95,8 +95,8 @@ impl GroupNorm {
     fn standardize_carefully<T: Real>(&self, run: &Run<'_, T>, output: &mut [T]) -> (T, T) {
         let spread =
             if self.grouping.centered { Spread::of([run.input].into_iter()) } else { Spread::around_zero(run.input) };
-        let variance = spread.squares() / Unbounded::of(output.len() as f64);
-        let rstd = Unbounded::ONE / (variance + Unbounded::of(self.eps)).sqrt();
+        let variance = spread.squares() / Rescaled::of(output.len() as f64);
+        let rstd = Rescaled::ONE / (variance + Rescaled::of(self.eps)).sqrt();
         vectorized!(run.write(output, spread.deviations_times(rstd)));
         (spread.mean()[0], rstd.rounded())
     }

@@ -1,6 +1,6 @@
 //! Sums, products and their kin. Integers wrap.
 
-use tenon_core::{Bool, c128};
+use tenon_core::{Bool, c64, c128};
 
 use super::{Function, formula, function};
 use crate::math::{Guarded, complex};
@@ -32,14 +32,17 @@ pub static MULTIPLY: Function = function! {
 };
 
 pub static NEGATE: Function = function! {
-    #[simd] floats => |x| -x,
+    #[cheap] f32 => |x| -x,
+    #[simd] f64 => |x| -x,
     complexes => |x| -x,
     integers => |x| x.wrapping_neg(),
 };
 
 pub static ABS: Function = function! {
-    #[simd] floats => |x| x.abs(),
-    complexes => |z| z.norm(),
+    #[cheap] f32 => |x| x.abs(),
+    #[simd] f64 => |x| x.abs(),
+    #[simd] c64 => |z| complex::magnitude(z),
+    c128 => |z| z.norm(),
     signed => |x| x.wrapping_abs(),
     unsigned => |x| x,
 };
@@ -65,6 +68,10 @@ pub static COPY_SIGN: Function = function! {
 pub static ADD_PRODUCT: Function = function! {
     #[simd] floats => |x, a, b; value| formula!(@in Guarded [x a b value] (value * a).mul_add(b, x));
         or formula!(@in Unbounded [x a b value] value * a * b + x),
+    #[simd] c64 => |x, a, b; value| {
+        let product = complex::widened(value) * complex::widened(a) * complex::widened(b);
+        complex::narrowed(product + complex::widened(x))
+    },
     c128 => |x, a, b; value| formula!(@either [x a b value] value * a * b + x),
     integers => |x, a, b; value| x.wrapping_add(value.wrapping_mul(a).wrapping_mul(b)),
 };
@@ -87,6 +94,11 @@ pub static INTERPOLATE: Function = function! {
         0.0 if !end.is_nan() => start,
         1.0 if !start.is_nan() => end,
         _ => formula!(@in Unbounded [start end weight] (1.0 - weight) * start + weight * end),
+    },
+    #[simd] c64 => |start, end, weight| {
+        let (origin, weight) = if weight.norm_sqr() < 0.25 { (start, weight) } else { (end, weight - 1.0) };
+        let change = complex::widened(weight) * (complex::widened(end) - complex::widened(start));
+        complex::narrowed(complex::widened(origin) + change)
     },
     c128 => |start, end, weight| {
         let (origin, weight) = if weight.norm_sqr() < 0.25 { (start, weight) } else { (end, weight - 1.0) };

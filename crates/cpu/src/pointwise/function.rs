@@ -55,8 +55,8 @@ pub struct Loop {
 pub(crate) struct Shortcuts {
     /// For f16 and bf16.
     halves: [Code; 2],
-    /// For a last operand of one element, which stands for all.
-    repeating: Code,
+    /// For a last operand of one element, which stands for all, if there are others.
+    repeating: Option<Code>,
 }
 
 impl Loop {
@@ -83,7 +83,7 @@ impl Loop {
         let shortcuts = &const {
             Shortcuts {
                 halves: [halves::run::<f16, N, P, F>, halves::run::<bf16, N, P, F>],
-                repeating: run_repeating::<N, P, F>,
+                repeating: if N > 1 { Some(run_repeating::<N, P, F>) } else { None },
             }
         };
         Loop { shortcuts: Some(shortcuts), ..Loop::new::<true, f32, f32, N, P, F>(function) }
@@ -97,7 +97,7 @@ impl Loop {
 
     /// The code that reads only one element of the last operand, if there is such.
     pub(super) fn repeating(&self) -> Option<Code> {
-        Some(self.shortcuts?.repeating)
+        self.shortcuts?.repeating
     }
 
     /// Wraps a closure that vectorizes, and a slower one for the elements where that gives NaN.
@@ -120,7 +120,7 @@ impl Loop {
 }
 
 /// # Safety
-/// That of [`Loop::run`], but the last operand has one element. A value of `F` must have been seen.
+/// That of [`Loop::run`], but the last of several operands has one element. A value of `F` must have been seen.
 unsafe fn run_repeating<const N: usize, const P: usize, F>(
     output: *mut u8,
     operands: &Operands,
@@ -129,7 +129,6 @@ unsafe fn run_repeating<const N: usize, const P: usize, F>(
 ) where
     F: Fn([f32; N], [f32; P]) -> f32 + Copy,
 {
-    const { assert!(N > 1) };
     let mut long = *operands;
     long[N - 1] = long[0];
     // SAFETY: the caller's promise, with the first operand standing in for the short one.

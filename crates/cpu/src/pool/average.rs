@@ -7,7 +7,7 @@ use super::regions::{Span, Table};
 use super::staged::Staged;
 use crate::parallel;
 use crate::real::Real;
-use crate::unbounded::Unbounded;
+use crate::rescaled::Rescaled;
 
 /// Where regions overlap more than about this many times, the shares of a gradient are added up in f64.
 const MOST_SHARES: usize = 256;
@@ -72,9 +72,9 @@ fn float_mean<T: Real>(table: &Table, spans: [Span; 3], image: &[T], divisor: i6
     if T::DTYPE == DType::F32 || sum.is_finite() {
         return (sum / divisor as f64).cast();
     }
-    let mut sum = Unbounded::ZERO;
-    table.for_each_element(spans, |at| sum = sum + Unbounded::of(image[at]));
-    (sum / Unbounded::of(divisor)).rounded()
+    let mut sum = Rescaled::ZERO;
+    table.for_each_element(spans, |at| sum = sum + Rescaled::of(image[at]));
+    (sum / Rescaled::of(divisor)).rounded()
 }
 
 impl AveragePool {

@@ -3,6 +3,7 @@
 use tenon_core::{Element, Inputs, Kernel, Nature, Output, Result, Scalar, bail, with_dtype};
 
 use super::Regions;
+use super::lines::Lines;
 use super::staged::Staged;
 use crate::parallel;
 
@@ -28,7 +29,12 @@ impl Kernel for MaxPool {
                     return Ok(());
                 }
             }
-            (None, _) => {}
+            (None, None) => {
+                if let Some(lines) = Lines::new(&self.0, values.dtype()) {
+                    return lines.maxima(input.slice(), values.slice_mut());
+                }
+            }
+            (None, Some(_)) => {}
         }
         with_dtype!(values.dtype(), T in floats | integers => {
             self.search::<T>(input.slice(), values.slice_mut(), indices.unwrap_or_default())

@@ -2,6 +2,7 @@
 
 mod average;
 mod largest;
+mod lines;
 mod pixels;
 mod regions;
 mod staged;

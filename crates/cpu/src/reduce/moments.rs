@@ -4,8 +4,8 @@ use tenon_core::{DType, Element, Inputs, Kernel, Output, Result, memory, split, 
 
 use super::panel::{panels, unused};
 use crate::real::Real;
+use crate::rescaled::Rescaled;
 use crate::spread::{Spread, is_in_range};
-use crate::unbounded::Unbounded;
 use crate::{parallel, vectorized};
 
 /// A line is summarized in chunks that stay in the first-level cache for a second pass.
@@ -56,7 +56,7 @@ impl Moments {
             return (if self.root { variance.sqrt() } else { variance }.cast(), mean.cast());
         }
         let spread = Spread::of(pieces);
-        let variance = spread.squares() / Unbounded::of(self.divisor);
+        let variance = spread.squares() / Rescaled::of(self.divisor);
         (if self.root { variance.sqrt() } else { variance }.rounded(), spread.mean()[0])
     }
 

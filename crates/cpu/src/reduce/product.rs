@@ -5,7 +5,8 @@ use tenon_core::{DType, Element, Inputs, Kernel, Output, Result, memory, with_dt
 use super::panel::{panels, unused};
 use crate::matmul::pieces;
 use crate::real::{LANES, Real};
-use crate::unbounded::Unbounded;
+use crate::rescaled::Rescaled;
+use crate::runs::for_each_run;
 use crate::{parallel, vectorized};
 
 /// How many factors are multiplied in f64 before their range is looked at.
@@ -49,8 +50,8 @@ fn along<T: Real>(input: &[T], len: usize, products: &mut [T]) -> Result<()> {
     })
 }
 
-fn long_product<T: Real>(factors: &[T]) -> Result<Unbounded> {
-    let mut parts = vec![Unbounded::ONE; factors.len().div_ceil(PIECE)];
+fn long_product<T: Real>(factors: &[T]) -> Result<Rescaled> {
+    let mut parts = vec![Rescaled::ONE; factors.len().div_ceil(PIECE)];
     parallel::rows(parts.len(), PIECE, &mut parts[..], |pieces, parts| {
         vectorized!(for (piece, part) in factors[pieces.start * PIECE..].chunks(PIECE).zip(parts) {
             *part = product_of(piece);
@@ -61,21 +62,21 @@ fn long_product<T: Real>(factors: &[T]) -> Result<Unbounded> {
 }
 
 #[inline(always)]
-fn product_of<T: Real>(factors: &[T]) -> Unbounded {
+fn product_of<T: Real>(factors: &[T]) -> Rescaled {
     let (rows, rest) = factors.as_chunks::<LANES>();
-    let of_rest = rest.iter().copied().map(Unbounded::of).product();
+    let of_rest = rest.iter().copied().map(Rescaled::of).product();
     if rows.is_empty() {
         return of_rest;
     }
-    let mut lanes = [Unbounded::ONE; LANES];
+    let mut lanes = [Rescaled::ONE; LANES];
     multiply_rows(&mut lanes, [&mut [0.0; LANES], &mut [0.0; LANES]], rows.len(), |row| &rows[row][..]);
-    lanes.into_iter().product::<Unbounded>() * of_rest
+    lanes.into_iter().product::<Rescaled>() * of_rest
 }
 
 fn across<T: Real>(input: &[T], shape: [usize; 3], products: &mut [T]) -> Result<()> {
     let len = shape[1];
     panels(shape, 2, (products, unused()), &|panel, mut products, _| {
-        let mut totals = panel.state(Unbounded::ONE);
+        let mut totals = panel.state(Rescaled::ONE);
         let [mut partials, mut lowest] = [panel.state(0.0), panel.state(0.0)];
         vectorized!(multiply_rows(&mut totals, [&mut partials, &mut lowest], len, |row| panel.row(input, len, row)));
         products.row(0).iter_mut().zip(totals).for_each(|(product, total)| *product = total.rounded());
@@ -85,7 +86,7 @@ fn across<T: Real>(input: &[T], shape: [usize; 3], products: &mut [T]) -> Result
 /// Multiplies each of `totals` by its column of `count` rows. The workspace is as wide as they are.
 #[inline(always)]
 fn multiply_rows<'a, T: Real>(
-    totals: &mut [Unbounded],
+    totals: &mut [Rescaled],
     [partials, lowest]: [&mut [f64]; 2],
     count: usize,
     row: impl Fn(usize) -> &'a [T],
@@ -93,16 +94,22 @@ fn multiply_rows<'a, T: Real>(
     for run in pieces(0..count, RUN) {
         partials.fill(1.0);
         lowest.fill(1.0);
-        for index in run.clone() {
-            for ((partial, lowest), factor) in partials.iter_mut().zip(&mut *lowest).zip(row(index)) {
-                *partial *= factor.cast::<f64>();
-                *lowest = if partial.abs() < *lowest { partial.abs() } else { *lowest };
+        for_each_run!(run.clone(), [4 1], |first, N| {
+            let rows: [&[T]; N] = std::array::from_fn(|offset| &row(first + offset)[..partials.len()]);
+            for (column, (partial, lowest)) in partials.iter_mut().zip(&mut *lowest).enumerate() {
+                let mut product = *partial;
+                let mut least = *lowest;
+                for row in rows {
+                    product *= row[column].cast::<f64>();
+                    least = if product.abs() < least { product.abs() } else { least };
+                }
+                (*partial, *lowest) = (product, least);
             }
-        }
+        });
         for (column, total) in totals.iter_mut().enumerate() {
             let factor = match lowest[column].is_normal() && partials[column].is_finite() {
-                true => Unbounded::of(partials[column]),
-                false => run.clone().map(|index| Unbounded::of(row(index)[column])).product(),
+                true => Rescaled::of(partials[column]),
+                false => run.clone().map(|index| Rescaled::of(row(index)[column])).product(),
             };
             *total = *total * factor;
         }
@@ -139,7 +146,7 @@ impl Kernel for ProductGradient {
 /// Takes each factor out of the whole product, which is quicker. Says whether it has: zero or infinity would not do.
 fn divide<T: Real>(grad: T, factors: &[T], output: &mut [T]) -> bool {
     vectorized!({
-        let exact = product_of(factors) * Unbounded::of(grad);
+        let exact = product_of(factors) * Rescaled::of(grad);
         let whole = exact.rounded::<f64>();
         // What is out of f64's range is still out of f32's without one of its factors.
         let can_divide = whole.is_normal() || T::DTYPE == DType::F32 && exact.is_ordinary();
@@ -152,20 +159,20 @@ fn divide<T: Real>(grad: T, factors: &[T], output: &mut [T]) -> bool {
 
 /// A factor gets the product `before` it, times the gradient that is carried back through those after it. `grads`
 /// belong to the last of the running products.
-fn differentiate<T: Real>(grads: &[T], factors: &[T], before: &mut Vec<Unbounded>, output: &mut [T]) {
+fn differentiate<T: Real>(grads: &[T], factors: &[T], before: &mut Vec<Rescaled>, output: &mut [T]) {
     before.clear();
-    let mut product = Unbounded::ONE;
+    let mut product = Rescaled::ONE;
     for &factor in factors {
         before.push(product);
-        product = product * Unbounded::of(factor);
+        product = product * Rescaled::of(factor);
     }
     let mut grads = grads.iter().rev();
-    let mut carried = Unbounded::ZERO;
+    let mut carried = Rescaled::ZERO;
     for ((result, &factor), &before) in output.iter_mut().zip(factors).zip(before.iter()).rev() {
         if let Some(&grad) = grads.next() {
-            carried = carried + Unbounded::of(grad);
+            carried = carried + Rescaled::of(grad);
         }
         *result = (before * carried).rounded();
-        carried = carried * Unbounded::of(factor);
+        carried = carried * Rescaled::of(factor);
     }
 }

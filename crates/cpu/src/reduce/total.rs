@@ -4,8 +4,8 @@ use tenon_core::{Element, Input, Inputs, Kernel, Output, Result, with_dtype};
 
 use super::{Reduce, SUM};
 use crate::real::{Real, all_finite};
+use crate::rescaled::Rescaled;
 use crate::strided::{Axes, Axis};
-use crate::unbounded::Unbounded;
 use crate::{parallel, vectorized};
 
 /// What [`Reduce`] gives for [`SUM`] in f32 or f64, over a `divisor`.
@@ -49,7 +49,7 @@ impl Total {
             with_dtype!(input.dtype(), Source in floats | halves => {
                 for (result, total) in results.zip(totals).filter(|(_, total)| !total.is_finite()) {
                     if let Some(sum) = self.unbounded_sum::<Source, T>(input, result) {
-                        *total = (sum / Unbounded::of(self.divisor)).rounded();
+                        *total = (sum / Rescaled::of(self.divisor)).rounded();
                     }
                 }
                 Ok(())
@@ -59,7 +59,7 @@ impl Total {
 
     /// The sum behind the `result`th output, if every term is finite as a `T`.
     #[cold]
-    fn unbounded_sum<Source: Element, T: Real>(&self, input: Input<'_>, mut result: usize) -> Option<Unbounded> {
+    fn unbounded_sum<Source: Element, T: Real>(&self, input: Input<'_>, mut result: usize) -> Option<Rescaled> {
         let is_reduced = |axis: &usize| self.axes >> axis & 1 == 1;
         let inner_first = (0..input.sizes().len()).rev();
         let stride = |axis: usize| input.strides()[axis] as isize * size_of::<Source>() as isize;
@@ -72,7 +72,7 @@ impl Total {
             inner_first.filter(is_reduced).map(|axis| Axis { size: input.size(axis), strides: [stride(axis)] });
         let mut lines = Axes::merged(reduced);
         let along = lines.take(0);
-        let mut sum = Unbounded::ZERO;
+        let mut sum = Rescaled::ZERO;
         for line in 0..lines.count() {
             let start = origin + lines.offsets(line)[0];
             for position in 0..along.size {
@@ -82,7 +82,7 @@ impl Total {
                 if !term.is_finite() {
                     return None;
                 }
-                sum = sum + Unbounded::of(term);
+                sum = sum + Rescaled::of(term);
             }
         }
         Some(sum)

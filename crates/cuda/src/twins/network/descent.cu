@@ -1,7 +1,7 @@
 // An average of squares that does not fit its dtype is stored as minus its square root.
 #include "descent_rules.cuh"
 #include "threads.cuh"
-#include "unbounded.cuh"
+#include "rescaled.cuh"
 
 // Whether a new average of squares has overflowed, or has underflowed where `eps` is too small to hide that.
 template <class T> bool is_lost(Setting setting, T grad, T before, T after) {
@@ -13,7 +13,7 @@ template <class T> bool is_lost(Setting setting, T grad, T before, T after) {
 }
 
 template <class T, class Rule> __noinline__ State<T> step_unbounded(Rule rule, Setting setting, T grad, State<T> old) {
-    using N = Unbounded;
+    using N = Rescaled;
     // An infinite parameter is a mask. It does not decay, and no finite step moves it.
     T mask = isinf(old.parameter) ? old.parameter : 0;
     T start = isinf(old.parameter) ? 0 : old.parameter;

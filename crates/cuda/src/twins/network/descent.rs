@@ -5,10 +5,10 @@ use tenon_cpu::descent::{Coefficients, Method, OptimizerStep};
 
 use crate::job::{Job, Outcome, Twin};
 use crate::runtime::{Argument, Grid, Source, source};
-use crate::twins::common::{ELEMENTS, THREADS, UNBOUNDED};
+use crate::twins::common::{ELEMENTS, RESCALED, THREADS};
 
 static RULES: Source = source!("descent_rules.cuh", ELEMENTS);
-static DESCENT: Source = source!("descent.cu", RULES, THREADS, UNBOUNDED);
+static DESCENT: Source = source!("descent.cu", RULES, THREADS, RESCALED);
 
 impl Twin for OptimizerStep {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {

@@ -3,7 +3,7 @@
 
 template <class T> __global__ void product(Lines<Middle> lines, const T *factors, T *products) {
     for (auto line : lines) {
-        Unbounded whole = line.fold(Unbounded(1), [&](Place at) { return Unbounded(factors[at.offset]); }, Times{});
+        Rescaled whole = line.fold(Rescaled(1), [&](Place at) { return Rescaled(factors[at.offset]); }, Times{});
         if (line.is_leader()) products[line.index] = T(f64(whole));
     }
 }
@@ -11,13 +11,13 @@ template <class T> __global__ void product(Lines<Middle> lines, const T *factors
 // A product from which any factor can be taken out again. Zeros and infinities are counted, and leave only their signs
 // in the rest. NaN counts as one of each.
 struct Factors {
-    Unbounded rest;
+    Rescaled rest;
     i64 zeros, infinities;
 
     static Factors of(f64 factor) {
         bool is_zero = !(fabs(factor) > 0);
         bool is_infinite = !isfinite(factor);
-        return {Unbounded(is_zero || is_infinite ? copysign(1.0, factor) : factor), is_zero, is_infinite};
+        return {Rescaled(is_zero || is_infinite ? copysign(1.0, factor) : factor), is_zero, is_infinite};
     }
 
     friend Factors operator*(Factors a, Factors b) {
@@ -26,7 +26,7 @@ struct Factors {
 
     f64 without(Factors own) const {
         f64 of_counted = (zeros > own.zeros ? 0.0 : 1.0) * (infinities > own.infinities ? infinity<f64>() : 1.0);
-        return f64(rest / own.rest * Unbounded(of_counted));
+        return f64(rest / own.rest * Rescaled(of_counted));
     }
 };
 
@@ -39,29 +39,29 @@ template <class T> __global__ void product_gradient(Lines<Middle> lines, const T
 }
 
 // The product of the factors before each.
-template <class T> __global__ void products_before(Lines<Middle> lines, const T *factors, Unbounded *before) {
+template <class T> __global__ void products_before(Lines<Middle> lines, const T *factors, Rescaled *before) {
     for (auto line : lines) {
         auto previous = [&](i64 position) {
-            return Unbounded(position == 0 ? 1 : factors[line.origin + position - 1]);
+            return Rescaled(position == 0 ? 1 : factors[line.origin + position - 1]);
         };
-        auto store = [&](i64 position, Unbounded product) { before[line.origin + position] = product; };
-        scan<Unbounded>(line, previous, Times{}, store);
+        auto store = [&](i64 position, Rescaled product) { before[line.origin + position] = product; };
+        scan<Rescaled>(line, previous, Times{}, store);
     }
 }
 
 // A factor gets the product `before` it, times the gradient that is carried back through those after it.
 template <class T>
-__global__ void running_gradient(Lines<Middle> lines, const T *grads, const T *factors, const Unbounded *before,
+__global__ void running_gradient(Lines<Middle> lines, const T *grads, const T *factors, const Rescaled *before,
                                  T *output) {
     for (auto line : lines) {
         i64 last = line.origin + line.length() - 1;
         auto step = [&](i64 back) {
-            return Affine<Unbounded>{Unbounded(back == 0 ? 0 : factors[last - back + 1]),
-                                     Unbounded(grads[last - back])};
+            return Affine<Rescaled>{Rescaled(back == 0 ? 0 : factors[last - back + 1]),
+                                     Rescaled(grads[last - back])};
         };
-        auto store = [&](i64 back, Affine<Unbounded> carried) {
+        auto store = [&](i64 back, Affine<Rescaled> carried) {
             output[last - back] = T(f64(before[last - back] * carried.term));
         };
-        scan<Affine<Unbounded>>(line, step, Compose{}, store);
+        scan<Affine<Rescaled>>(line, step, Compose{}, store);
     }
 }

@@ -10,8 +10,8 @@ use crate::runtime::{Source, source};
 
 static PRODUCT: Source = source!("product.cu", AFFINE, RANGE);
 
-/// It is as wide as an `Unbounded`.
-const UNBOUNDED: DType = DType::C128;
+/// It is as wide as an `Rescaled`.
+const RESCALED: DType = DType::C128;
 
 impl Twin for Product {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
@@ -37,7 +37,7 @@ impl Twin for ProductGradient {
             lines.launch(job, kernel("product_gradient")?, Work::FoldsAndWrites(1), &[&grads, &factors, &output])?;
             return Ok(Outcome::Launched);
         }
-        let before = job.temporary(UNBOUNDED, factors.sizes())?;
+        let before = job.temporary(RESCALED, factors.sizes())?;
         lines.launch(job, kernel("products_before")?, Work::Scans, &[&factors, &before])?;
         lines.launch(job, kernel("running_gradient")?, Work::Scans, &[&grads, &factors, &before, &output])?;
         Ok(Outcome::Launched)

@@ -31,7 +31,7 @@ struct Add : Plus {
 };
 
 struct Multiply : Times {
-    template <class T> using Span = Either<is_float<T>, Unbounded, T>;
+    template <class T> using Span = Either<is_float<T>, Rescaled, T>;
 };
 
 struct LogAddExp {
@@ -68,7 +68,7 @@ template <class T> __global__ void recurrence(Lines<Middle> lines, const T *term
         if constexpr (is_complex<T>) {
             scan_in_order(line, step, Compose{}, store);
         } else {
-            scan<Affine<Unbounded>>(line, step, Compose{}, store);
+            scan<Affine<Rescaled>>(line, step, Compose{}, store);
         }
     }
 }

@@ -149,6 +149,9 @@ pub fn affine_grid_generator(theta: &Tensor, size: &[i64], align_corners: bool) 
     let expected = [size[0], count, count + 1];
     ensure!(theta.sizes() == expected, Shape, "theta for the size {size:?} has the shape {expected:?}, not {theta:?}");
     check::float(theta, "theta")?;
+    if theta.dtype().is_half() {
+        return theta.to_dtype(DType::F32)?.affine_grid_generator(size, align_corners)?.to_dtype(theta.dtype());
+    }
     let points = checked_numel(spatial)?;
     let mut coordinates = Vec::new();
     for (axis, &steps) in spatial.iter().enumerate().rev() {

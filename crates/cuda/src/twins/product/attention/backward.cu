@@ -101,7 +101,7 @@ __global__ void __launch_bounds__(BLOCK) of_keys(Scores<T> scores, Known<T> know
 // What `mend` keeps of each query.
 struct Note {
     Spread spread;
-    Unbounded alignment;
+    Rescaled alignment;
 };
 
 // The queries of all the heads that share a key head, as one run of rows.
@@ -116,18 +116,18 @@ template <class T> struct Group {
     __noinline__ Matrix<T> grad(i64 row) const { return grads.of(head(row)).from(row % scores.queries); }
 
     // The gradient of a probability.
-    __noinline__ Unbounded pull(i64 row, i64 key) const {
+    __noinline__ Rescaled pull(i64 row, i64 key) const {
         return dot(grad(row), 0, scores.all_values.of(key_head), key, scores.value_depth);
     }
 
-    __noinline__ Unbounded probability(i64 row, i64 key, const Note &note) const {
+    __noinline__ Rescaled probability(i64 row, i64 key, const Note &note) const {
         return query(row).probability(key, note.spread);
     }
 
     // The gradient of a dot product.
-    __noinline__ Unbounded slope(i64 row, i64 key, const Note &note) const {
-        Unbounded excess = pull(row, key) - note.alignment;
-        return probability(row, key, note) * excess * Unbounded(scores.scale);
+    __noinline__ Rescaled slope(i64 row, i64 key, const Note &note) const {
+        Rescaled excess = pull(row, key) - note.alignment;
+        return probability(row, key, note) * excess * Rescaled(scores.scale);
     }
 
 private:

@@ -11,10 +11,10 @@ use tenon_cpu::attention::{Attention, AttentionBackward};
 use super::tiling::{BLOCK, ENOUGH_BLOCKS, MATRICES, Matrices, TILE, packed};
 use crate::job::{Job, Outcome, Twin};
 use crate::runtime::{Grid, Source, source};
-use crate::twins::common::{SHARE, UNBOUNDED};
+use crate::twins::common::{RESCALED, SHARE};
 
 static SCORES: Source = source!("scores.cuh", MATRICES, SHARE, TILE);
-static OVERFLOW: Source = source!("overflow.cuh", SCORES, UNBOUNDED);
+static OVERFLOW: Source = source!("overflow.cuh", SCORES, RESCALED);
 static FORWARD: Source = source!("forward.cu", OVERFLOW, SCORES);
 static BACKWARD: Source = source!("backward.cu", OVERFLOW, SCORES);
 

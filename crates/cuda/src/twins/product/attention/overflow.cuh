@@ -2,7 +2,7 @@
 // What says that it is for a warp must be called by all of one. Little is inlined, which would take seconds to compile.
 #pragma once
 #include "scores.cuh"
-#include "unbounded.cuh"
+#include "rescaled.cuh"
 
 // For a warp.
 template <class Test> bool holds_for_all(i64 count, Test test) {
@@ -21,8 +21,8 @@ template <class T> __noinline__ bool are_finite(Matrix<T> matrix, Span rows, i64
 }
 
 // For a warp.
-template <class Term> Unbounded sum_of(i64 count, Term term) {
-    Unbounded sum{};
+template <class Term> Rescaled sum_of(i64 count, Term term) {
+    Rescaled sum{};
 #pragma unroll 1
     for (i64 index : within_warp(count)) sum = sum + term(index);
     return warp_sum(sum);
@@ -33,29 +33,29 @@ template <class T, class Weight, class Element>
 void add_up_rows(T *result, i64 width, i64 count, Weight weight, Element element) {
     int lane = threadIdx.x % WARP;
     for (i64 column = lane; column - lane < width; column += WARP) {
-        Unbounded sum{};
+        Rescaled sum{};
         for (i64 first = 0; first < count; first += WARP) {
-            Unbounded own = first + lane < count ? weight(first + lane) : Unbounded{};
+            Rescaled own = first + lane < count ? weight(first + lane) : Rescaled{};
 #pragma unroll 1
             for (int other = 0; other < WARP && first + other < count; other++) {
-                Unbounded factor = from_lane(own, other);
-                if (column < width) sum = sum + factor * Unbounded(element(first + other, column));
+                Rescaled factor = from_lane(own, other);
+                if (column < width) sum = sum + factor * Rescaled(element(first + other, column));
             }
         }
         if (column < width) result[column] = T(f64(sum));
     }
 }
 
-template <class T> __noinline__ Unbounded dot(Matrix<T> a, i64 row_of_a, Matrix<T> b, i64 row_of_b, i64 width) {
-    Unbounded sum{};
+template <class T> __noinline__ Rescaled dot(Matrix<T> a, i64 row_of_a, Matrix<T> b, i64 row_of_b, i64 width) {
+    Rescaled sum{};
 #pragma unroll 1
-    for (i64 k = 0; k < width; k++) sum = sum + Unbounded(a(row_of_a, k)) * Unbounded(b(row_of_b, k));
+    for (i64 k = 0; k < width; k++) sum = sum + Rescaled(a(row_of_a, k)) * Rescaled(b(row_of_b, k));
     return sum;
 }
 
 // A query's largest score, and the sum of its exponentials. That is zero if it sees no key.
 struct Spread {
-    Unbounded top, total;
+    Rescaled top, total;
 };
 
 template <class T> struct Query {
@@ -87,22 +87,22 @@ template <class T> struct Query {
 
     // For a warp.
     Spread spread() const {
-        auto larger = [](Unbounded a, Unbounded b) { return (b - a).fraction > 0 ? b : a; };
-        Unbounded top(-infinity<f64>());
+        auto larger = [](Rescaled a, Rescaled b) { return (b - a).fraction > 0 ? b : a; };
+        Rescaled top(-infinity<f64>());
 #pragma unroll 1
         for (i64 key : within_warp(sizes.keys)) top = larger(top, score(key));
         top = warp_fold(top, larger);
-        return {top, sum_of(sizes.keys, [&](i64 key) { return probability(key, {top, Unbounded(1.0)}); })};
+        return {top, sum_of(sizes.keys, [&](i64 key) { return probability(key, {top, Rescaled(1.0)}); })};
     }
 
-    __noinline__ Unbounded probability(i64 key, const Spread &spread) const {
+    __noinline__ Rescaled probability(i64 key, const Spread &spread) const {
         if (!isfinite(offset(key))) return {};
-        return Unbounded(exp(f64(score(key) - spread.top))) / spread.total;
+        return Rescaled(exp(f64(score(key) - spread.top))) / spread.total;
     }
 
 private:
-    __noinline__ Unbounded score(i64 key) const {
-        Unbounded product = dot(head.queries, index, head.keys, key, sizes.depth);
-        return product * Unbounded(head.scale) + Unbounded(offset(key));
+    __noinline__ Rescaled score(i64 key) const {
+        Rescaled product = dot(head.queries, index, head.keys, key, sizes.depth);
+        return product * Rescaled(head.scale) + Rescaled(offset(key));
     }
 };

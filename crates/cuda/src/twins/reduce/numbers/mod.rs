@@ -4,9 +4,9 @@ use tenon_core::DType;
 
 use super::lines::{LINES, SCAN};
 use crate::runtime::{Source, source};
-use crate::twins::common::UNBOUNDED;
+use crate::twins::common::RESCALED;
 
-pub(super) static RANGE: Source = source!("range.cuh", UNBOUNDED);
+pub(super) static RANGE: Source = source!("range.cuh", RESCALED);
 pub(super) static AFFINE: Source = source!("affine.cuh", SCAN);
 pub(super) static SPREAD: Source = source!("spread.cuh", LINES, RANGE);
 

@@ -1,6 +1,6 @@
-// Types with more range than the elements have. Doubles are enough for `f32`; `f64` needs `SplitSum` or `Unbounded`.
+// Types with more range than the elements have. Doubles are enough for `f32`; `f64` needs `SplitSum` or `Rescaled`.
 #pragma once
-#include "unbounded.cuh"
+#include "rescaled.cuh"
 
 template <class T> using Doubled = Either<is_complex<T>, c128, Either<is_float<T>, f64, T>>;
 
@@ -38,4 +38,4 @@ template <class T>
 using SumOf = Either<is_same<T, f64>, SplitSum, Either<is_same<T, c128>, Complex<SplitSum>, Doubled<T>>>;
 
 // For a short formula in real `T`s.
-template <class T> using Ample = Either<is_same<T, f64>, Unbounded, f64>;
+template <class T> using Ample = Either<is_same<T, f64>, Rescaled, f64>;

@@ -3,13 +3,13 @@
 #include "elements.cuh"
 
 // `fraction × 2^exponent`. It rounds as a double does, and has the same zeros, infinities and NaN.
-struct Unbounded {
+struct Rescaled {
     f64 fraction;
     i64 exponent;
 
-    Unbounded() = default;
+    Rescaled() = default;
 
-    explicit Unbounded(f64 value, i64 scale = 0) : fraction(value), exponent(0) {
+    explicit Rescaled(f64 value, i64 scale = 0) : fraction(value), exponent(0) {
         if (value == 0 || !isfinite(value)) return;
         int own_exponent;
         fraction = frexp(value, &own_exponent);
@@ -18,24 +18,24 @@ struct Unbounded {
 
     explicit operator f64() const { return in_units_of(0); }
 
-    friend Unbounded operator*(Unbounded a, Unbounded b) {
-        return Unbounded(a.fraction * b.fraction, a.exponent + b.exponent);
+    friend Rescaled operator*(Rescaled a, Rescaled b) {
+        return Rescaled(a.fraction * b.fraction, a.exponent + b.exponent);
     }
 
-    friend Unbounded operator/(Unbounded a, Unbounded b) {
-        return Unbounded(a.fraction / b.fraction, a.exponent - b.exponent);
+    friend Rescaled operator/(Rescaled a, Rescaled b) {
+        return Rescaled(a.fraction / b.fraction, a.exponent - b.exponent);
     }
 
-    friend __noinline__ Unbounded operator+(Unbounded a, Unbounded b) {
+    friend __noinline__ Rescaled operator+(Rescaled a, Rescaled b) {
         // The exponent of a zero means nothing.
         i64 unit = a.fraction == 0 ? b.exponent : b.fraction == 0 ? a.exponent : max(a.exponent, b.exponent);
-        return Unbounded(a.in_units_of(unit) + b.in_units_of(unit), unit);
+        return Rescaled(a.in_units_of(unit) + b.in_units_of(unit), unit);
     }
 
-    friend Unbounded operator-(Unbounded a, Unbounded b) { return a + Unbounded(-b.fraction, b.exponent); }
+    friend Rescaled operator-(Rescaled a, Rescaled b) { return a + Rescaled(-b.fraction, b.exponent); }
 
-    friend Unbounded sqrt(Unbounded square) {
-        return Unbounded(sqrt(square.exponent & 1 ? 2 * square.fraction : square.fraction), square.exponent >> 1);
+    friend Rescaled sqrt(Rescaled square) {
+        return Rescaled(sqrt(square.exponent & 1 ? 2 * square.fraction : square.fraction), square.exponent >> 1);
     }
 
   private:

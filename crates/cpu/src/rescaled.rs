@@ -1,4 +1,6 @@
 //! A float that neither overflows nor underflows, for working out again what went out of range on its way.
+//!
+//! It has only arithmetic, which is quick enough for long sums and products. A formula takes `math::Unbounded`.
 
 use std::iter::{Product, Sum};
 use std::ops::{Add, Div, Mul, Sub};
@@ -16,22 +18,22 @@ const ROOT_OF_BASE: f64 = power_of_two(256);
 
 /// `fraction × BASE^exponent`. It rounds as f64 does, and has the same zeros, infinities and NaN.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Unbounded {
+pub struct Rescaled {
     fraction: f64,
     exponent: i64,
 }
 
-impl Unbounded {
-    pub const ZERO: Unbounded = Unbounded { fraction: 0.0, exponent: 0 };
-    pub const ONE: Unbounded = Unbounded { fraction: 1.0, exponent: 0 };
+impl Rescaled {
+    pub const ZERO: Rescaled = Rescaled { fraction: 0.0, exponent: 0 };
+    pub const ONE: Rescaled = Rescaled { fraction: 1.0, exponent: 0 };
 
     #[inline(always)]
-    pub fn of<T: Element>(value: T) -> Unbounded {
-        Unbounded::new(value.cast(), 0)
+    pub fn of<T: Element>(value: T) -> Rescaled {
+        Rescaled::new(value.cast(), 0)
     }
 
     #[inline(always)]
-    fn new(mut fraction: f64, mut exponent: i64) -> Unbounded {
+    fn new(mut fraction: f64, mut exponent: i64) -> Rescaled {
         while fraction.abs() > ROOT_OF_BASE && fraction.is_finite() {
             fraction /= BASE;
             exponent += 1;
@@ -40,7 +42,7 @@ impl Unbounded {
             fraction *= BASE;
             exponent -= 1;
         }
-        Unbounded { fraction, exponent }
+        Rescaled { fraction, exponent }
     }
 
     /// The nearest `T`, which may be zero or infinite.
@@ -68,64 +70,64 @@ impl Unbounded {
         self.fraction > 0.0
     }
 
-    pub fn sqrt(self) -> Unbounded {
+    pub fn sqrt(self) -> Rescaled {
         let odd_part = if self.exponent & 1 == 1 { ROOT_OF_BASE } else { 1.0 };
-        Unbounded::new(self.fraction.sqrt() * odd_part, self.exponent >> 1)
+        Rescaled::new(self.fraction.sqrt() * odd_part, self.exponent >> 1)
     }
 }
 
-impl Mul for Unbounded {
-    type Output = Unbounded;
+impl Mul for Rescaled {
+    type Output = Rescaled;
 
     #[inline(always)]
-    fn mul(self, other: Unbounded) -> Unbounded {
-        Unbounded::new(self.fraction * other.fraction, self.exponent + other.exponent)
+    fn mul(self, other: Rescaled) -> Rescaled {
+        Rescaled::new(self.fraction * other.fraction, self.exponent + other.exponent)
     }
 }
 
-impl Div for Unbounded {
-    type Output = Unbounded;
+impl Div for Rescaled {
+    type Output = Rescaled;
 
     #[inline(always)]
-    fn div(self, other: Unbounded) -> Unbounded {
-        Unbounded::new(self.fraction / other.fraction, self.exponent - other.exponent)
+    fn div(self, other: Rescaled) -> Rescaled {
+        Rescaled::new(self.fraction / other.fraction, self.exponent - other.exponent)
     }
 }
 
-impl Add for Unbounded {
-    type Output = Unbounded;
+impl Add for Rescaled {
+    type Output = Rescaled;
 
     #[inline(always)]
-    fn add(self, other: Unbounded) -> Unbounded {
+    fn add(self, other: Rescaled) -> Rescaled {
         let (high, low) = if self.exponent >= other.exponent { (self, other) } else { (other, self) };
         match high.exponent - low.exponent {
-            0 => Unbounded::new(high.fraction + low.fraction, high.exponent),
+            0 => Rescaled::new(high.fraction + low.fraction, high.exponent),
             // The exponent of a zero means nothing.
             _ if high.fraction == 0.0 => low,
             2.. if low.fraction.is_finite() => high,
-            _ => Unbounded::new(high.fraction + low.fraction / BASE, high.exponent),
+            _ => Rescaled::new(high.fraction + low.fraction / BASE, high.exponent),
         }
     }
 }
 
-impl Sub for Unbounded {
-    type Output = Unbounded;
+impl Sub for Rescaled {
+    type Output = Rescaled;
 
     #[inline(always)]
-    fn sub(self, other: Unbounded) -> Unbounded {
-        self.add(Unbounded { fraction: -other.fraction, ..other })
+    fn sub(self, other: Rescaled) -> Rescaled {
+        self.add(Rescaled { fraction: -other.fraction, ..other })
     }
 }
 
-impl Sum for Unbounded {
-    fn sum<I: Iterator<Item = Unbounded>>(terms: I) -> Unbounded {
-        terms.fold(Unbounded::ZERO, Add::add)
+impl Sum for Rescaled {
+    fn sum<I: Iterator<Item = Rescaled>>(terms: I) -> Rescaled {
+        terms.fold(Rescaled::ZERO, Add::add)
     }
 }
 
-impl Product for Unbounded {
-    fn product<I: Iterator<Item = Unbounded>>(factors: I) -> Unbounded {
-        factors.fold(Unbounded::ONE, Mul::mul)
+impl Product for Rescaled {
+    fn product<I: Iterator<Item = Rescaled>>(factors: I) -> Rescaled {
+        factors.fold(Rescaled::ONE, Mul::mul)
     }
 }
 
@@ -137,22 +139,22 @@ mod tests {
     fn within_range_it_is_f64() {
         let sizes = [0.0, 3e-300, 7e-150, 1e-77, 0.1, 3.0, 1e77, 2e77, 9e153, 1e300, f64::MAX, f64::INFINITY, f64::NAN];
         let values = || sizes.into_iter().flat_map(|size| [size, -size]);
-        let agree = |ours: Unbounded, plain: f64| {
+        let agree = |ours: Rescaled, plain: f64| {
             let ours = ours.rounded::<f64>();
             assert!(ours == plain || ours.is_nan() && plain.is_nan() || plain.is_subnormal(), "{ours} for {plain}");
         };
         for (a, b) in values().flat_map(|a| values().map(move |b| (a, b))) {
-            agree(Unbounded::of(a) + Unbounded::of(b), a + b);
-            agree(Unbounded::of(a) - Unbounded::of(b), a - b);
-            agree(Unbounded::of(a) * Unbounded::of(b), a * b);
-            agree(Unbounded::of(a) / Unbounded::of(b), a / b);
-            agree(Unbounded::of(a).sqrt(), a.sqrt());
+            agree(Rescaled::of(a) + Rescaled::of(b), a + b);
+            agree(Rescaled::of(a) - Rescaled::of(b), a - b);
+            agree(Rescaled::of(a) * Rescaled::of(b), a * b);
+            agree(Rescaled::of(a) / Rescaled::of(b), a / b);
+            agree(Rescaled::of(a).sqrt(), a.sqrt());
         }
     }
 
     #[test]
     fn it_comes_back_from_far_out() {
         let factors = [power_of_two(-1000); 9].into_iter().chain([3.0]).chain([power_of_two(1000); 9]);
-        assert_eq!(factors.map(Unbounded::of).product::<Unbounded>().rounded::<f64>(), 3.0);
+        assert_eq!(factors.map(Rescaled::of).product::<Rescaled>().rounded::<f64>(), 3.0);
     }
 }
