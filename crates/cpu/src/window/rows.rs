@@ -23,6 +23,7 @@ pub(crate) fn take_every<T: Copy>(stride: usize, from: &[T], to: &mut [T]) {
         (1, 16..) => in_pieces::<T, 1, 16>(from, to),
         (1, 8..) => in_pieces::<T, 1, 8>(from, to),
         (1, 4..) => in_pieces::<T, 1, 4>(from, to),
+        (2, 16..) => in_pieces::<T, 2, 16>(from, to),
         (2, 8..) => in_pieces::<T, 2, 8>(from, to),
         (2, 4..) => in_pieces::<T, 2, 4>(from, to),
         _ => to.iter_mut().enumerate().for_each(|(index, element)| *element = from[index * stride]),
