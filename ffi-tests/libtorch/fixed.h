@@ -6,7 +6,7 @@
 #include <string>
 
 /// Values from -1 to 1 with no pattern that matters.
-inline torch::Tensor fixed(torch::IntArrayRef sizes, int seed) {
+inline torch::Tensor fixed(const torch::IntArrayRef &sizes, int seed) {
     const torch::Tensor steps = torch::arange(torch::empty(sizes).numel(), torch::kDouble);
     return torch::sin(steps * steps * 0.37 + seed).to(torch::kFloat).reshape(sizes);
 }

@@ -39,19 +39,18 @@ inline Tensor borrowed(void *data, DType dtype, List<int64_t> sizes, MaybeList<i
     return Tensor::adopt(result);
 }
 
-template <typename T> using Rows = std::initializer_list<T>;
-
 template <typename T> void append(const T &element, size_t /*depth*/, Sizes & /*sizes*/, std::vector<T> &elements) {
     elements.push_back(element);
 }
 
-template <typename T, typename Row> void append(Rows<Row> rows, size_t depth, Sizes &sizes, std::vector<T> &elements) {
+template <typename T, typename Row>
+void append(std::initializer_list<Row> rows, size_t depth, Sizes &sizes, std::vector<T> &elements) {
     if (depth == sizes.size()) sizes.push_back(static_cast<int64_t>(rows.size()));
     if (sizes[depth] != static_cast<int64_t>(rows.size())) throw ShapeError("tensor: the rows differ in length");
     for (const Row &row : rows) append(row, depth + 1, sizes, elements);
 }
 
-template <typename T, typename Row> Tensor nested(Rows<Row> rows) {
+template <typename T, typename Row> Tensor nested(std::initializer_list<Row> rows) {
     Sizes sizes;
     std::vector<T> elements;
     append(rows, 0, sizes, elements);
@@ -88,11 +87,14 @@ template <typename T> Tensor tensor(const std::vector<T> &elements) {
 }
 
 /// A tensor of up to four dimensions: `tensor({{1, 2}, {3, 4}})`.
-template <typename T> Tensor tensor(detail::Rows<detail::Rows<T>> rows) { return detail::nested<T>(rows); }
-template <typename T> Tensor tensor(detail::Rows<detail::Rows<detail::Rows<T>>> rows) {
+template <typename T> Tensor tensor(std::initializer_list<std::initializer_list<T>> rows) {
     return detail::nested<T>(rows);
 }
-template <typename T> Tensor tensor(detail::Rows<detail::Rows<detail::Rows<detail::Rows<T>>>> rows) {
+template <typename T> Tensor tensor(std::initializer_list<std::initializer_list<std::initializer_list<T>>> rows) {
+    return detail::nested<T>(rows);
+}
+template <typename T>
+Tensor tensor(std::initializer_list<std::initializer_list<std::initializer_list<std::initializer_list<T>>>> rows) {
     return detail::nested<T>(rows);
 }
 

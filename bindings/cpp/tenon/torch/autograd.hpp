@@ -70,18 +70,18 @@ using Variable = Tensor;
 using variable_list = TensorList;
 using tensor_list = TensorList;
 
-inline void backward(const TensorList &outputs, const TensorList &seeds = {}, optional<bool> retain_graph = {},
+inline void backward(const TensorList &outputs, const TensorList &grad_outputs = {}, optional<bool> retain_graph = {},
                      bool create_graph = false) {
-    const std::vector<tenon::Maybe<tenon::Tensor>> weights(seeds.begin(), seeds.end());
+    const std::vector<tenon::Maybe<tenon::Tensor>> weights(grad_outputs.begin(), grad_outputs.end());
     tenon::backward(detail::native(outputs), weights, detail::graph_after(retain_graph, create_graph));
 }
 
-inline TensorList grad(const TensorList &outputs, const TensorList &inputs, const TensorList &seeds = {},
+inline TensorList grad(const TensorList &outputs, const TensorList &inputs, const TensorList &grad_outputs = {},
                        optional<bool> retain_graph = {}, bool create_graph = false, bool allow_unused = false) {
     const tenon::Graph graph = detail::graph_after(retain_graph, create_graph);
     TensorList grads;
     for (const auto &found :
-         tenon::grad(detail::native(outputs), detail::native(inputs), detail::native(seeds), graph)) {
+         tenon::grad(detail::native(outputs), detail::native(inputs), detail::native(grad_outputs), graph)) {
         TORCH_CHECK(found || allow_unused, "grad: no output depends on input ", grads.size());
         grads.emplace_back(found.value_or(tenon::Tensor()));
     }
@@ -159,7 +159,7 @@ template <typename Derived> struct Function {
             const NoGradGuard guard;
             return Derived::forward(context.get(), std::forward<Arguments>(arguments)...);
         }();
-        const TensorList outputs = attached(std::move(context), inputs, has_input, TensorList{result});
+        TensorList outputs = attached(context, inputs, has_input, TensorList{result});
         if constexpr (std::is_same_v<decltype(result), const TensorList>) {
             return outputs;
         } else {
@@ -182,7 +182,7 @@ private:
         }
     }
 
-    static TensorList attached(std::shared_ptr<AutogradContext> context, const TensorList &inputs,
+    static TensorList attached(const std::shared_ptr<AutogradContext> &context, const TensorList &inputs,
                                const std::vector<bool> &has_input, const TensorList &outputs) {
         const auto [saves_inputs, saves_outputs] = context->hand_over(inputs, outputs);
         const size_t grad_count = outputs.size();
