@@ -8,11 +8,14 @@ PYTHON := PYTHONPATH=$(CURDIR)/ffi-tests $(TENON_PEER)/bin/python
 STAND_IN := . build/cuda-stand-in/env &&
 GENERATED := include bindings/operators.json bindings/cpp/tenon/cpp/generated bindings/haskell/generated \
 	bindings/ocaml/lib/generated docs/reference.html
+LIBTORCH_PROGRAMS := ffi-tests/libtorch/*.cpp -- -std=c++17 -Iinclude -Ibindings/cpp -Iffi-tests/libtorch/through-tenon
 PREFIX ?= /usr/local
 
-.NOTPARALLEL:
+# Cargo and CMake share out their own jobs, and must not wait for those of `make test`.
+unexport MAKEFLAGS
+
 .PHONY: library build demo speak test test-long lint test-rust test-c test-python conformance guarded careless fuzz bench generate install dist
-.PHONY: cuda-stand-in test-cuda gpu-bundle bench-exported bench-chat census chat chat-program fits quick
+.PHONY: cuda-stand-in test-cuda gpu-bundle bench-exported bench-chat census chat chat-program fits quick raven-tests side-by-side
 
 build/CMakeCache.txt:
 	cmake -S . -B build -DCMAKE_BUILD_TYPE=Release -DTENON_CARGO_TARGET_DIR=$(CURDIR)/target
@@ -53,7 +56,11 @@ chat:
 
 test:
 	@scripts/setup test
-	@$(MAKE) --no-print-directory lint test-rust test-c test-python test-cuda conformance guarded careless
+	@$(MAKE) --no-print-directory --jobs 2 --output-sync=line side-by-side
+	@$(MAKE) --no-print-directory careless
+
+# Much of the Python tests and of the linters keeps only one core busy. The careless run, which has a time limit, goes alone.
+side-by-side: build lint test-python test-rust test-c test-cuda conformance guarded
 
 # For a tree that is built: the C harness, a few samples of every operator, and training, plans, files and ONNX.
 quick: build
@@ -75,6 +82,7 @@ test-long: build cuda-stand-in
 	$(STAND_IN) $(PYTHON) -m guarded --device cuda
 	$(STAND_IN) TENON_TEST_CUDA=1 cargo test --locked --workspace --test plans
 	scripts/test-aarch64
+	clang-tidy --quiet $(LIBTORCH_PROGRAMS)
 	$(MAKE) --no-print-directory --file ffi-tests/cuda-stand-in/Makefile lint
 
 lint:
@@ -87,7 +95,7 @@ lint:
 	shellcheck .ci/run scripts/*
 	hlint bindings/haskell/src bindings/haskell/test examples/haskell benches/loops ffi-tests/gpu ffi-tests/released
 	clang-tidy --quiet ffi-tests/cpp/binding.cpp ffi-tests/gpu/*.cpp examples/cpp/*.cpp -- -std=c++17 -Iinclude -Ibindings/cpp
-	clang-tidy --quiet ffi-tests/libtorch/*.cpp -- -std=c++17 -Iinclude -Ibindings/cpp -Iffi-tests/libtorch/through-tenon
+	clang-tidy --quiet '--checks=-clang-analyzer-*' $(LIBTORCH_PROGRAMS)
 	rm -rf target/generated && cargo run --locked --quiet -p tenon-codegen target/generated
 	@for path in $(GENERATED) abi.lock; do diff -r -q $$path target/generated/$$path || { echo "Run make generate."; exit 1; }; done
 
@@ -98,7 +106,7 @@ test-rust:
 test-c: build
 	ctest --test-dir build --output-on-failure --parallel 2 --label-exclude 'long|cuda'
 
-test-python: library cuda-stand-in
+test-python: build cuda-stand-in
 	cargo test --locked --workspace --test usage --quiet
 	$(PYTHON) -m pytest $(ARGS)
 
@@ -146,6 +154,9 @@ bench-exported: library
 bench-chat: library chat-program
 	@scripts/setup llama
 	$(PYTHON) -m benches.chat $(ARGS)
+
+raven-tests: library
+	$(PYTHON) -m raven_tests $(CHECKOUT)
 
 fits:
 	$(PYTHON) crates/cpu/fits.py
