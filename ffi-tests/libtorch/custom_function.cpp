@@ -76,6 +76,13 @@ void basics() {
     }
     v.grad().zero_();
     SHOW(v + v.grad());
+    v.mutable_grad() = torch::ones(3);
+    const auto same = v;
+    v.set_data(torch::full({3}, 2.0));
+    same.square().sum().backward();
+    SHOW(v.grad());
+    v.mutable_grad() = torch::Tensor();
+    PRINT(v.grad().defined());
 }
 
 void gradient_penalty() {

@@ -78,6 +78,7 @@ void asking() {
     PRINT(x.dim() + x.ndimension() + x.numel() + x.size(-1) + x.stride(0) + x.sizes()[1]);
     PRINT(x.sizes().slice(1));
     PRINT(x.strides());
+    PRINT(x.nbytes() + x.to(torch::kHalf).element_size() + x.const_data_ptr<float>()[0]);
     PRINT(x.sizes() == torch::IntArrayRef({2, 3, 4}));
     PRINT(x.sizes().vec().size());
     PRINT(x.dtype());

@@ -75,6 +75,20 @@ void functions() {
     SHOW(F::conv2d(x.view({1, 1, 3, 4}), y.view({2, 1, 2, 3}), F::Conv2dFuncOptions().stride(2).padding(1)));
 }
 
+void resizing_and_batches() {
+    const auto image = fixed({1, 1, 2, 3}, 7);
+    SHOW(F::interpolate(image, F::InterpolateFuncOptions().scale_factor(std::vector<double>{2, 1.5})));
+    SHOW(F::interpolate(
+        image,
+        F::InterpolateFuncOptions().size(std::vector<int64_t>{3, 2}).mode(torch::kBilinear).align_corners(true)));
+
+    namespace data = torch::data;
+    auto rows = data::datasets::TensorDataset(fixed({5, 2}, 8)).map(data::transforms::Stack<data::TensorExample>());
+    auto loader =
+        data::make_data_loader<data::samplers::SequentialSampler>(rows, data::DataLoaderOptions(2).drop_last(true));
+    for (const auto &batch : *loader) SHOW(batch.data);
+}
+
 struct Stack : nn::Module {
     Stack() {
         blocks = register_module("blocks", nn::ModuleList(nn::Linear(4, 4), nn::Linear(4, 4)));
@@ -142,6 +156,7 @@ int main() {
     layers();
     sequences();
     functions();
+    resizing_and_batches();
     optimizers();
     initializers();
 }

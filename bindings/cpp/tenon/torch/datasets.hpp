@@ -17,6 +17,13 @@ template <typename Data = Tensor, typename Target = Tensor> struct Example {
     Target target;
 };
 
+/// An example without a target.
+struct TensorExample {
+    TensorExample(Tensor data) : data(std::move(data)) {}
+
+    Tensor data;
+};
+
 namespace transforms {
 
 /// Makes one example of a batch of them.
@@ -28,6 +35,14 @@ template <typename T = Example<>> struct Stack {
             targets.push_back(example.target);
         }
         return {torch::stack(data), torch::stack(targets)};
+    }
+};
+
+template <> struct Stack<TensorExample> {
+    TensorExample apply_batch(const std::vector<TensorExample> &examples) {
+        TensorList data;
+        for (const TensorExample &example : examples) data.push_back(example.data);
+        return torch::stack(data);
     }
 };
 
@@ -87,6 +102,16 @@ template <typename Self, typename SingleExample = Example<>> struct Dataset {
     template <typename Transform> MapDataset<Self, Transform> map(Transform transform) && {
         return {static_cast<Self &&>(*this), std::move(transform)};
     }
+};
+
+/// The slices of a tensor along its first dimension.
+struct TensorDataset : Dataset<TensorDataset, TensorExample> {
+    explicit TensorDataset(Tensor tensor) : tensor(std::move(tensor)) {}
+
+    TensorExample get(size_t index) override { return tensor[static_cast<int64_t>(index)]; }
+    [[nodiscard]] optional<size_t> size() const override { return tensor.size(0); }
+
+    Tensor tensor;
 };
 
 /// Digits from 0 to 1, from the four unpacked IDX files in a folder.

@@ -82,6 +82,15 @@ inline Tensor adaptive_avg_pool2d(const Tensor &input, const AdaptiveAvgPool2dOp
     return input.adaptive_avg_pool2d(options.output_size());
 }
 
+/// Resizes a batch of images.
+inline Tensor interpolate(const Tensor &input, const InterpolateFuncOptions &options) {
+    const MaybeList<int64_t> size = options.size();
+    const MaybeList<double> factors = options.scale_factor();
+    if (options.mode() == kBilinear) return input.upsample_bilinear2d(size, options.align_corners(), factors);
+    if (options.mode() == kBicubic) return input.upsample_bicubic2d(size, options.align_corners(), factors);
+    return input.upsample_nearest2d(size, factors);
+}
+
 inline Tensor layer_norm(const Tensor &input, const LayerNormFuncOptions &options) {
     return input.layer_norm(options.normalized_shape(), options.weight(), options.bias(), options.eps());
 }

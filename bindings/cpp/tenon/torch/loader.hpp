@@ -17,8 +17,6 @@ struct Sampler {
     size_t size;
     /// Absent for the samples' own order.
     optional<uint64_t> seed;
-    size_t rank = 0;
-    size_t ranks = 1;
 };
 
 struct SequentialSampler : Sampler {
@@ -27,11 +25,6 @@ struct SequentialSampler : Sampler {
 
 struct RandomSampler : Sampler {
     explicit RandomSampler(size_t size) : Sampler{size, torch::randint(INT64_MAX, {1}, kLong).item<uint64_t>()} {}
-};
-
-/// One rank's part of an order that all ranks share. Each epoch has another.
-struct DistributedRandomSampler : Sampler {
-    explicit DistributedRandomSampler(size_t size, size_t ranks = 1, size_t rank = 0) : Sampler{size, 0, rank, ranks} {}
 };
 
 }  // namespace samplers
@@ -54,7 +47,6 @@ public:
           native_([this](const tenon::Tensors &indices) { return fetch(indices[0]); },
                   static_cast<int64_t>(sampler.size), static_cast<int64_t>(options.batch_size()),
                   sampler.seed.has_value(), sampler.seed.value_or(0), options.drop_last()) {
-        native_.shard(static_cast<int64_t>(sampler.rank), static_cast<int64_t>(sampler.ranks));
         native_.prefetch(static_cast<int64_t>(2 * options.workers()));
     }
 

@@ -18,6 +18,10 @@ struct PadMode {
 };
 inline constexpr PadMode kConstant{"constant"}, kReflect{"reflect"}, kReplicate{"replicate"}, kCircular{"circular"};
 
+enum class Interpolation { Nearest, Bilinear, Bicubic };
+inline constexpr auto kNearest = Interpolation::Nearest, kBilinear = Interpolation::Bilinear,
+                      kBicubic = Interpolation::Bicubic;
+
 namespace nn {
 
 /// A convolution's padding: numbers, `kSame` or `kValid`.
@@ -274,6 +278,13 @@ struct PadFuncOptions {
     TORCH_ARG(std::vector<int64_t>, pad);
     TORCH_ARG(PadMode, mode) = kConstant;
     TORCH_ARG(double, value) = 0;
+};
+
+struct InterpolateFuncOptions {
+    TORCH_ARG(optional<std::vector<int64_t>>, size);
+    TORCH_ARG(optional<std::vector<double>>, scale_factor);
+    TORCH_ARG(Interpolation, mode) = kNearest;
+    TORCH_ARG(bool, align_corners) = false;
 };
 
 }  // namespace functional

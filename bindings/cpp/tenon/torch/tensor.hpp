@@ -23,6 +23,7 @@ template <typename T> struct MaybeList : tenon::MaybeList<T> {
     MaybeList() : tenon::MaybeList<T>(std::nullopt) {}
 };
 
+class GradSlot;
 class Tensor;
 using TensorList = std::vector<Tensor>;
 
@@ -73,6 +74,9 @@ public:
         const ScalarType type = scalar_type();
         return type == kFloat || type == kDouble || type == kHalf || type == kBFloat16;
     }
+    [[nodiscard]] int64_t element_size() const { return detail::size_of(scalar_type()); }
+    [[nodiscard]] size_t nbytes() const { return static_cast<size_t>(numel() * element_size()); }
+    template <typename T> [[nodiscard]] const T *const_data_ptr() const { return data_ptr<const T>(); }
     [[nodiscard]] Item item() const { return Item(Base::item()); }
     template <typename T> [[nodiscard]] T item() const { return Base::item<T>(); }
 
@@ -94,7 +98,16 @@ public:
 
     /// It is undefined until a backward pass has reached the tensor.
     [[nodiscard]] Tensor grad() const { return Base::grad().value_or(Base()); }
+    /// The gradient, which may also be assigned to.
+    [[nodiscard]] GradSlot mutable_grad() const;
     [[nodiscard]] Tensor data() const { return detach(); }
+    /// Makes this leaf and its copies refer to the elements of `other`. It keeps its gradient if that still fits.
+    void set_data(const Tensor &other) const {
+        TORCH_CHECK(is_leaf(), "set_data: the tensor is no leaf");
+        const Tensor replacement = other.detach().set_requires_grad(requires_grad());
+        if (grad().defined() && sizes() == other.sizes()) replacement.set_grad(grad().to(other));
+        tenon::detail::check(tn_tensor_repoint(handle(), replacement.handle()));
+    }
     const Tensor &requires_grad_(bool required = true) const { return set_requires_grad(required); }
     const Tensor &set_requires_grad(bool required) const {
         Base::set_requires_grad(required);
@@ -129,6 +142,18 @@ public:
 
 #include "../cpp/generated/methods.inc"
 };
+
+class GradSlot : public Tensor {
+public:
+    explicit GradSlot(Tensor owner) : Tensor(owner.grad()), owner_(std::move(owner)) {}
+
+    void operator=(const Tensor &grad) const { owner_.set_grad(grad); }
+
+private:
+    Tensor owner_;
+};
+
+inline GradSlot Tensor::mutable_grad() const { return GradSlot(*this); }
 
 namespace detail {
 

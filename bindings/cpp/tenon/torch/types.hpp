@@ -75,6 +75,13 @@ template <typename... Parts> [[noreturn]] void refuse(const char *condition, con
     throw tenon::ArgumentError(message.str().empty() ? std::string("expected ") + condition : message.str());
 }
 
+inline int64_t size_of(ScalarType type) {
+    if (type == kComplexDouble) return 16;
+    if (type == kLong || type == kUInt64 || type == kDouble || type == kComplexFloat) return 8;
+    if (type == kInt || type == kUInt32 || type == kFloat) return 4;
+    return type == kByte || type == kChar || type == kBool ? 1 : 2;
+}
+
 /// A dtype's own name, and that of its type in C++.
 inline std::pair<const char *, const char *> names_of(ScalarType type) {
     switch (type) {
