@@ -12,10 +12,12 @@ LIBTORCH_PROGRAMS := ffi-tests/libtorch/*.cpp -- -std=c++17 -Iinclude -Ibindings
 PREFIX ?= /usr/local
 
 # Cargo and CMake share out their own jobs, and must not wait for those of `make test`.
-unexport MAKEFLAGS
+unexport MAKEFLAGS MFLAGS
+SIDE_BY_SIDE := --no-print-directory --jobs 2 --output-sync=line
+BUILT := --old-file build --old-file library --old-file cuda-stand-in
 
 .PHONY: library build demo speak test test-long lint test-rust test-c test-python conformance guarded careless fuzz bench generate install dist
-.PHONY: cuda-stand-in test-cuda gpu-bundle bench-exported bench-chat census chat chat-program fits quick raven-tests side-by-side
+.PHONY: cuda-stand-in test-cuda gpu-bundle bench-exported bench-chat census chat chat-program fits quick raven-tests all-builds source-checks
 
 build/CMakeCache.txt:
 	cmake -S . -B build -DCMAKE_BUILD_TYPE=Release -DTENON_CARGO_TARGET_DIR=$(CURDIR)/target
@@ -56,11 +58,16 @@ chat:
 
 test:
 	@scripts/setup test
-	@$(MAKE) --no-print-directory --jobs 2 --output-sync=line side-by-side
-	@$(MAKE) --no-print-directory careless
+	@$(MAKE) $(SIDE_BY_SIDE) all-builds source-checks
+	@$(MAKE) $(SIDE_BY_SIDE) $(BUILT) test-python test-cuda test-c conformance guarded
+	@$(MAKE) --no-print-directory $(BUILT) careless
 
-# Much of the Python tests and of the linters keeps only one core busy. The careless run, which has a time limit, goes alone.
-side-by-side: build lint test-python test-rust test-c test-cuda conformance guarded
+# The linters and the Python tests keep only one core busy, so other work runs beside them. The careless run has a time limit.
+all-builds:
+	@$(MAKE) --no-print-directory build cuda-stand-in
+
+source-checks:
+	@$(MAKE) --no-print-directory lint test-rust
 
 # For a tree that is built: the C harness, a few samples of every operator, and training, plans, files and ONNX.
 quick: build

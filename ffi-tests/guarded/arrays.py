@@ -139,7 +139,7 @@ def short_lines(draws):
     yield Case("roll", tall, [draws.size(1, 97), 1, 1], [0, 1, 2])
     yield Case("pad", tall, [*amounts, draws.randint(-3, 3), draws.randint(0, 3)], "constant")
     yield Case(
-        "prod_dim", 1 + draws.tensor([draws.size(1, 71), draws.size(1, 211)], x.dtype) / 16, draws.choice([0, 1])
+        "prod.dim_int", 1 + draws.tensor([draws.size(1, 71), draws.size(1, 211)], x.dtype) / 16, draws.choice([0, 1])
     )
     complexes = draws.choice([torch.complex64, torch.complex128])
     length = draws.size(13, 9001)
