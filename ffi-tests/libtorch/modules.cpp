@@ -153,6 +153,8 @@ void initializers() {
 }
 
 int main() {
+    // libtorch leaves this set when it prints a module.
+    std::cout << std::boolalpha;
     layers();
     sequences();
     functions();
