@@ -36,19 +36,18 @@ __global__ void add_rows(T *pooled, i64 *sizes, const T *table, const T *weights
     for (i64 at : each_thread(bags.count * columns.value)) {
         i64 bag = at, size = 0;
         i64 column = columns.peel(bag);
-        T sum = 0;
-        f64 carried = 0;
-        for (i64 position = bags.offsets[bag], end = bags.end(bag); position < end; position++) {
-            i64 index = bags.indices[position];
-            if (bags.is_padding(index)) continue;
-            if (width > 0) sum += table[index * width + column] * (weights ? weights[position] : T(1));
-            if (++size % STRETCH == 0) {
-                carried += sum;
-                sum = 0;
+        f64 total = 0;
+        for (i64 first = bags.offsets[bag], end = bags.end(bag); first < end; first += STRETCH) {
+            T sum = 0;
+            for (i64 position = first; position < min(end, first + STRETCH); position++) {
+                i64 index = bags.indices[position];
+                if (bags.is_padding(index)) continue;
+                if (width > 0) sum += table[index * width + column] * (weights ? weights[position] : T(1));
+                size++;
             }
+            total += sum;
         }
-        if (size >= STRETCH) sum = T(sum + carried);
-        if (width > 0) pooled[at] = averages && size > 1 ? sum / T(size) : sum;
+        if (width > 0) pooled[at] = T(averages && size > 1 ? total / f64(size) : total);
         if (column == 0) sizes[bag] = size;
     }
 }
