@@ -21,8 +21,8 @@ pub struct Arithmetic {
 
 impl Kernel for Arithmetic {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let (operands, of_result) = inputs.0.as_chunks::<3>();
-        let [(left, left_grid), (right, right_grid)] = [&operands[0], &operands[1]].map(|operand| {
+        let (operands, of_result) = inputs.0.split_at(6);
+        let [(left, left_grid), (right, right_grid)] = [&operands[..3], &operands[3..]].map(|operand| {
             let ([bytes, scale], [zero_point]) = Inputs(operand).named();
             (bytes.slice::<u8>(), Grid::read(bytes.dtype(), scale, zero_point))
         });
