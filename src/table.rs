@@ -96,10 +96,14 @@ impl<T> Table<T> {
         Ok(Vacancy(spare.never_used.next().expect("a chunk was added") as u64))
     }
 
-    /// Moves up to `most` of the vacancies that were given back to `vacancies`.
+    /// Moves up to `most` vacancies to `vacancies`. New ones go in a run, so that threads do not share their cache lines.
     pub fn lend(&self, most: usize, vacancies: &mut Vec<Vacancy>) {
-        let returned = &mut self.spare.lock().returned;
-        vacancies.extend(returned.drain(returned.len().saturating_sub(most)..));
+        let Spare { returned, never_used } = &mut *self.spare.lock();
+        if returned.is_empty() {
+            vacancies.extend(never_used.take(most).map(|index| Vacancy(index as u64)));
+        } else {
+            vacancies.extend(returned.drain(returned.len().saturating_sub(most)..));
+        }
     }
 
     pub fn give_back(&self, vacancies: impl IntoIterator<Item = Vacancy>) {

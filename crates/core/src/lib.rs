@@ -12,6 +12,7 @@ mod error;
 mod kernel;
 mod layout;
 pub mod memory;
+mod per_thread;
 mod promotion;
 mod scalar;
 mod storage;

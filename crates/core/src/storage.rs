@@ -2,6 +2,7 @@
 
 mod deferred;
 mod encoded;
+mod lock;
 mod locks;
 
 use std::alloc::Layout;
@@ -12,9 +13,8 @@ use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64};
 
 pub use deferred::{Access, Residence};
 pub use encoded::Encoded;
+use lock::Lock;
 pub use locks::{PlanLocks, ReadLocks, StorageLocks};
-use parking_lot::RawRwLock;
-use parking_lot::lock_api::RawRwLock as _;
 
 use crate::counted::References;
 use crate::memory::{self, Block, exhausted};
@@ -35,7 +35,7 @@ pub struct Storage(NonNull<Header>);
 #[repr(align(16))]
 struct Header {
     references: References,
-    lock: RawRwLock,
+    lock: Lock,
     version: AtomicU64,
     /// Null while there are no bytes, and constant from then on.
     data: AtomicPtr<u8>,
@@ -123,7 +123,7 @@ impl Storage {
         unsafe {
             header.write(Header {
                 references: References::one(),
-                lock: RawRwLock::INIT,
+                lock: Lock::new(),
                 version: AtomicU64::new(0),
                 data: AtomicPtr::new(data.unwrap_or(header.add(1).cast()).as_ptr()),
                 bytes,
