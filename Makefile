@@ -18,6 +18,7 @@ BUILT := --old-file build --old-file library --old-file cuda-stand-in
 
 .PHONY: library build demo speak test test-long lint test-rust test-c test-python conformance guarded careless fuzz bench generate install dist
 .PHONY: cuda-stand-in test-cuda gpu-bundle bench-exported bench-chat census chat chat-program fits quick raven-tests all-builds source-checks
+.PHONY: long-cuda long-python long-c long-aarch64 long-lint long-operators
 
 build/CMakeCache.txt:
 	cmake -S . -B build -DCMAKE_BUILD_TYPE=Release -DTENON_CARGO_TARGET_DIR=$(CURDIR)/target
@@ -76,21 +77,34 @@ quick: build
 	$(PYTHON) -m conformance --quick
 	$(PYTHON) -m pytest $(patsubst %,ffi-tests/python/test_%.py,training own_layers compile saving loading onnx)
 
-test-long: build cuda-stand-in
+test-long:
 	@scripts/setup long
-	ctest --test-dir build --output-on-failure --parallel 2 --label-regex long
-	$(MAKE) --no-print-directory chat-program
-	$(PYTHON) -m pytest -m long
+	@$(MAKE) --no-print-directory build cuda-stand-in chat-program
+	@$(MAKE) $(SIDE_BY_SIDE) $(BUILT) long-cuda long-python long-c long-aarch64 long-lint long-operators
 	$(PYTHON) -m careless --rounds 20 --seed 1
-	$(PYTHON) -m guarded --rounds 10 --seed 1
-	TENON_GUARD=end $(PYTHON) -m conformance --quick
-	$(PYTHON) -m conformance --all-in-plans
-	$(STAND_IN) $(PYTHON) -m conformance --device cuda
-	$(STAND_IN) $(PYTHON) -m guarded --device cuda
+
+long-cuda: build cuda-stand-in
 	$(STAND_IN) TENON_TEST_CUDA=1 cargo test --locked --workspace --test plans
+	$(STAND_IN) $(PYTHON) -m guarded --device cuda
+	$(STAND_IN) $(PYTHON) -m conformance --device cuda
+
+long-python: build
+	$(PYTHON) -m pytest -m long
+
+long-c: build
+	ctest --test-dir build --output-on-failure --label-regex long
+
+long-aarch64:
 	scripts/test-aarch64
+
+long-lint:
 	clang-tidy --quiet $(LIBTORCH_PROGRAMS)
 	$(MAKE) --no-print-directory --file ffi-tests/cuda-stand-in/Makefile lint
+
+long-operators: library
+	TENON_GUARD=end $(PYTHON) -m conformance --quick
+	$(PYTHON) -m conformance --all-in-plans
+	$(PYTHON) -m guarded --rounds 10 --seed 1
 
 lint:
 	cargo fmt --all --check
