@@ -14,9 +14,9 @@ pub struct Quantize;
 
 impl Kernel for Quantize {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let ([_, scale], [zero_point]) = inputs.named();
+        let ([reals, scale], [zero_point]) = inputs.named();
         let grid = Grid::read(outputs[0].dtype(), scale, zero_point);
-        quantize(inputs[0].slice(), grid, outputs[0].slice_mut())
+        quantize(reals.slice(), grid, outputs[0].slice_mut())
     }
 }
 
@@ -43,7 +43,7 @@ impl Kernel for Dequantize {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
         let ([bytes, scale], [zero_point]) = inputs.named();
         let grid = Grid::read(bytes.dtype(), scale, zero_point);
-        let bytes = inputs[0].slice::<u8>();
+        let bytes = bytes.slice::<u8>();
         parallel::rows(bytes.len(), 1, outputs[0].slice_mut::<f32>(), |range, reals| {
             vectorized!(dequantize_run(&bytes[range], grid, reals));
             Ok(())

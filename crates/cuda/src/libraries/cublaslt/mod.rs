@@ -44,7 +44,8 @@ pub(crate) fn multiply(job: &Job<'_>) -> Result<Outcome> {
     static SESSIONS: Sessions<CublasLt> = Sessions::new();
     SESSIONS.with(job, |CublasLt { api, handle, plans }| {
         let Some(product) = Product::of(job) else { return Ok(Outcome::Declined) };
-        let bias = job.optional(2).map(|bias| bias.address());
+        let ([_, _], [bias]) = job.named();
+        let bias = bias.map(|bias| bias.address());
         job.gpu.on_stream(|stream| match plans.get_or_make(product, || Plan::new(api, *handle, &product, bias))? {
             Some(plan) => plan.launch(api, *handle, stream, job),
             None => Ok(Outcome::Declined),
@@ -78,10 +79,11 @@ impl Plan {
     }
 
     fn launch(&self, api: &Api, handle: Handle, stream: Handle, job: &Job<'_>) -> Result<Outcome> {
-        if let Some(bias) = job.optional(2) {
+        let ([left, right], [bias]) = job.named();
+        if let Some(bias) = bias {
             set(api.cublasLtMatmulDescSetAttribute, &self.operation, api::DESC_BIAS_POINTER, bias.address())?;
         }
-        let [a, b, d] = [job.input(1), job.input(0), job.outputs[0]].map(|operand| operand.address());
+        let [a, b, d] = [right, left, job.outputs[0]].map(|operand| operand.address());
         let [of_a, of_b, of_d] = self.layouts.each_ref().map(|layout| layout.handle);
         let Heuristic { ref algorithm, workspace_bytes, .. } = self.chosen;
         // Every allocation has the 256-byte alignment that workspace needs.

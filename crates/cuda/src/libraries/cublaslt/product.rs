@@ -33,9 +33,9 @@ impl Product {
     /// There must be some result.
     pub fn of(job: &Job<'_>) -> Option<Product> {
         let results = job.outputs[0];
-        let bias = job.optional(2);
+        let ([left, _], [bias]) = job.named();
         let dtype = results.dtype();
-        if data_type(dtype).is_none() || dtype.is_complex() && bias.is_some() || job.input(0).numel() == 0 {
+        if data_type(dtype).is_none() || dtype.is_complex() && bias.is_some() || left.numel() == 0 {
             return None;
         }
         let batch = results.around(results.sizes().len() - 2)[0].try_into().ok()?;

@@ -53,7 +53,8 @@ pub(crate) fn convolve(
         let Some(plan) = plans.get_or_make(layer, || Plan::new(api, *handle, &layer))? else {
             return Ok(Outcome::Declined);
         };
-        if job.optional(2).is_some() {
+        let ([_, _], [bias]) = job.named();
+        if bias.is_some() {
             write_bias()?;
         }
         job.gpu.on_stream(|_| plan.launch(api, *handle, layer.sought, job))
@@ -100,7 +101,8 @@ impl Plan {
         };
         let [result] = job.outputs();
         let [of_first, of_second, of_result] = &self.operands;
-        let kept = if job.optional(2).is_some() { Factor::one(result.dtype()) } else { Factor::ZERO };
+        let ([_, _], [bias]) = job.named();
+        let kept = if bias.is_some() { Factor::one(result.dtype()) } else { Factor::ZERO };
         let workspace = job.temporary(DType::U8, &[self.workspace_bytes as i64])?;
         // SAFETY: the operands are those that the plan describes.
         let status = unsafe {

@@ -53,7 +53,7 @@ impl Twin for UnrollBackward {
         if d_inputs.numel() == 0 {
             return Ok(Outcome::Launched);
         }
-        let [weight, previous, gates, memos, d_outputs] = [0, 1, 2, 3, 4].map(|index| job.input(index));
+        let ([weight, previous, gates, memos, d_outputs], [d_last_cell]) = job.named();
         let [steps, batch, units] = d_outputs.around(1);
         let Unroll { cell, reversed } = self.0;
         let dtype = d_hidden.dtype();
@@ -66,7 +66,7 @@ impl Twin for UnrollBackward {
         let d_direct = bypass.unwrap_or(d_cell);
 
         let mut later_hidden = None;
-        let mut later_direct = job.optional(5);
+        let mut later_direct = d_last_cell;
         for time in in_order(steps, !reversed) {
             let [previous, gates, memo, d_output, d_input, d_product] =
                 [previous, gates, memos, d_outputs, d_inputs, d_products].map(|whole| at_time(whole, time));

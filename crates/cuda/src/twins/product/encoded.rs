@@ -34,13 +34,12 @@ impl Twin for Decode {
 
 impl Twin for EncodedMatmul {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let a = job.input(0);
-        let blocks = job.input(1);
+        let ([a, blocks], [bias]) = job.named();
         let [results] = job.outputs();
         let left = Matrices::by_rows(a).expect("it has no batch");
         let (rows, columns) = (results.size(0), results.size(1));
         let is_along_sums = self.along != Along::Results;
-        let dense = Dense { results, bias: job.optional(2), rows, columns };
+        let dense = Dense { results, bias, rows, columns };
         let problem = Problem {
             source: &ENCODED,
             name: name_in_source(if is_along_sums { "Sums" } else { "Results" }, self.encoding),

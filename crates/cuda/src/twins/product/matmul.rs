@@ -13,8 +13,7 @@ static MATMUL: Source = source!("matmul.cu", MATRICES, PROBLEM);
 /// It takes halves too, and sums them in f32.
 impl Twin for BatchedMatmul {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let a = job.input(0);
-        let b = job.input(1);
+        let ([a, b], [bias]) = job.named();
         let [results] = job.outputs();
         if results.numel() == 0 || cublaslt::multiply(job)? == Outcome::Launched {
             return Ok(Outcome::Launched);
@@ -27,7 +26,7 @@ impl Twin for BatchedMatmul {
         let problem = Problem {
             source: &MATMUL,
             name: "Matmul",
-            members: packed(&[&left, &right, &Dense { results, bias: job.optional(2), rows, columns }]),
+            members: packed(&[&left, &right, &Dense { results, bias, rows, columns }]),
             dtype: results.dtype(),
             products: results.numel() / (rows * columns),
             rows,

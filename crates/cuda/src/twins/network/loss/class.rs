@@ -10,10 +10,11 @@ use crate::twins::network::shared::{TEAM, Team, checked};
 
 static CLASS: Source = source!("class.cu", AXES, SHARE, TEAM);
 
-/// A `Targets`, from the second and the third input.
+/// A `Targets`.
 fn targets(job: &Job<'_>, classes: usize, ignored: i64) -> Words {
+    let ([_, labels], [class_weights]) = job.named();
     let mut words = Words::new();
-    [Some(job.input(1)), job.optional(2)].append(&mut words);
+    [Some(labels), class_weights].append(&mut words);
     [classes as i64, ignored].append(&mut words);
     words
 }

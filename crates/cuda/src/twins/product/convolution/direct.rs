@@ -11,10 +11,11 @@ use crate::twins::product::tiling::{TILE, wrapping};
 static DIRECT: Source = source!("direct.cu", AXES, TILE);
 
 pub(super) fn features(job: &Job<'_>, geometry: &Geometry) -> Result<()> {
+    let ([image, weights], [bias]) = job.named();
     let [features] = job.outputs();
     job.kernel(&DIRECT, "find_features", &[&wrapping(features.dtype())])?.launch(
         Grid::threads(features.numel()),
-        &[&described(geometry), &job.input(0), &job.input(1), &job.optional(2), &features, &features.numel()],
+        &[&described(geometry), &image, &weights, &bias, &features, &features.numel()],
     )
 }
 
@@ -28,10 +29,11 @@ pub(super) fn mend_image(job: &Job<'_>, geometry: &Geometry) -> Result<()> {
 }
 
 fn find_image(job: &Job<'_>, geometry: &Geometry, only_mends: bool) -> Result<()> {
+    let ([features, weights], [bias]) = job.named();
     let [image] = job.outputs();
     job.kernel(&DIRECT, "find_image", &[&wrapping(image.dtype())])?.launch(
         Grid::threads(image.numel()),
-        &[&described(geometry), &job.input(0), &job.input(1), &job.optional(2), &image, &image.numel(), &only_mends],
+        &[&described(geometry), &features, &weights, &bias, &image, &image.numel(), &only_mends],
     )
 }
 

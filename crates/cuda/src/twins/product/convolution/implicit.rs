@@ -168,7 +168,8 @@ pub(super) fn image(job: &Job<'_>, geometry: &Geometry) -> Result<()> {
 
 fn filter(job: &Job<'_>, geometry: &Geometry, from: Side<'_>, to: Side<'_>, passes: [Pass; 3]) -> Result<()> {
     let (source, results) = (from.stack, to.stack);
-    let weights = Stack::weights(job.input(1), geometry);
+    let ([_, weights], [bias]) = job.named();
+    let weights = Stack::weights(weights, geometry);
     let (positions, taps) = (passes.map(|pass| pass.positions), passes.map(|pass| pass.taps));
     let (first_weight, steps) = weights.visit(from.count, from.stride, passes.map(|pass| pass.weights));
     let (first_result, columns) = results.visit(geometry.batch, results.sample(), passes.map(|pass| pass.results));
@@ -178,7 +179,7 @@ fn filter(job: &Job<'_>, geometry: &Geometry, from: Side<'_>, to: Side<'_>, pass
         members: packed(&[
             &packed(&[&first_weight, &(geometry.filters * geometry.filter_len()), &to.stride, &steps]),
             &source.patches(from.count, [(positions, source.sample()), (taps, source.plane())]),
-            &packed(&[&first_result, &job.optional(2), &to.count, &results.plane(), &columns]),
+            &packed(&[&first_result, &bias, &to.count, &results.plane(), &columns]),
         ]),
         dtype: results.operand.dtype(),
         products: geometry.groups,

@@ -54,7 +54,7 @@ fn phases(geometry: &Geometry) -> usize {
 /// Sets every result to its bias, or to zero.
 fn write_bias(geometry: &Geometry, job: &Job<'_>) -> Result<()> {
     let [result] = job.outputs();
-    let Some(bias) = job.optional(2) else { return job.clear(result) };
+    let ([_, _], [Some(bias)]) = job.named() else { return job.clear(result) };
     let plane = result.numel() / (geometry.batch * bias.numel());
     let sizes = [geometry.batch, bias.numel(), plane].map(|size| size as i64);
     let strides = [sizes[1] * sizes[2], sizes[2], 1];

@@ -38,7 +38,7 @@ impl Twin for DistancesWithin {
 
 impl Twin for EuclideanDistances {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let [points, others, lengths, other_lengths, squares] = [0, 1, 2, 3, 4].map(|index| job.input(index));
+        let ([points, others, lengths, other_lengths, squares], []) = job.named();
         let [output] = job.outputs();
         let kernel = job.kernel(&DISTANCE, "euclidean", &[&points.dtype()])?;
         // Most pairs take only a root, which is no work for a team.

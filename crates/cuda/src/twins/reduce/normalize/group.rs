@@ -14,8 +14,8 @@ static GROUP: Source = source!("group.cu", STANDARDIZE);
 
 impl Twin for GroupNorm {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let input = job.input(0);
-        let affine = [job.optional(1), job.optional(2)];
+        let ([input], [weight, bias]) = job.named();
+        let affine = [weight, bias];
         let outputs = job.outputs::<3>();
         let kernel = job.kernel(&GROUP, "group_norm", &[&input.dtype()])?;
         let work = Work::FoldsAndWrites(spread_folds(input.dtype()));
@@ -32,8 +32,8 @@ impl Twin for GroupNorm {
 impl Twin for GroupNormBackward {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
         let Grouping { samples, groups, channels, positions, centered } = self.0;
-        let saved = [0, 1, 2, 3].map(|index| job.input(index));
-        let weight = job.optional(4);
+        let ([grad, input, means, rstds], [weight]) = job.named();
+        let saved = [grad, input, means, rstds];
         let [input_grad, weight_grad, bias_grad] = job.outputs();
         let roundings = job.temporary(DType::F64, &[samples as i64, groups as i64])?;
 
