@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use parking_lot::{Mutex, MutexGuard};
 use tenon_core::{Inputs, Kernel, Nature, OnGpu, Output, Result};
-use tenon_cpu::descent::{Method, OptimizerStep};
+use tenon_cpu::optimizer::{Method, OptimizerStep};
 use tenon_engine::plan::notice;
 
 use super::schedule::Schedule;

@@ -9,7 +9,7 @@ use std::collections::HashSet;
 
 use parking_lot::Mutex;
 use tenon_core::{Result, bail, ensure};
-use tenon_cpu::descent::Method;
+use tenon_cpu::optimizer::Method;
 use tenon_engine::context::no_grad;
 use tenon_engine::plan::notice;
 use tenon_engine::{Tensor, host, ops, update_with_state};

@@ -1,15 +1,15 @@
 //! The layers, losses and optimizers of neural networks.
 
-mod descent;
 mod loss;
+mod optimizer;
 mod pool;
 mod recurrent;
 mod resample;
 mod shared;
 mod window;
 
-use tenon_cpu::descent::OptimizerStep;
 use tenon_cpu::loss::{CrossEntropy, CrossEntropyBackward, Ctc, CtcBackward, MultilabelMargin, PickClass, SpreadClass};
+use tenon_cpu::optimizer::OptimizerStep;
 use tenon_cpu::pool::{AveragePool, AveragePoolAdjoint, MaxPool, MaxPoolAdjoint};
 use tenon_cpu::recurrent::{Unroll, UnrollBackward};
 use tenon_cpu::resample::{Resample, SamplePoints, SpreadPoints};

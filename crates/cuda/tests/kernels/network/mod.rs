@@ -1,7 +1,7 @@
 //! The network family.
 
-mod descent;
 mod loss;
+mod optimizer;
 mod pool;
 mod recurrent;
 mod resample;

@@ -1,7 +1,7 @@
 //! Optimizers. Both devices take the same correctly rounded steps, so they agree exactly.
 
 use tenon_core::DType::{F32, F64};
-use tenon_cpu::descent::{Method, OptimizerStep};
+use tenon_cpu::optimizer::{Method, OptimizerStep};
 
 use super::{drawn_from, range_of};
 use crate::harness::{Array, Dice, Within, compare};

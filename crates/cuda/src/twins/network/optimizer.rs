@@ -1,14 +1,14 @@
 //! An optimizer's step.
 
 use tenon_core::Result;
-use tenon_cpu::descent::{Coefficients, Method, OptimizerStep};
+use tenon_cpu::optimizer::{Coefficients, Method, OptimizerStep};
 
 use crate::job::{Job, Outcome, Twin};
 use crate::runtime::{Argument, Grid, Source, source};
 use crate::twins::common::{ELEMENTS, RESCALED, THREADS};
 
-static RULES: Source = source!("descent_rules.cuh", ELEMENTS);
-static DESCENT: Source = source!("descent.cu", RULES, THREADS, RESCALED);
+static RULES: Source = source!("optimizer_rules.cuh", ELEMENTS);
+static OPTIMIZER: Source = source!("optimizer.cu", RULES, THREADS, RESCALED);
 
 impl Twin for OptimizerStep {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
@@ -24,7 +24,7 @@ impl Twin for OptimizerStep {
             Method::RmsProp { alpha, eps, momentum: 0.0 } => ("RmsProp<1>", &[alpha, 0.0], eps, [first, None]),
             Method::RmsProp { alpha, eps, momentum } => ("RmsProp<2>", &[alpha, momentum], eps, [first, second]),
         };
-        let kernel = job.kernel(&DESCENT, "descend", &[&grad.dtype(), &name])?;
+        let kernel = job.kernel(&OPTIMIZER, "descend", &[&grad.dtype(), &name])?;
         let setting = [rate, decay, eps];
         let len = grad.numel();
         kernel.launch(Grid::threads(len), &[rule, &setting, &grad, &parameter, &moments, &len])?;

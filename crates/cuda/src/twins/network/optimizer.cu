@@ -1,5 +1,5 @@
 // An average of squares that does not fit its dtype is stored as minus its square root.
-#include "descent_rules.cuh"
+#include "optimizer_rules.cuh"
 #include "threads.cuh"
 #include "rescaled.cuh"
 
