@@ -77,7 +77,7 @@ void basics() {
     v.grad().zero_();
     SHOW(v + v.grad());
     v.mutable_grad() = torch::ones(3);
-    const auto same = v;
+    const auto same = v;  // NOLINT(performance-unnecessary-copy-initialization): a copy must see the new data
     v.set_data(torch::full({3}, 2.0));
     same.square().sum().backward();
     SHOW(v.grad());
