@@ -26,9 +26,8 @@ impl Kernel for HalfMatmul {
 }
 
 fn multiply_batch<T: Element>(inputs: &Inputs<'_>, output: &mut Output<'_>) -> Result<()> {
-    let a = inputs[0];
-    let b = inputs[1];
-    let rank = inputs[0].sizes().len();
+    let ([a, b], []) = inputs.named();
+    let rank = a.sizes().len();
     let (m, k, n) = (a.size(rank - 2), a.size(rank - 1), b.size(rank - 1));
     if output.numel() == 0 {
         return Ok(());

@@ -27,7 +27,7 @@ pub struct Convolution {
 
 impl Kernel for Convolution {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let [source, weights] = [inputs[0], inputs[1]];
+        let ([source, weights], []) = inputs.named();
         let [filters, channels] = [weights.size(0), weights.size(1)];
         let is_depthwise = self.groups > 1 && channels == 1 && filters == self.groups;
         let products = if is_depthwise { 1 } else { self.groups };

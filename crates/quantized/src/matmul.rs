@@ -25,7 +25,7 @@ pub struct Matmul {
 
 impl Kernel for Matmul {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let [a, b] = [inputs[0], inputs[1]];
+        let ([a, b], []) = inputs.named();
         let [batch, m, k, n] = [a.size(0), a.size(1), a.size(2), b.size(2)];
         let keeper = self.keeper.as_ref().filter(|_| batch == 1);
         let dtype = outputs[0].dtype();

@@ -91,17 +91,17 @@ impl Kernel for Convolution {
         }
         let has_terms = inputs.iter().all(|input| input.numel() > 0);
         if outputs[0].dtype() == DType::F32 && has_terms {
-            let ([_, _], [bias]) = inputs.named();
+            let ([first, second], [bias]) = inputs.named();
             let bias = bias.map(|bias| bias.slice());
-            if self.specialized(inputs[0].slice(), inputs[1].slice(), bias, outputs[0].slice_mut())? {
+            if self.specialized(first.slice(), second.slice(), bias, outputs[0].slice_mut())? {
                 return Ok(());
             }
         }
         with_dtype!(outputs[0].dtype(), T in floats | i32 | i64 | c64 | c128 => {
-            let ([_, _], [bias]) = inputs.named();
+            let ([first, second], [bias]) = inputs.named();
             let bias = bias.map(|bias| bias.slice());
             let way = if has_terms && interleaved::suits(&self.geometry) { interleaved::convolve } else { Self::lowered::<T> };
-            way(self, inputs[0].slice(), inputs[1].slice(), bias, outputs[0].slice_mut())
+            way(self, first.slice(), second.slice(), bias, outputs[0].slice_mut())
         })
     }
 }

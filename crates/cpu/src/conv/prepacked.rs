@@ -34,10 +34,10 @@ impl PackedConvolution {
 impl Kernel for PackedConvolution {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
         let Geometry { ref sweep, batch, channels, filters, .. } = self.0;
-        let ([_, _], [bias]) = inputs.named();
-        let image = inputs[0].slice::<f32>();
+        let ([image, weights], [bias]) = inputs.named();
+        let image = image.slice::<f32>();
         let bias = bias.map(|bias| bias.slice());
-        let weights = Ready::new(inputs[1].slice(), self.0.filter_len(), filters);
+        let weights = Ready::new(weights.slice(), self.0.filter_len(), filters);
         let features = SharedPointer(outputs[0].slice_mut::<f32>().as_mut_ptr());
         let positions = sweep.position_count();
         let lines = sweep.outermost().positions;

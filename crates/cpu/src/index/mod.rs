@@ -72,17 +72,19 @@ pub struct Scatter {
 
 impl Kernel for Scatter {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
+        let ([_, values], []) = inputs.named();
+        let indices = &inputs.0[2..];
         let dtype = outputs[0].dtype();
-        let pairing = Pairing::new(&self.addressing, *outputs[0], inputs[1].place(), &inputs.0[2..])?;
-        if inputs[1].numel() == 0 {
+        let pairing = Pairing::new(&self.addressing, *outputs[0], values.place(), indices)?;
+        if values.numel() == 0 {
             return pairing.check_indices();
         }
         if dtype.is_half() && self.combine != Combine::Replace {
-            assert!(inputs[1].dtype() == dtype);
+            assert!(values.dtype() == dtype);
             // SAFETY: the table is the output.
             return unsafe { halves::scatter(&pairing, dtype, self.combine) };
         }
-        let code = loops::scatter(dtype, inputs[1].dtype(), self.combine)?;
+        let code = loops::scatter(dtype, values.dtype(), self.combine)?;
         if self.checks_first {
             pairing.check_indices()?;
         }

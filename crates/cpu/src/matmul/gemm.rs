@@ -66,7 +66,8 @@ fn multiply_transposed<T: Number>(
     a: Matrix<'_, T>,
     b: Matrix<'_, T>,
 ) -> Result<()> {
-    let (c, m, n) = (c.0, a.rows, b.columns);
+    let c = c.0;
+    let (m, n) = (a.rows, b.columns);
     let mut turned = memory::scratch(n * m)?;
     if let Start::Destination = start {
         MatrixMut::new(&mut turned, n, m, m).assign(c.transposed());

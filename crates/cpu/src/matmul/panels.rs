@@ -59,7 +59,9 @@ impl<T: Number> Panels<T> for Matrix<'_, T> {
             return pack_each(self, rows, columns, width, block);
         }
         assert!(block.len() == source.rows * source.columns && source.columns.is_multiple_of(width));
-        let (block, panels, units) = (block.as_mut_ptr().cast::<[u8; UNIT]>(), source.columns / width, bytes / UNIT);
+        let block = block.as_mut_ptr().cast::<[u8; UNIT]>();
+        let panels = source.columns / width;
+        let units = bytes / UNIT;
         vectorized!(for row in 0..source.rows {
             let [from, later] = [row, row + ROWS_AHEAD].map(|row| source.at(row, 0).cast::<[u8; UNIT]>());
             for unit in 0..units {

@@ -19,12 +19,13 @@ pub struct Distances {
 impl Kernel for Distances {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
         let order = Order(self.p);
-        let rank = inputs[0].sizes().len();
-        let (m, n, d) = (inputs[0].size(rank - 2), inputs[1].size(rank - 2), inputs[0].size(rank - 1));
-        with_dtype!(inputs[0].dtype(), T in floats => {
-            let points = inputs[0].slice::<T>();
+        let ([points, others], []) = inputs.named();
+        let rank = points.sizes().len();
+        let (m, n, d) = (points.size(rank - 2), others.size(rank - 2), points.size(rank - 1));
+        with_dtype!(points.dtype(), T in floats => {
+            let points = points.slice::<T>();
             let results = outputs[0].slice_mut::<T>();
-            let others = Points::new(inputs[1].slice(), d)?;
+            let others = Points::new(others.slice(), d)?;
             let cost = n.saturating_mul((d + 4) * order.cost());
             parallel::rows(results.len() / n.max(1), cost, results, |rows, results| {
                 for (row, results) in rows.zip(results.chunks_exact_mut(n)) {

@@ -88,7 +88,9 @@ pub(super) unsafe fn run<H: Half, const N: usize, const P: usize, F>(
         unsafe { results.add(chunk).write(H::narrow(&values, isa)) };
     });
     if rest > 0 {
-        let (mut padded, mut last, mut staged) = ([[H::default(); CHUNK]; N], [H::default(); CHUNK], *operands);
+        let mut padded = [[H::default(); CHUNK]; N];
+        let mut last = [H::default(); CHUNK];
+        let mut staged = *operands;
         // SAFETY: the rest of each operand becomes a whole chunk, and as much of the result is copied back.
         unsafe {
             for (k, chunk) in padded.iter_mut().enumerate() {

@@ -15,7 +15,7 @@ pub struct Binomial(pub Source);
 
 impl Kernel for Binomial {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let (trials, probabilities) = (inputs[0], inputs[1]);
+        let ([trials, probabilities], []) = inputs.named();
         with_dtype!(trials.dtype(), T in floats => self.draw(trials.slice::<T>(), probabilities.slice(), &mut outputs[0]))
     }
 

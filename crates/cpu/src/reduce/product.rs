@@ -125,10 +125,11 @@ pub struct ProductGradient {
 
 impl Kernel for ProductGradient {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let len = inputs[1].sizes().last().map_or(1, |&len| len.max(1) as usize);
+        let ([grads, factors], []) = inputs.named();
+        let len = factors.sizes().last().map_or(1, |&len| len.max(1) as usize);
         let seeds = if self.running { len } else { 1 };
-        with_dtype!(inputs[1].dtype(), T in floats => {
-            let (grads, factors) = (inputs[0].slice::<T>(), inputs[1].slice::<T>());
+        with_dtype!(factors.dtype(), T in floats => {
+            let (grads, factors) = (grads.slice::<T>(), factors.slice::<T>());
             parallel::rows(factors.len() / len, 16 * len, outputs[0].slice_mut::<T>(), |lines, output| {
                 let mut before = memory::vec_with_capacity(len)?;
                 for (line, output) in lines.zip(output.chunks_exact_mut(len)) {

@@ -24,13 +24,15 @@ pub struct SpreadPoints(pub Sampler);
 
 impl Kernel for SamplePoints {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        with_dtype!(inputs[0].dtype(), T in floats => sample::<T>(self.0, inputs[0], inputs[1], &mut outputs[0]))
+        let ([image, grid], []) = inputs.named();
+        with_dtype!(image.dtype(), T in floats => sample::<T>(self.0, image, grid, &mut outputs[0]))
     }
 }
 
 impl Kernel for SpreadPoints {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        with_dtype!(inputs[0].dtype(), T in floats => spread::<T>(self.0, inputs[0], inputs[1], &mut outputs[0]))
+        let ([values, grid], []) = inputs.named();
+        with_dtype!(values.dtype(), T in floats => spread::<T>(self.0, values, grid, &mut outputs[0]))
     }
 }
 

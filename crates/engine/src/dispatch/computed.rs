@@ -12,9 +12,12 @@ pub(super) type Borrowed<'a> = SmallVec<[Option<&'a Tensor>; 4]>;
 /// For an array of inputs this comes to a few stores, which pushing them one by one does not.
 #[inline(always)]
 pub(super) fn borrow<'a>(inputs: impl IntoIterator<Item = impl Into<Option<&'a Tensor>>>) -> Borrowed<'a> {
-    let (mut inputs, mut first, mut len) = (inputs.into_iter().map(Into::into), [None; 4], 0);
+    let mut inputs = inputs.into_iter().map(Into::into);
+    let mut first = [None; 4];
+    let mut len = 0;
     for (place, input) in first.iter_mut().zip(&mut inputs) {
-        (*place, len) = (input, len + 1);
+        *place = input;
+        len += 1;
     }
     let mut borrowed = Borrowed::from_buf_and_len(first, len);
     if len == first.len() {

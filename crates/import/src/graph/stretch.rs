@@ -95,7 +95,9 @@ impl Stretch {
 
     fn record(&self, frame: &mut Frame<'_>, inputs: Vec<Outline>, arguments: &[Tensor]) -> Result<Vec<usize>> {
         let findings = Arc::new(OnceLock::new());
-        let (span, outlines, found) = (self.span.clone(), inputs.clone(), findings.clone());
+        let span = self.span.clone();
+        let outlines = inputs.clone();
+        let found = findings.clone();
         let compiled = plan::compile(move |arguments: &[Tensor]| span.run(&outlines, arguments, &found));
         let results = compiled.call(arguments)?;
         let Findings { outputs, was_recorded, readers } = findings.get().expect("a first call runs the body");

@@ -209,7 +209,9 @@ impl Routine for Qr {
         let mut r = r.slice_mut::<T>();
         let mut factors = memory::scratch::<T>(m * n)?;
         let mut taus = memory::scratch::<T>(m.min(n))?;
-        let (mut small, mut pack, rank) = (reflection::Qr::new(), small::zeros(), self.rank);
+        let mut small = reflection::Qr::new();
+        let mut pack = small::zeros();
+        let rank = self.rank;
         for group in pieces(share.indices.clone(), LANES) {
             let is_factored = m.max(n) <= ORDER
                 && group.len() > 1

@@ -175,8 +175,11 @@ fn small_svd<T: Number>(
     mut v: &mut [T],
 ) -> Result<()> {
     let columns = u.len() / share.indices.len() / m;
-    let (mut group, a) = (Group::new(m, n, columns > 0), &mut [T::ZERO; ORDER * ORDER][..m * n]);
-    let (scales, keys, taus) = (&mut [Scale::ONE; LANES], &mut [T::Part::ZERO; ORDER][..n], &mut [T::ZERO; ORDER][..n]);
+    let mut group = Group::new(m, n, columns > 0);
+    let a = &mut [T::ZERO; ORDER * ORDER][..m * n];
+    let scales = &mut [Scale::ONE; LANES];
+    let keys = &mut [T::Part::ZERO; ORDER][..n];
+    let taus = &mut [T::ZERO; ORDER][..n];
     for first in share.indices.clone().step_by(LANES) {
         let scales = &mut scales[..LANES.min(share.indices.end - first)];
         for (lane, scale) in scales.iter_mut().enumerate() {

@@ -133,12 +133,15 @@ impl Grid {
         let mut pixels = [[[0.0; 8]; 8]; 4];
         let mut is_finite = true;
         with_vector!(V => for (half, channel) in (first..self.channels).step_by(8).take(2).enumerate() {
-            let (count, plane, mut offsets) = (8.min(self.channels - channel), self.plane(), [0.0; 8]);
+            let count = 8.min(self.channels - channel);
+            let plane = self.plane();
+            let mut offsets = [0.0; 8];
             if let Some(bias) = bias {
                 offsets[..count].copy_from_slice(&bias[channel..][..count]);
             }
+            let offsets = V::load(&offsets);
             // Infinity and NaN both leave a NaN here.
-            let (offsets, mut alarm) = (V::load(&offsets), V::load(&[0.0; 8]));
+            let mut alarm = V::load(&[0.0; 8]);
             for run in self.runs(tiles.clone()) {
                 let [top, left] = run.corner.map(|coordinate| coordinate as usize);
                 for pair in (0..run.len).step_by(2) {

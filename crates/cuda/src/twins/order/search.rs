@@ -12,8 +12,7 @@ static SEARCH: Source = source!("search.cu", AXES, KEY, THREADS);
 
 impl Twin for Search {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let sorted = job.input(0);
-        let values = job.input(1);
+        let ([sorted, values], []) = job.named();
         let [places] = job.outputs();
         if sorted.numel() == 0 || places.numel() == 0 {
             job.clear(places)?;

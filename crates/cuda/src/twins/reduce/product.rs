@@ -25,8 +25,7 @@ impl Twin for Product {
 
 impl Twin for ProductGradient {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let grads = job.input(0);
-        let factors = job.input(1);
+        let ([grads, factors], []) = job.named();
         let [output] = job.outputs();
         if factors.numel() == 0 {
             return Ok(Outcome::Launched);

@@ -37,8 +37,7 @@ impl Twin for Scan {
 
 impl Twin for Recurrence {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let terms = job.input(0);
-        let links = job.input(1);
+        let ([terms, links], []) = job.named();
         let [output] = job.outputs();
         if terms.numel() == 0 {
             return Ok(Outcome::Launched);

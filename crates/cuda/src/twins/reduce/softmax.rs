@@ -25,8 +25,7 @@ impl Twin for Softmax {
 
 impl Twin for SoftmaxGradient {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let grads = job.input(0);
-        let results = job.input(1);
+        let ([grads, results], []) = job.named();
         let [output] = job.outputs();
         if grads.numel() == 0 {
             return Ok(Outcome::Launched);

@@ -64,7 +64,9 @@ pub fn diag(call: Call, input: &Tensor, #[default(0)] diagonal: i64) -> Result<T
 pub fn block_diag(call: Call, tensors: &[Tensor]) -> Result<Tensor> {
     let Some(first) = tensors.first() else { return ops::empty(&[1, 0]) };
     let blocks = ops::atleast_2d_each(tensors)?;
-    let (mut corners, mut end, mut dtype) = (Vec::new(), [0i64; 2], first.dtype());
+    let mut corners = Vec::new();
+    let mut end = [0i64; 2];
+    let mut dtype = first.dtype();
     for block in &blocks {
         let &[rows, columns] = block.sizes() else { bail!(Shape, "{block:?} has more than 2 dimensions") };
         corners.push(end);

@@ -60,9 +60,12 @@ fn sample(image: &Tensor, grid: &Tensor, sampler: Sampler) -> Result<Tensor> {
     let sizes = [&image.sizes()[..2], &grid.sizes()[1..grid.rank() - 1]].concat();
     let values =
         Call::named("grid_sampler").primitive(&kernel, [image, grid]).widened().output(&sizes, image.dtype())?;
-    values.gradient(Keep::OTHERS | Keep::input(1), move |b, input| match input {
-        0 => spread(b.grad, &b.input(1)?, b.sizes(0), sampler),
-        _ => grid_gradient(&b.input(0)?, &b.input(1)?, b.grad, sampler),
+    values.gradient(Keep::OTHERS | Keep::input(1), move |b, input| {
+        let grid = b.input(1)?;
+        match input {
+            0 => spread(b.grad, &grid, b.sizes(0), sampler),
+            _ => grid_gradient(&b.input(0)?, &grid, b.grad, sampler),
+        }
     })
 }
 
@@ -71,9 +74,12 @@ fn spread(values: &Tensor, grid: &Tensor, sizes: &[i64], sampler: Sampler) -> Re
     let call = Call::named("grid_sampler_backward");
     let kernel = SpreadPoints(sampler);
     let image = call.primitive(&kernel, [values, grid]).widened().output(sizes, values.dtype())?;
-    image.gradient(Keep::OTHERS | Keep::input(1), move |b, input| match input {
-        0 => sample(b.grad, &b.input(1)?, sampler),
-        _ => grid_gradient(b.grad, &b.input(1)?, &b.input(0)?, sampler),
+    image.gradient(Keep::OTHERS | Keep::input(1), move |b, input| {
+        let grid = b.input(1)?;
+        match input {
+            0 => sample(b.grad, &grid, sampler),
+            _ => grid_gradient(b.grad, &grid, &b.input(0)?, sampler),
+        }
     })
 }
 

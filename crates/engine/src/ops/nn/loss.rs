@@ -277,8 +277,9 @@ pub fn kl_div(
 
 fn divergence(call: Call, input: &Tensor, target: &Tensor, dtype: DType) -> Result<Tensor> {
     call.pointwise(&function::DIVERGENCE, Promote::To(dtype), &[input, target])?.gradient(Keep::INPUTS, move |b, i| {
-        let target = b.input(1)?.to_dtype(dtype)?;
-        if i == 0 { -b.grad * target } else { b.grad * ((target.log()? + 1.0)? - b.input(0)) }
+        let [input, target] = b.inputs()?;
+        let target = target.to_dtype(dtype)?;
+        if i == 0 { -b.grad * target } else { b.grad * ((target.log()? + 1.0)? - input) }
     })
 }
 
@@ -334,7 +335,8 @@ fn poisson(rate: &Tensor, count: &Tensor, eps: f64) -> Result<Tensor> {
 fn poisson_from_logs(log_rate: &Tensor, count: &Tensor) -> Result<Tensor> {
     let losses = Call::named("poisson").pointwise(&function::LOG_POISSON, Promote::Inexact, &[log_rate, count])?;
     losses.gradient(Keep::INPUTS, |b, i| {
-        if i == 0 { through_excess(b.grad, b.input(0)?, b.input(1)?) } else { -b.grad * b.input(0)?.conj()? }
+        let [log_rate, count] = b.inputs()?;
+        if i == 0 { through_excess(b.grad, log_rate, count) } else { -b.grad * log_rate.conj()? }
     })
 }
 

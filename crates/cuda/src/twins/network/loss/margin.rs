@@ -11,8 +11,7 @@ static MARGIN: Source = source!("margin.cu", TEAM);
 
 impl Twin for MultilabelMargin {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let scores = job.input(0);
-        let lists = job.input(1);
+        let ([scores, lists], []) = job.named();
         let [losses, slopes] = job.outputs();
         let (samples, classes) = (scores.size(0), scores.size(1));
         let team = Team::sharing(classes);

@@ -30,8 +30,7 @@ impl Twin for MaxPool {
 
 impl Twin for MaxPoolAdjoint {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let values = job.input(0);
-        let indices = job.input(1);
+        let ([values, indices], []) = job.named();
         let [images] = job.outputs();
         if !is_real(images.dtype()) {
             return Ok(Outcome::Declined);

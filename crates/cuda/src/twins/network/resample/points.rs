@@ -29,8 +29,7 @@ fn prepare(job: &Job<'_>, entry: &'static str, sampler: Sampler, image: Operand<
 
 impl Twin for SamplePoints {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let image = job.input(0);
-        let grid = job.input(1);
+        let ([image, grid], []) = job.named();
         let [values] = job.outputs();
         let ([batch, channels, points], plane_len) = (values.around(1), image.around(1)[2]);
         let groups = channels.div_ceil(GROUP);
@@ -45,8 +44,7 @@ impl Twin for SamplePoints {
 
 impl Twin for SpreadPoints {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let values = job.input(0);
-        let grid = job.input(1);
+        let ([values, grid], []) = job.named();
         let [image] = job.outputs();
         let ([batch, channels, points], plane_len) = (values.around(1), image.around(1)[2]);
         let taps = self.0.width().pow(image.sizes().len() as u32 - 2);

@@ -13,8 +13,7 @@ static DISTANCE: Source = source!("distance.cu", ORDER);
 
 impl Twin for Distances {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let points = job.input(0);
-        let others = job.input(1);
+        let ([points, others], []) = job.named();
         let [output] = job.outputs();
         let order = Order::new(self.p, points.dtype());
         let kernel = job.kernel(&DISTANCE, "distances", &[&"Between", &order.name, &points.dtype()])?;
@@ -50,8 +49,7 @@ impl Twin for EuclideanDistances {
 
 /// `Lines<Between>`, for the first two inputs.
 fn pairs_between(job: &Job<'_>) -> Lines {
-    let points = job.input(0);
-    let others = job.input(1);
+    let ([points, others], []) = job.named();
     let [output] = job.outputs();
     let rank = points.sizes().len();
     let dimensions = points.size(rank - 1);

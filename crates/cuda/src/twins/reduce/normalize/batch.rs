@@ -36,8 +36,7 @@ impl Twin for BatchNorm {
 
 impl Twin for BatchNormBackward {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let grads = job.input(0);
-        let input = job.input(1);
+        let ([grads, input], []) = job.named();
         let outputs = job.outputs::<3>();
         let per_channel = [2, 3, 4].map(|index| job.optional(index));
         let kernel = job.kernel(&BATCH, "batch_norm_backward", &[&input.dtype()])?;
