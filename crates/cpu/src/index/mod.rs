@@ -59,8 +59,8 @@ pub enum Combine {
     Min,
 }
 
-/// Updates the table, which is the output. The inputs after the first are the dense values and the indices, with
-/// any strides. Values that meet in one element arrive in row-major order, whatever the number of threads.
+/// Updates the table, which is the output. The first input may be absent. Then come the dense values and the indices,
+/// with any strides. Values that meet in one element arrive in row-major order, whatever the number of threads.
 /// They have the table's dtype, except that f32 may be added to f64.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Scatter {
@@ -72,7 +72,7 @@ pub struct Scatter {
 
 impl Kernel for Scatter {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let ([_, values], []) = inputs.named();
+        let values = inputs[1];
         let indices = &inputs.0[2..];
         let dtype = outputs[0].dtype();
         let pairing = Pairing::new(&self.addressing, *outputs[0], values.place(), indices)?;
