@@ -26,13 +26,12 @@ impl Kernel for HalfMatmul {
 }
 
 fn multiply_batch<T: Element>(inputs: &Inputs<'_>, output: &mut Output<'_>) -> Result<()> {
-    let ([a, b], []) = inputs.named();
+    let ([a, b], [bias]) = inputs.named();
     let rank = a.sizes().len();
     let (m, k, n) = (a.size(rank - 2), a.size(rank - 1), b.size(rank - 1));
     if output.numel() == 0 {
         return Ok(());
     }
-    let ([_, _], [bias]) = inputs.named();
     let bias = bias.map(widened).transpose()?;
     let bias = bias.as_deref().map_or(Bias::None, Bias::ByColumn);
     let batch = output.numel() / (m * n);
@@ -85,15 +84,15 @@ pub struct EncodedMatmul {
 
 impl Kernel for EncodedMatmul {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let a = Factor::of_batch(inputs[0], 0);
-        let weights = EncodedRows::of(self.encoding, inputs[1]);
+        let ([input, weights], [bias]) = inputs.named();
+        let a = Factor::of_batch(input, 0);
+        let weights = EncodedRows::of(self.encoding, weights);
         let (m, n) = (outputs[0].size(0), outputs[0].size(1));
-        let ([_, _], [bias]) = inputs.named();
         let bias = bias.map_or(Bias::None, |bias| Bias::ByColumn(bias.slice()));
         let results = Results::new(outputs[0].slice_mut::<f32>(), [m, n], n).with_bias(bias);
         match self.along {
             Along::Sums { may_round: true } if self.encoding.block_len() > 1 => {
-                rounded::multiply(Level::fastest(), inputs[0].slice(), weights, results)
+                rounded::multiply(Level::fastest(), input.slice(), weights, results)
             }
             Along::Sums { may_round } => {
                 multiply(Method::fastest(may_round && self.encoding == Encoding::BF16), &a, &weights, results)

@@ -18,11 +18,10 @@ impl Kernel for BatchedMatmul {
 }
 
 fn run<T: Number>(inputs: &Inputs<'_>, output: &mut Output<'_>) -> Result<()> {
-    let (a, b) = (&inputs[0], &inputs[1]);
+    let ([a, b], [bias]) = inputs.named();
     let rank = a.sizes().len();
     assert!(a.dtype() == T::DTYPE && b.dtype() == T::DTYPE && a.sizes()[..rank - 2].iter().eq(&b.sizes()[..rank - 2]));
     let (m, k, n) = (a.size(rank - 2), a.size(rank - 1), b.size(rank - 1));
-    let ([_, _], [bias]) = inputs.named();
     let start = bias.map_or(Start::Zero, |bias| Start::ColumnBias(bias.slice()));
     let results = output.slice_mut::<T>();
     if results.is_empty() {
@@ -31,8 +30,8 @@ fn run<T: Number>(inputs: &Inputs<'_>, output: &mut Output<'_>) -> Result<()> {
     let is_tiny = tiny::suits(m, k, n);
     if is_tiny && rank == 2 {
         let c = MatrixMut::new(results, m, n, n).0;
-        let a = Matrix::of_batch(*a, 0);
-        let b = Matrix::of_batch(*b, 0);
+        let a = Matrix::of_batch(a, 0);
+        let b = Matrix::of_batch(b, 0);
         // SAFETY: the shapes fit, and `c` is ours.
         vectorized!(|isa| unsafe { tiny::multiply_unrolled(c, a, b, start.prepare(c, 0..m, 0..n), isa) });
         return Ok(());
@@ -43,7 +42,7 @@ fn run<T: Number>(inputs: &Inputs<'_>, output: &mut Output<'_>) -> Result<()> {
     let work = (m * n).saturating_mul(k / 8 + 1) + 32;
     let cost = if batch.is_multiple_of(threads) || batch >= 4 * threads { work } else { 0 };
     parallel::rows(batch, cost, results, |indices, results| {
-        let mut products = results.chunks_exact_mut(m * n).zip(Factors::new(*a, *b, indices.start));
+        let mut products = results.chunks_exact_mut(m * n).zip(Factors::new(a, b, indices.start));
         if !is_tiny {
             return products.try_for_each(|(c, [a, b])| multiply(MatrixMut::new(c, m, n, n), start, a, b));
         }

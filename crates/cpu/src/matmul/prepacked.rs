@@ -29,10 +29,10 @@ pub struct PackedMatmul;
 
 impl Kernel for PackedMatmul {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let a = Matrix::<f32>::of_batch(inputs[0], 0);
+        let ([input, weights], [bias]) = inputs.named();
+        let a = Matrix::<f32>::of_batch(input, 0);
         let n = outputs[0].size(1);
-        let b = Ready::new(inputs[1].slice(), a.columns, n);
-        let ([_, _], [bias]) = inputs.named();
+        let b = Ready::new(weights.slice(), a.columns, n);
         let start = bias.map_or(Start::Zero, |bias| Start::ColumnBias(bias.slice()));
         multiply_panels(MatrixMut::new(outputs[0].slice_mut(), a.rows, n, n), start, a, &b)
     }
