@@ -191,6 +191,8 @@ def prepare():
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
     cache_folder()
+    # PyTorch imports this, and with it SymPy, at its first gradient, which takes longer than most operators' checks.
+    importlib.import_module("torch.fx.experimental.symbolic_shapes")
     for module in pkgutil.iter_modules(families.__path__):
         importlib.import_module(f"{families.__name__}.{module.name}")
     gc.freeze()
