@@ -158,10 +158,21 @@ def test_a_wrong_input_is_named(inputs, message):
         Model(perceptron().SerializeToString()).run_named(inputs)
 
 
-def test_a_count_that_no_loop_could_reach_is_refused():
+@pytest.mark.parametrize("count", [2**20 + 1, 2**62])
+def test_a_count_past_the_limit_is_refused(count):
     model = Model(file_of('g (int64 n) => (y) { y = Loop(n, "") <body = b (i, c) => (c, i) {}> }'))
     with pytest.raises(TenonError, match="LIMIT: .*iterations"):
-        model(torch.tensor(2**62))
+        model(torch.tensor(count))
+
+
+@pytest.mark.long
+def test_a_loop_that_reads_the_sequence_that_it_grows_ends():
+    body = "b (i, c, s) => (c, t) { last = SequenceAt(s, i) t = SequenceInsert(s, last) }"
+    nodes = f"first = SequenceConstruct(x) all = Loop(n, go, first) <body = {body}> y = SequenceLength(all)"
+    model = Model(file_of(f"g (float[2] x, int64 n, bool go) => (y) {{ {nodes} }}"))
+    assert model(torch.ones(2), torch.tensor(300), torch.tensor(True))[0] == 301
+    with pytest.raises(TenonError, match="LIMIT: .*items of sequences"):
+        model(torch.ones(2), torch.tensor(2**31), torch.tensor(True))
 
 
 def test_every_cut_is_refused():

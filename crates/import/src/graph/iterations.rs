@@ -3,8 +3,9 @@
 use tenon_core::{Result, ensure};
 use tenon_engine::plan::notice;
 
-/// So that a condition which never fails is an error, and not a hang.
-const MOST_ITERATIONS: i64 = 1 << 24;
+/// So that a condition which never fails is an error, and not a hang. It also bounds the tensors that a loop collects,
+/// each of which takes up to a kilobyte that the memory limit does not see.
+const MOST_ITERATIONS: i64 = 1 << 20;
 /// A longer loop runs between plans, and its body gets one of its own.
 const MOST_UNROLLED: i64 = 256;
 

@@ -15,6 +15,9 @@ use crate::graph::{Action, Arguments, Value};
 
 /// The node's inputs and the body's both begin with a count and a condition.
 const FIRST_CARRIED: usize = 2;
+/// An iteration costs as much as the sequences that its body reads are long. If one grows, the limit on iterations
+/// would take days to reach.
+const MOST_ITEMS_READ: usize = 1 << 26;
 
 struct Loop {
     body: Body,
@@ -48,8 +51,11 @@ impl Loop {
         self.take_growth(&mut carried, &mut grown)?;
         let mut stacks = Stacks::new(self.slices.len(), self.body.device);
         let mut iteration = 0;
+        let mut items_read = 0;
         while goes_on && trip_count.is_none_or(|count| iteration < count) {
             admit(iteration + 1)?;
+            items_read += carried.iter().map(sequence_length).sum::<usize>();
+            ensure!(items_read <= MOST_ITEMS_READ, Limit, "over the limit of {MOST_ITEMS_READ} items of sequences");
             carried = self.iterate(x, iteration, carried)?;
             let condition = carried.remove(0);
             goes_on = !heeds_condition || is_true(&condition)?;
@@ -96,6 +102,11 @@ impl Loop {
         };
         self.slices.iter().enumerate().map(empty).collect()
     }
+}
+
+/// Zero for what is no sequence.
+fn sequence_length(value: &Value) -> usize {
+    if let Value::List(items) = value { items.len() } else { 0 }
 }
 
 fn is_true(condition: &Value) -> Result<bool> {
