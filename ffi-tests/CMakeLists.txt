@@ -33,9 +33,7 @@ if(VALGRIND)
   foreach(test handles autograd hosts)
     # The argument shortens the chain of a million nodes.
     add_test(NAME ${test}-valgrind COMMAND ${VALGRIND} --quiet --error-exitcode=1 --fair-sched=yes --leak-check=full
-      --show-leak-kinds=definite --errors-for-leak-kinds=definite
-      --suppressions=$<IF:$<STREQUAL:${test},hosts>,${CMAKE_CURRENT_SOURCE_DIR}/c/fork.supp,/dev/null>
-      $<TARGET_FILE:${test}> 1000)
+      --show-leak-kinds=definite --errors-for-leak-kinds=definite $<TARGET_FILE:${test}> 1000)
     set_tests_properties(${test}-valgrind PROPERTIES LABELS long)
   endforeach()
 endif()

@@ -6,6 +6,11 @@
 #include <stdatomic.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#if __has_include(<valgrind/valgrind.h>)
+#include <valgrind/valgrind.h>
+#else
+#define VALGRIND_CLO_CHANGE(option)
+#endif
 
 #include "harness.h"
 
@@ -88,6 +93,12 @@ static void a_small_stack_carries_a_graph_of_a_million_nodes(void) {
     EXPECT(pthread_join(thread, NULL) == 0 && pthread_attr_destroy(&attributes) == 0);
 }
 
+// A child has none of its parent's other threads, so what they held looks like a leak. Other errors still count.
+static void end_child(void) {
+    VALGRIND_CLO_CHANGE("--leak-check=no");
+    _Exit(EXIT_SUCCESS);
+}
+
 static void a_forked_child_works(void) {
     int status;
     multiply_matrices();
@@ -95,7 +106,7 @@ static void a_forked_child_works(void) {
     if (child == 0) {
         alarm(60);
         multiply_matrices();
-        _Exit(EXIT_SUCCESS);
+        end_child();
     }
     EXPECT(waitpid(child, &status, 0) == child && status == 0);
     multiply_matrices();
@@ -139,7 +150,7 @@ static void a_forked_child_goes_on_with_loaders_plans_and_layers(void) {
     OK(tn_layer_forward(layer, VECTOR(2), &y));
     HOLDS(y, -2);
     OK(tn_loader_release(loader));
-    if (child == 0) _Exit(EXIT_SUCCESS);
+    if (child == 0) end_child();
     EXPECT(waitpid(child, &status, 0) == child && status == 0);
     alarm(0);
 }
