@@ -14,17 +14,19 @@ namespace samplers {
 
 /// Which samples an epoch has, and in what order.
 struct Sampler {
+    Sampler(size_t size, optional<uint64_t> seed) : size(size), seed(seed) {}
+
     size_t size;
     /// Absent for the samples' own order.
     optional<uint64_t> seed;
 };
 
 struct SequentialSampler : Sampler {
-    explicit SequentialSampler(size_t size) : Sampler{size, nullopt} {}
+    explicit SequentialSampler(size_t size) : Sampler(size, nullopt) {}
 };
 
 struct RandomSampler : Sampler {
-    explicit RandomSampler(size_t size) : Sampler{size, torch::randint(INT64_MAX, {1}, kLong).item<uint64_t>()} {}
+    explicit RandomSampler(size_t size) : Sampler(size, torch::randint(INT64_MAX, {1}, kLong).item<uint64_t>()) {}
 };
 
 }  // namespace samplers
