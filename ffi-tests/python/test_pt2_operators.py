@@ -13,7 +13,7 @@ from torch.utils._pytree import tree_flatten, tree_unflatten
 
 # These are not compared: their results are unset or random, or are unique only up to signs.
 UNCOMPARED = ("empty", "dropout", "lowrank", "multi_head_attention", "rrelu", "svd", "eig")
-RANDOM = ("rand", "normal", "uniform", "bernoulli", "multinomial", "exponential")
+RANDOM = ("rand", "normal", "uniform", "bernoulli", "multinomial", "exponential", "cauchy", "geometric", "fractional")
 
 # Each is refused for a reason of its own.
 REFUSED = {
