@@ -6,7 +6,7 @@ import torch
 from raw import Handle, Named, Status, TenonError, api, grad, ops, to_torch
 from raw.functions import Function, jit, lazy, realize, vmap
 
-from .compare import Mismatch, agree, is_inexact, leaves, same_kind
+from .compare import Mismatch, agree, is_inexact, leaves, same_kind, widened
 from .gradients import substituted
 from .notes import noted
 from .replay import copied
@@ -59,9 +59,20 @@ class Plans:
         grads = grad(outputs, [handles[index] for index in self.variables], seeds) if outputs else []
         return to_torch([results, handles, grads])
 
-    def compare(self, ours, theirs):
+    def compare(self, ours, theirs, exact=None):
+        """`exact` gives the results in double precision."""
         for label, pair in zip(["result", "argument", "gradient"], zip(ours, theirs, strict=True), strict=True):
-            (agree if self.has_values else same_kind)(*pair, label)
+            if self.has_values:
+                agree(*pair, label, exact if label == "result" else None)
+            else:
+                same_kind(*pair, label)
+
+    def in_double_precision(self, function, tensors):
+        if self.replay.is_random:
+            return None
+        with contextlib.suppress(TenonError):
+            return self.outcome(function, widened(tensors))[0]
+        return None
 
     def check_lazy(self):
         with lazy():
@@ -132,5 +143,7 @@ class Plans:
                 expected = self.outcome(loop, batch)
             except TenonError:
                 return False
-        self.compare(self.outcome(vmap(self.body, dims), batch), expected)
+        # A batch may add its terms in another order than the loop, which shows where they cancel.
+        exact = lambda: self.in_double_precision(loop, batch)
+        self.compare(self.outcome(vmap(self.body, dims), batch), expected, exact)
         return True
