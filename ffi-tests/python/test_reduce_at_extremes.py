@@ -146,6 +146,7 @@ def test_the_gradient_of_cumprod_carries_more_than_its_type_holds(dtype):
 
 MANY = 1_000_000
 FIRST = torch.zeros(MANY, dtype=torch.int64)
+ONE_LABEL = F.pad(FIRST[:1], [0, MANY - 1], value=-1)
 
 
 def bag(table):
@@ -166,6 +167,11 @@ LONG = {
         lambda x: x.sum(0, keepdim=True),
     ),
     "embedding_bag": (torch.full([2, 2], 0.1), bag, lambda x: x[:1] * MANY),
+    "multilabel_margin_loss": (
+        torch.zeros(MANY),
+        lambda x: ops.multilabel_margin_loss(x, Handle.of(ONE_LABEL)),
+        lambda x: F.multilabel_margin_loss(x, ONE_LABEL),
+    ),
     "adaptive_avg_pool": (
         torch.ones(1, 1),
         lambda x: ops.adaptive_avg_pool1d(x, [MANY]),

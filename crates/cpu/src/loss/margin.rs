@@ -31,24 +31,29 @@ fn run<T: Real>(inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
     let step = (1.0 / classes as f64).cast::<T>();
     parallel::rows(losses.len(), 8 * classes, (losses, slopes), |samples, (losses, slopes)| {
         let mut is_target = memory::scratch::<Bool>(classes)?;
+        // The steps are counted, since a long sum of them would drift.
+        let mut steps = memory::scratch::<i64>(classes)?;
         for (sample, (loss, slopes)) in samples.zip(losses.iter_mut().zip(slopes.chunks_exact_mut(classes))) {
             let scores = &scores[sample * classes..][..classes];
             let listed = targets[sample * classes..][..classes].iter().map_while(|&class| usize::try_from(class).ok());
             is_target.fill(false.into());
             listed.clone().for_each(|class| is_target[class] = true.into());
-            slopes.fill(T::zero());
+            steps.fill(0);
             let mut total = 0.0;
             for target in listed {
                 for other in (0..classes).filter(|&class| !is_target[class].get()) {
                     let shortfall = T::one() - scores[target] + scores[other];
                     if shortfall > T::zero() {
                         total += shortfall.cast::<f64>();
-                        slopes[target] -= step;
-                        slopes[other] += step;
+                        steps[target] -= 1;
+                        steps[other] += 1;
                     }
                 }
             }
             *loss = (total / classes as f64).cast();
+            for (slope, &count) in slopes.iter_mut().zip(steps.iter()) {
+                *slope = count.cast::<T>() * step;
+            }
         }
         Ok(())
     })
