@@ -1,0 +1,1 @@
+type ('a, 'b) t = { dtype : ('a, 'b) Dtypes.dtype; raw : Types.tensor }
