@@ -151,6 +151,11 @@ impl Step {
         }
     }
 
+    /// As [`tenon_core::Inputs::named`].
+    pub(crate) fn named<const N: usize, const M: usize>(&self) -> ([&View; N], [Option<&View>; M]) {
+        (std::array::from_fn(|index| self.input(index)), std::array::from_fn(|index| self.optional_input(N + index)))
+    }
+
     /// An input that is always present.
     pub(crate) fn input(&self, index: usize) -> &View {
         self.inputs[index].as_ref().expect("the operator always gives this input")

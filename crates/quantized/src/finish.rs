@@ -55,7 +55,8 @@ impl<'a> Finish<'a> {
     /// For the columns of `panels`, the first of which is column `first` of results of `dtype`.
     pub fn new(inputs: &Inputs<'a>, panels: &Panels, first: usize, dtype: DType, bounds: Bounds) -> Result<Finish<'a>> {
         let columns = Columns { inputs, range: first..first + panels.columns };
-        let b_flip = to_signed(inputs[1].dtype());
+        let ([a, b], []) = inputs.named();
+        let b_flip = to_signed(b.dtype());
         let zero_points = columns.each(B_ZERO_POINT, 0u8, |zero| i32::from((zero ^ b_flip).cast_signed()))?;
         let terms = (panels.runs * panels.run_len) as i32;
         let mut centred_sums = memory::scratch::<i32>(zero_points.len())?;
@@ -70,7 +71,7 @@ impl<'a> Finish<'a> {
         let mut starts = if has_real_bias { memory::zeroed(none())? } else { columns.each(BIAS, 0i32, |bias| bias)? };
         let biases =
             if has_real_bias { columns.each(BIAS, 0f32, |bias| bias / result_scale)? } else { memory::zeroed(none())? };
-        let flip = to_unsigned(inputs[0].dtype());
+        let flip = to_unsigned(a.dtype());
         let rows = match inputs.optional(A_ZERO_POINT).map_or(&[0u8][..], |zero_points| zero_points.slice()) {
             &[zero] => {
                 for (start, sum) in starts.iter_mut().zip(&*centred_sums) {

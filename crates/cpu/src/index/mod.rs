@@ -72,8 +72,7 @@ pub struct Scatter {
 
 impl Kernel for Scatter {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let values = inputs[1];
-        let indices = &inputs.0[2..];
+        let [_table, Some(values), indices @ ..] = inputs.0 else { unreachable!("there are values to scatter") };
         let dtype = outputs[0].dtype();
         let pairing = Pairing::new(&self.addressing, *outputs[0], values.place(), indices)?;
         if values.numel() == 0 {

@@ -130,8 +130,9 @@ impl Kernel for CtcBackward {
 
 impl CtcBackward {
     fn backward<T: Real>(&self, inputs: &Inputs<'_>, output: &mut [T]) -> Result<()> {
-        let [grads, log_probs, losses, alphas] = [0, 1, 2, 3].map(|index| inputs[index].slice::<T>());
-        let [times, batch, classes] = inputs[1].around(1);
+        let ([grads, log_probs, losses, alphas], []) = inputs.named();
+        let [times, batch, classes] = log_probs.around(1);
+        let [grads, log_probs, losses, alphas] = [grads, log_probs, losses, alphas].map(|input| input.slice::<T>());
         let width = self.transcripts.most_states();
         let output = SharedSlice::new(output);
         let never = T::neg_infinity();

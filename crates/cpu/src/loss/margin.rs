@@ -21,9 +21,10 @@ impl Kernel for MultilabelMargin {
 }
 
 fn run<T: Real>(inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-    let scores = inputs[0].slice::<T>();
-    let targets = inputs[1].slice::<i64>();
-    let classes = inputs[0].size(1);
+    let ([scores, targets], []) = inputs.named();
+    let classes = scores.size(1);
+    let scores = scores.slice::<T>();
+    let targets = targets.slice::<i64>();
     for class in targets {
         ensure!((-1..classes as i64).contains(class), Index, "target {class} is out of range for {classes} classes");
     }

@@ -13,8 +13,9 @@ pub struct Cosines {
 
 impl Kernel for Cosines {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let (firsts, seconds) = (inputs[0].slice::<f32>(), inputs[1].slice::<f32>());
-        let len = inputs[0].size(inputs[0].sizes().len() - 1);
+        let ([firsts, seconds], []) = inputs.named();
+        let len = firsts.size(firsts.sizes().len() - 1);
+        let [firsts, seconds] = [firsts, seconds].map(|vectors| vectors.slice::<f32>());
         let cosines = outputs[0].slice_mut::<f32>();
         parallel::rows(cosines.len(), 2 * len, cosines, |rows, cosines| {
             vectorized!(for (row, cosine) in rows.zip(cosines) {

@@ -22,9 +22,11 @@ impl Kernel for EuclideanDistances {
 }
 
 fn measure<T: Real>(inputs: &Inputs<'_>, distances: &mut [T]) -> Result<()> {
-    let rank = inputs[0].sizes().len();
-    let (m, n, d) = (inputs[0].size(rank - 2), inputs[1].size(rank - 2), inputs[0].size(rank - 1));
-    let [points, others, lengths, other_lengths, squares] = [0, 1, 2, 3, 4].map(|index| inputs[index].slice::<T>());
+    let (all @ [points, others, _, _, _], []) = inputs.named();
+    let axis = points.sizes().len() - 2;
+    let [_, m, d] = points.around(axis);
+    let n = others.size(axis);
+    let [points, others, lengths, other_lengths, squares] = all.map(|input| input.slice::<T>());
     parallel::rows(distances.len() / n.max(1), 4 * n, distances, |rows, distances| {
         vectorized!(for (row, distances) in rows.zip(distances.chunks_exact_mut(n)) {
             let first = row / m * n;

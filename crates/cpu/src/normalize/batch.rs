@@ -163,8 +163,9 @@ impl Kernel for BatchNormBackward {
 
 impl BatchNormBackward {
     fn differentiate<T: Real>(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let batch = Batch::new(inputs[1], self.axis);
-        let [grad, input, means, rstds] = [0, 1, 2, 3].map(|index| inputs[index].slice::<T>());
+        let ([grad, input, means, rstds], []) = inputs.named();
+        let batch = Batch::new(input, self.axis);
+        let [grad, input, means, rstds] = [grad, input, means, rstds].map(|input| input.slice::<T>());
         let [input_grad, weight_grad, bias_grad] = split(outputs).each_mut().map(Output::slice_mut::<T>);
         if input.is_empty() {
             weight_grad.fill(T::zero());

@@ -17,7 +17,7 @@ pub struct Search {
 
 impl Kernel for Search {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let sorted = inputs[0];
+        let ([sorted, values], []) = inputs.named();
         let places = outputs[0].slice_mut::<i64>();
         if sorted.numel() == 0 || places.is_empty() {
             places.fill(0);
@@ -26,7 +26,7 @@ impl Kernel for Search {
         let len = sorted.size(sorted.sizes().len() - 1);
         let per_line = places.len() / (sorted.numel() / len);
         with_dtype!(sorted.dtype(), T in floats | halves | integers | bool => {
-            let (sorted, values) = (sorted.slice::<T>(), inputs[1].slice::<T>());
+            let (sorted, values) = (sorted.slice::<T>(), values.slice::<T>());
             parallel::rows(places.len(), 4 * len.ilog2() as usize + 4, places, |range, places| {
                 let mut at = range.start;
                 while at < range.end {

@@ -41,8 +41,9 @@ impl DenseConvolution {
 impl Kernel for DenseConvolution {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
         let Geometry { ref sweep, batch, channels, filters, .. } = self.geometry;
-        let images = inputs[0].slice::<f32>();
-        let weights = Ready::new(inputs[1].slice(), self.geometry.filter_len(), filters);
+        let ([images, weights], []) = inputs.named();
+        let images = images.slice::<f32>();
+        let weights = Ready::new(weights.slice(), self.geometry.filter_len(), filters);
         let finish = Finish::new(inputs, filters, self.bounds)?;
         let features = SharedPointer(outputs[0].slice_mut::<f32>().as_mut_ptr());
         let [_, down, across] = sweep.tracks;

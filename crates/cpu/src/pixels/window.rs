@@ -27,8 +27,9 @@ pub struct PixelMaxPool(pub Sweep);
 
 impl Kernel for DepthwiseConvolution {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let finish = Finish::new(inputs, inputs[0].size(3), self.bounds)?;
-        slide(&self.sweep, inputs, &mut outputs[0], &WeightedSum { weights: inputs[1].slice(), finish })
+        let ([images, weights], []) = inputs.named();
+        let finish = Finish::new(inputs, images.size(3), self.bounds)?;
+        slide(&self.sweep, inputs, &mut outputs[0], &WeightedSum { weights: weights.slice(), finish })
     }
 }
 

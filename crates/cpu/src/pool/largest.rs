@@ -87,9 +87,10 @@ pub struct MaxPoolAdjoint {
 
 impl Kernel for MaxPoolAdjoint {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let [count, plane] = [inputs[0].numel(), outputs[0].numel()].map(|len| len / self.planes.max(1));
+        let ([values, indices], []) = inputs.named();
+        let [count, plane] = [values.numel(), outputs[0].numel()].map(|len| len / self.planes.max(1));
         with_dtype!(outputs[0].dtype(), T in floats => {
-            let (values, indices) = (inputs[0].slice::<T>(), inputs[1].slice::<i64>());
+            let (values, indices) = (values.slice::<T>(), indices.slice::<i64>());
             parallel::rows(self.planes, 2 * count + plane, outputs[0].slice_mut::<T>(), |planes, images| {
                 for (offset, index) in planes.enumerate() {
                     let image = &mut images[offset * plane..][..plane];

@@ -154,8 +154,9 @@ impl Recurrence {
     where
         Wide: Element + Add<Output = Wide> + Mul<Output = Wide>,
     {
-        let shape @ [_, len, _] = inputs[0].around(self.axis);
-        let (terms, links) = (inputs[0].slice::<T>(), inputs[1].slice::<T>());
+        let ([terms, links], []) = inputs.named();
+        let shape @ [_, len, _] = terms.around(self.axis);
+        let (terms, links) = (terms.slice::<T>(), links.slice::<T>());
         panels(shape, 4, (output, unused()), &|panel, mut results, _| {
             let last = panel.row(terms, len, len - 1);
             let totals = &mut panel.state(Wide::default())[..];

@@ -162,9 +162,10 @@ pub struct SoftmaxGradient {
 
 impl Kernel for SoftmaxGradient {
     fn run(&self, inputs: &Inputs<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
-        let len = inputs[0].sizes().last().map_or(1, |&len| len.max(1) as usize);
-        with_dtype!(inputs[0].dtype(), T in floats => {
-            let (grads, results) = (inputs[0].slice::<T>(), inputs[1].slice::<T>());
+        let ([grads, results], []) = inputs.named();
+        let len = grads.sizes().last().map_or(1, |&len| len.max(1) as usize);
+        with_dtype!(grads.dtype(), T in floats => {
+            let (grads, results) = (grads.slice::<T>(), results.slice::<T>());
             parallel::rows(grads.len() / len, 4 * len, outputs[0].slice_mut::<T>(), |lines, output| {
                 vectorized!(for (line, output) in lines.zip(output.chunks_exact_mut(len)) {
                     self.line(&grads[line * len..][..len], &results[line * len..][..len], output);

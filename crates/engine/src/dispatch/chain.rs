@@ -58,10 +58,12 @@ impl Slope {
         product.gradient(Keep::INPUTS, move |b, i| {
             let outer = b.grad.conj()?;
             if i == 1 {
-                return outer.to_dtype(outer.dtype().widened())? * b.input(0);
+                let grad = b.input(0)?;
+                return outer.to_dtype(outer.dtype().widened())? * grad;
             }
+            let derivative = b.input(1)?;
             let operands = (2..2 + count).map(|index| b.input(index)).collect::<Result<Vec<_>>>()?;
-            self.clone().recorded(&outer, &b.input(1)?, &operands)?.conj()
+            self.clone().recorded(&outer, &derivative, &operands)?.conj()
         })
     }
 }

@@ -20,7 +20,8 @@ pub struct Solve {
 impl Routine for Solve {
     fn run<T: Number>(&self, share: &Share<'_>, outputs: &mut [Output<'_>]) -> Result<()> {
         let matrices = share.matrices::<T>(0);
-        let sides = share.inputs.optional(1).map(|_| share.matrices::<T>(1));
+        let ([_], [sides]) = share.inputs.named();
+        let sides = sides.map(|_| share.matrices::<T>(1));
         let n = matrices.shape().0;
         let mut solutions = outputs[0].slice_mut::<T>();
         let columns = sides.as_ref().map_or(n, |sides| sides.shape().1);

@@ -118,10 +118,10 @@ fn concatenate(sample: &Step, stacked: &Step) -> Option<Step> {
 
 fn product(sample: &Step, stacked: &Step) -> Option<Step> {
     sample.kernel.downcast::<BatchedMatmul>()?;
-    let mut step = relaunched(stacked, BatchedMatmul).filter(|_| stacked.optional_input(2).is_none_or(is_shared))?;
+    let ([left, right], [bias]) = stacked.named();
+    let ([one_left, one_right], [one_bias]) = sample.named();
+    let mut step = relaunched(stacked, BatchedMatmul).filter(|_| bias.is_none_or(is_shared))?;
     step.inputs[2..].clone_from_slice(&sample.inputs[2..]);
-    let left = stacked.input(0);
-    let right = stacked.input(1);
     let output = &stacked.outputs[0];
     if output.layout.sizes.len() > 3 {
         return Some(step);
@@ -130,14 +130,14 @@ fn product(sample: &Step, stacked: &Step) -> Option<Step> {
     if let (true, Some(tall)) = (is_shared(right), merged(left)) {
         return Some(sample.part(
             BatchedMatmul,
-            [Some(tall), sample.inputs[1].clone(), step.inputs.get(2).cloned().flatten()],
+            [Some(tall), Some(one_right.clone()), one_bias.cloned()],
             merged(output)?,
         ));
     }
-    if is_shared(left) && right.layout.sizes[2] == 1 && sample.optional_input(2).is_none() {
+    if is_shared(left) && right.layout.sizes[2] == 1 && one_bias.is_none() {
         let vectors = merged(&transposed(right.clone()))?;
         let results = merged(&transposed(output.clone()))?;
-        return Some(sample.part(BatchedMatmul, [vectors, transposed(sample.input(0).clone())], results));
+        return Some(sample.part(BatchedMatmul, [vectors, transposed(one_left.clone())], results));
     }
     Some(step)
 }

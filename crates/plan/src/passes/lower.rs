@@ -61,8 +61,9 @@ pub(super) fn is_inference(program: &Program, step: &Step, uses: &[Uses]) -> boo
 }
 
 fn batch_norm(program: &mut Program, step: &Step, axis: usize, eps: f64) {
-    let [input, mean, variance] = [0, 3, 4].map(|index| step.input(index));
-    let [weight, bias] = [1, 2].map(|index| step.optional_input(index));
+    let ([input], [weight, bias, Some(mean), Some(variance)]) = step.named() else {
+        unreachable!("inference is given its statistics")
+    };
     let mut per_channel = input.layout.sizes[axis..].to_vec();
     per_channel[1..].fill(1);
     let along_channels = |view: &View| {

@@ -48,17 +48,18 @@ type Replacement = (Arc<dyn Kernel>, View);
 
 fn product(step: &Step) -> Option<Replacement> {
     step.kernel.downcast::<BatchedMatmul>()?;
-    let is_large = matches!(step.input(1).layout.sizes[..], [k, n] if k.min(n) >= SMALLEST_SIDE);
-    let is_row_major = step.input(1).layout.strides.last() == Some(&1);
+    let ([left, right], []) = step.named();
+    let is_large = matches!(right.layout.sizes[..], [k, n] if k.min(n) >= SMALLEST_SIDE);
+    let is_row_major = right.layout.strides.last() == Some(&1);
     let fewest_rows = if is_row_major { FEWEST_ROWS_IF_ROW_MAJOR } else { FEWEST_ROWS };
-    (is_large && step.input(0).layout.sizes[0] >= fewest_rows)
-        .then(|| (Arc::new(PackedMatmul) as _, step.input(1).clone()))
+    (is_large && left.layout.sizes[0] >= fewest_rows).then(|| (Arc::new(PackedMatmul) as _, right.clone()))
 }
 
 fn convolution(step: &Step) -> Option<Replacement> {
     let &Convolution { geometry, sought: Sought::Features } = step.kernel.downcast()? else { return None };
     let is_empty = step.accesses().any(|(view, _)| view.layout.numel() == 0);
-    let matrix = filter_matrix(&geometry, step.input(1));
+    let ([_image, weights], []) = step.named();
+    let matrix = filter_matrix(&geometry, weights);
     (!is_empty && PackedConvolution::suits(&geometry)).then(|| (Arc::new(PackedConvolution(geometry)) as _, matrix))
 }
 

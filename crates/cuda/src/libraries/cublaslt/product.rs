@@ -33,13 +33,13 @@ impl Product {
     /// There must be some result.
     pub fn of(job: &Job<'_>) -> Option<Product> {
         let results = job.outputs[0];
-        let ([left, _], [bias]) = job.named();
+        let ([left, right], [bias]) = job.named();
         let dtype = results.dtype();
         if data_type(dtype).is_none() || dtype.is_complex() && bias.is_some() || left.numel() == 0 {
             return None;
         }
         let batch = results.around(results.sizes().len() - 2)[0].try_into().ok()?;
-        let [a, b, d] = [job.input(1), job.input(0), results].map(|operand| Stored::of(operand, batch));
+        let [a, b, d] = [right, left, results].map(|operand| Stored::of(operand, batch));
         let bias_alignment = bias.map(|bias| alignment(bias.address()));
         Some(Product { dtype, batch, matrices: [a?, b?, d?], bias_alignment })
     }

@@ -37,12 +37,14 @@ type Shape = ([c_int; 2], [c_int; 3]);
 impl Layer {
     pub fn of(&Convolution { geometry, sought }: &Convolution, job: &Job<'_>) -> Option<Layer> {
         let Geometry { sweep, batch, groups, channels, filters } = geometry;
-        let dtype = job.outputs[0].dtype();
+        let ([first, second], []) = job.named();
+        let [result] = job.outputs();
+        let dtype = result.dtype();
         api::data_type(dtype)?;
         let suits = |operand: &Operand<'_>| {
             (1..=c_int::MAX as usize).contains(&operand.numel()) && operand.address().is_multiple_of(ALIGNMENT)
         };
-        let takes_operands = [job.input(0), job.input(1), job.outputs[0]].iter().all(suits);
+        let takes_operands = [first, second, result].iter().all(suits);
         // Depthwise layers are left to our own kernels, which need no product.
         let is_depthwise = groups > 1 && channels == 1;
         if !takes_operands || is_depthwise || !sweep.tracks.iter().all(is_padded_evenly) {

@@ -94,14 +94,14 @@ impl Plan {
     }
 
     fn launch(&self, api: &Api, handle: Handle, sought: Sought, job: &Job<'_>) -> Result<Outcome> {
+        let ([given, other], [bias]) = job.named();
         let (convolve, [first, second]) = match sought {
-            Sought::Features => (api.cudnnConvolutionForward, [0, 1]),
-            Sought::Image => (api.cudnnConvolutionBackwardData, [1, 0]),
-            Sought::Weights => (api.cudnnConvolutionBackwardFilter, [0, 1]),
+            Sought::Features => (api.cudnnConvolutionForward, [given, other]),
+            Sought::Image => (api.cudnnConvolutionBackwardData, [other, given]),
+            Sought::Weights => (api.cudnnConvolutionBackwardFilter, [given, other]),
         };
         let [result] = job.outputs();
         let [of_first, of_second, of_result] = &self.operands;
-        let ([_, _], [bias]) = job.named();
         let kept = if bias.is_some() { Factor::one(result.dtype()) } else { Factor::ZERO };
         let workspace = job.temporary(DType::U8, &[self.workspace_bytes as i64])?;
         // SAFETY: the operands are those that the plan describes.
@@ -110,9 +110,9 @@ impl Plan {
                 handle,
                 &Factor::one(result.dtype()),
                 of_first.handle,
-                job.input(first).address(),
+                first.address(),
                 of_second.handle,
-                job.input(second).address(),
+                second.address(),
                 self.convolution.handle,
                 self.algorithm,
                 workspace.operand().address(),

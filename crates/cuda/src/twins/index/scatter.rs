@@ -15,9 +15,9 @@ static SCATTER: Source = source!("scatter.cu", AXES, THREADS);
 /// Every index is checked before the first write, whether or not the kernel asks for that.
 impl Twin for Scatter {
     fn launch(&self, job: &Job<'_>) -> Result<Outcome> {
-        let values = job.input(1);
+        let &[_table, Some(values), ref indices @ ..] = job.inputs else { unreachable!("there are values to scatter") };
         let [table] = job.outputs();
-        let pairing = Pairing::new(job, &self.addressing, table, values, &job.inputs[2..])?;
+        let pairing = Pairing::new(job, &self.addressing, table, values, indices)?;
         let Some(arrivals) = Arrivals::new(&pairing.axes, pairing.origin, pairing.bounds.stride, values, self.combine)
         else {
             return Ok(Outcome::Declined);

@@ -134,11 +134,13 @@ fn find(geometry: Geometry, sought: Sought, first: &Tensor, second: &Tensor, bia
     };
     found?.gradient(Keep::OTHERS, move |b, index| {
         let filtering = Filtering { geometry, transposed: sought == Sought::Image };
+        // The gradient of either factor takes the other.
+        let other = || b.input(1 - index);
         match (sought, index) {
-            (Sought::Weights, 0) => find(geometry, Sought::Image, &b.input(1)?.conj()?, b.grad, None),
-            (Sought::Weights, _) => find(geometry, Sought::Features, &b.input(0)?.conj()?, b.grad, None),
-            (_, 0) => filtering.input_gradient(b.grad, &b.input(1)?),
-            (_, 1) => filtering.weight_gradient(b.grad, &b.input(0)?),
+            (Sought::Weights, 0) => find(geometry, Sought::Image, &other()?.conj()?, b.grad, None),
+            (Sought::Weights, _) => find(geometry, Sought::Features, &other()?.conj()?, b.grad, None),
+            (_, 0) => filtering.input_gradient(b.grad, &other()?),
+            (_, 1) => filtering.weight_gradient(b.grad, &other()?),
             _ => bias_gradient(b.grad),
         }
     })

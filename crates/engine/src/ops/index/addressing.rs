@@ -176,8 +176,9 @@ impl Places<'_> {
     fn extreme_gradient(&self, b: &Backward<'_>, input: usize) -> Result<Tensor> {
         let result = b.output(0)?;
         let dtype = b.grad.dtype();
-        let table_ties = b.input(0)?.eq(&result)?.to_dtype(dtype)?;
-        let value_ties = b.input(1)?.eq(&self.read(&result)?)?.to_dtype(dtype)?;
+        let [table, values] = b.inputs()?;
+        let table_ties = table.eq(&result)?.to_dtype(dtype)?;
+        let value_ties = values.eq(&self.read(&result)?)?.to_dtype(dtype)?;
         let shares = (b.grad / self.write(&table_ties, &value_ties, Combine::Add))?;
         if input == 0 { shares * table_ties } else { self.read(&shares)? * value_ties }
     }

@@ -53,10 +53,10 @@ pub fn linalg_lstsq(
     let results = call.composed([input, sides], || fit(input, sides, rcond, driver))?.constant([2]);
     let rcond = if driver == LeastSquaresDriver::Gels { 0.0 } else { rcond };
     let (solution, rank, values): (Tensor, Tensor, Tensor) = results.gradient(Keep::INPUTS, move |step, i| {
-        let a = step.input(0)?;
+        let [a, sides] = step.inputs()?;
         let inverse = a.linalg_pinv_rcond_scalar(rcond)?;
         match i {
-            0 => pseudoinverse_gradient(&step.grad.matmul(&step.input(1)?.mh()?)?, &a, &inverse),
+            0 => pseudoinverse_gradient(&step.grad.matmul(&sides.mh()?)?, &a, &inverse),
             _ => inverse.mh()?.matmul(step.grad),
         }
     })?;

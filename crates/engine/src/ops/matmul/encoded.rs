@@ -48,9 +48,12 @@ fn with_encoded_right(a: &Tensor, b: &Tensor, bias: Option<&Tensor>, rounding: R
     })?;
     let exactly =
         |a: &Tensor, b: &Tensor| product(a, b, None, Rounding::Never)?.map_or_else(|| batched_product(a, b, None), Ok);
-    results.gradient(Keep::OTHERS, move |step, input| match input {
-        0 => exactly(step.grad, &step.input(1)?.t()?),
-        1 => exactly(&step.input(0)?.t()?, step.grad),
-        _ => Ok(step.grad.clone()),
+    results.gradient(Keep::OTHERS, move |step, input| {
+        let (left, right) = (|| step.input(0), || step.input(1));
+        match input {
+            0 => exactly(step.grad, &right()?.t()?),
+            1 => exactly(&left()?.t()?, step.grad),
+            _ => Ok(step.grad.clone()),
+        }
     })
 }

@@ -53,12 +53,15 @@ pub(crate) fn batched_product(call: Call, a: &Tensor, b: &Tensor, bias: Option<&
     let product = primitive.strided().output(sizes, dtype)?;
     // A gradient is made in the memory order of its operand, so that a transposed weight gets a contiguous one.
     let is_transposed = [a, b].map(|operand| operand.strides()[rank - 2] == 1 && operand.strides()[rank - 1] != 1);
-    product.gradient(Keep::OTHERS, move |step, i| match i {
-        0 if is_transposed[0] => batched_product(&step.input(1)?.conj()?, &step.grad.mt()?, None)?.mt(),
-        0 => batched_product(step.grad, &step.input(1)?.mh()?, None),
-        1 if is_transposed[1] => batched_product(&step.grad.mt()?, &step.input(0)?.conj()?, None)?.mt(),
-        1 => batched_product(&step.input(0)?.mh()?, step.grad, None),
-        _ => Ok(step.grad.clone()),
+    product.gradient(Keep::OTHERS, move |step, i| {
+        let (left, right) = (|| step.input(0), || step.input(1));
+        match i {
+            0 if is_transposed[0] => batched_product(&right()?.conj()?, &step.grad.mt()?, None)?.mt(),
+            0 => batched_product(step.grad, &right()?.mh()?, None),
+            1 if is_transposed[1] => batched_product(&step.grad.mt()?, &left()?.conj()?, None)?.mt(),
+            1 => batched_product(&left()?.mh()?, step.grad, None),
+            _ => Ok(step.grad.clone()),
+        }
     })
 }
 

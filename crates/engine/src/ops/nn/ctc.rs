@@ -61,7 +61,8 @@ fn lattice(log_probs: &Tensor, transcripts: &Transcripts) -> [i64; 3] {
 
 /// Runs `kernel` on the losses' gradient, the log-probabilities, the losses and log alpha.
 fn differentiate(call: Call, kernel: &CtcBackward, inputs: [&Tensor; 4]) -> Result<Tensor> {
-    let gradient = call.primitive(kernel, inputs).widened().output(inputs[1].sizes(), inputs[1].dtype())?;
+    let [_, log_probs, _, _] = inputs;
+    let gradient = call.primitive(kernel, inputs).widened().output(log_probs.sizes(), log_probs.dtype())?;
     gradient.gradient(Keep::NOTHING, |_, _| Err(error!(Autograd, "the CTC loss has no second derivative")))
 }
 

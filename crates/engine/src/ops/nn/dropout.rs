@@ -34,8 +34,13 @@ fn draw_kept(input: &Tensor, p: f64, unit: Unit) -> Result<Tensor> {
 /// `input * kept * scale`.
 #[op]
 pub(crate) fn masked_scale(call: Call, input: &Tensor, kept: &Tensor, scale: f64) -> Result<Tensor> {
-    call.pointwise_with(&MASKED_SCALE, Promote::To(input.dtype()), &[input, kept], &[scale.into()])?
-        .gradient(Keep::input(1), move |b, _| b.grad.masked_scale(&b.input(1)?, scale))
+    call.pointwise_with(&MASKED_SCALE, Promote::To(input.dtype()), &[input, kept], &[scale.into()])?.gradient(
+        Keep::input(1),
+        move |b, _| {
+            let kept = b.input(1)?;
+            b.grad.masked_scale(&kept, scale)
+        },
+    )
 }
 
 /// What makes up for dropping a share `p`.

@@ -42,7 +42,8 @@ pub fn embedding(
     let sizes = [indices.sizes(), &weight.sizes()[1..]].concat();
     let rows = call.composed([weight, indices], || weight.index_select(0, &indices.flatten()?)?.reshape(&sizes))?;
     rows.gradient(Keep::input(1), move |b, _| {
-        b.grad.embedding_dense_backward(&b.input(1)?, b.sizes(0)[0], padding_idx, scale_grad_by_freq)
+        let indices = b.input(1)?;
+        b.grad.embedding_dense_backward(&indices, b.sizes(0)[0], padding_idx, scale_grad_by_freq)
     })
 }
 

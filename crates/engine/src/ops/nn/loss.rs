@@ -204,9 +204,10 @@ pub fn binary_cross_entropy(
     let losses =
         call.pointwise(&function::BINARY_CROSS_ENTROPY, Promote::To(input.dtype().widened()), &[input, target])?;
     let losses = losses.gradient(Keep::INPUTS, |b, i| {
-        let p = b.input(0)?.to_dtype(b.dtype(0).widened())?;
+        let [input, target] = b.inputs()?;
+        let p = input.to_dtype(input.dtype().widened())?;
         match i {
-            0 => b.grad * ((&p - b.input(1)) / ((1.0 - &p) * &p)?.clamp_min(LEAST_VARIANCE)?),
+            0 => b.grad * ((&p - target) / ((1.0 - &p) * &p)?.clamp_min(LEAST_VARIANCE)?),
             _ => b.grad * ((-&p)?.log1p()? - p.log()),
         }
     })?;

@@ -162,7 +162,8 @@ pub fn glu(call: Call, input: &Tensor, #[default(-1)] dim: i64) -> Result<Tensor
     let halves = input.split_with_sizes_with(&[size / 2; 2], dim)?;
     call.pointwise(&function::GATE, Promote::Common, &[&halves[0], &halves[1]])?.gradient(Keep::INPUTS, |b, i| {
         if i == 0 {
-            return through_gate(b.grad, b.input(1)?);
+            let logit = b.input(1)?;
+            return through_gate(b.grad, logit);
         }
         chain(b.grad, &function::GATE_GRADIENT, b.inputs()?, &[], |[x, logit]| {
             x * (logit.sigmoid()? * logit.neg()?.sigmoid())

@@ -86,7 +86,8 @@ pub fn ldexp(call: Call, input: &Tensor, other: &Tensor) -> Result<Tensor> {
     call.pointwise(&function::LDEXP, Promote::Inexact, &[input, other])?.gradient(
         Keep::input(1) | Keep::OUTPUTS,
         |b, i| {
-            if i == 0 { b.grad.ldexp(&b.input(1)?) } else { (b.grad * b.output(0))? * LN_2 }
+            let exponent = || b.input(1);
+            if i == 0 { b.grad.ldexp(&exponent()?) } else { (b.grad * b.output(0))? * LN_2 }
         },
     )
 }

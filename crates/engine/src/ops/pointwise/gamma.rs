@@ -68,7 +68,8 @@ pub fn mvlgamma(input: &Tensor, p: i64) -> Result<Tensor> {
 fn share(call: Call, kernel: &'static Function, shape: &Tensor, x: &Tensor, sign: f64) -> Result<Tensor> {
     call.pointwise(kernel, Promote::Common, &[shape, x])?.gradient(Keep::INPUTS, move |b, i| {
         ensure!(i == 1, Autograd, "there is no gradient along the shape of a gamma distribution");
-        let (shape, x) = (ops::doubled(&b.input(0)?)?, ops::doubled(&b.input(1)?)?);
+        let [shape, x] = b.inputs()?;
+        let (shape, x) = (ops::doubled(&shape)?, ops::doubled(&x)?);
         let log_density = (((&shape - 1.0)?.xlogy(&x)? - &x)? - shape.lgamma())?;
         b.grad * (log_density.exp()? * sign)
     })
@@ -92,8 +93,8 @@ pub fn igammac(call: Call, input: &Tensor, other: &Tensor) -> Result<Tensor> {
 pub fn special_zeta(call: Call, input: &Tensor, other: &Tensor) -> Result<Tensor> {
     call.pointwise(&function::ZETA, Promote::Inexact, &[input, other])?.gradient(Keep::INPUTS, |b, i| {
         ensure!(i == 1, Autograd, "there is no gradient along the power of the zeta function");
-        let power = b.input(0)?;
-        b.grad * (power.neg()? * (&power + 1.0)?.special_zeta(&b.input(1)?))
+        let [power, offset] = b.inputs()?;
+        b.grad * (power.neg()? * (&power + 1.0)?.special_zeta(&offset))
     })
 }
 

@@ -49,10 +49,10 @@ pub fn prelu(call: Call, input: &Tensor, weight: &Tensor) -> Result<Tensor> {
 
 fn leak(call: Call, input: &Tensor, slope: &Tensor) -> Result<Tensor> {
     call.pointwise(&function::LEAK, Promote::Common, &[input, slope])?.gradient(Keep::INPUTS, |b, i| {
-        let x = b.input(0)?;
+        let [x, slope] = b.inputs()?;
         let is_positive = x.gt_scalar(0)?;
         match i {
-            0 => is_positive.choose(b.grad, &(b.grad * b.input(1))?),
+            0 => is_positive.choose(b.grad, &(b.grad * slope)?),
             _ => (b.grad * x)?.masked_fill(&is_positive, 0),
         }
     })

@@ -55,6 +55,10 @@ pub fn frac(call: Call, input: &Tensor) -> Result<Tensor> {
 #[op(inplace, out, pointwise)]
 pub fn nextafter(call: Call, input: &Tensor, other: &Tensor) -> Result<Tensor> {
     call.pointwise(&function::NEXT_AFTER, Promote::Common, &[input, other])?.gradient(Keep::INPUTS, |b, i| {
-        if i == 0 { b.grad.masked_fill(&b.input(0)?.eq(&b.input(1)?)?, 0) } else { b.grad.zeros_like() }
+        if i == 1 {
+            return b.grad.zeros_like();
+        }
+        let [input, other] = b.inputs()?;
+        b.grad.masked_fill(&input.eq(&other)?, 0)
     })
 }

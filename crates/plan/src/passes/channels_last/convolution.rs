@@ -32,10 +32,11 @@ impl Way {
     pub fn of(program: &Program, step: &Step, uses: &[Uses]) -> Option<Way> {
         let geometry = geometry_of(step)?;
         let Geometry { sweep, groups, channels, filters, .. } = geometry;
+        let ([_image, weights], []) = step.named();
         let is_sound = step.accesses().all(|(view, _)| view.layout.numel() > 0 && view.dtype == DType::F32)
             && is_image(program, uses, &step.outputs[0])
             && step.reads().skip(1).all(|view| is_steady(program, uses, view))
-            && can_be_kept(program, step.input(1));
+            && can_be_kept(program, weights);
         if !is_sound || groups * filters < FEWEST_FILTERS {
             None
         } else if (channels, filters) == (1, 1) {
@@ -70,12 +71,13 @@ pub(super) struct Draft {
 impl Draft {
     /// `image` is turned.
     pub fn new(step: &Step, way: Way, image: View) -> Draft {
+        let ([_, weights], [bias]) = step.named();
         Draft {
             geometry: geometry_of(step).expect("it has a way"),
             way,
             image,
-            weights: step.input(1).clone(),
-            shift: step.optional_input(2).cloned(),
+            weights: weights.clone(),
+            shift: bias.cloned(),
             scale: None,
             addend: None,
             bounds: None,

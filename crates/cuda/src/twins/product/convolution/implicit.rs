@@ -192,8 +192,9 @@ fn filter(job: &Job<'_>, geometry: &Geometry, from: Side<'_>, to: Side<'_>, pass
 }
 
 pub(super) fn weights(job: &Job<'_>, geometry: &Geometry) -> Result<()> {
-    let image = Stack::image(job.input(0), geometry);
-    let features = Stack::features(job.input(1), geometry);
+    let ([image, features], []) = job.named();
+    let image = Stack::image(image, geometry);
+    let features = Stack::features(features, geometry);
     let [results] = job.outputs();
     let passes = geometry.sweep.tracks.each_ref().map(Pass::forward);
     let (positions, taps) = (passes.map(|pass| pass.positions), passes.map(|pass| pass.taps));

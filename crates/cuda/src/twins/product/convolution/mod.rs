@@ -27,8 +27,9 @@ impl Twin for Convolution {
         if !geometry.sweep.tracks.iter().all(has_short_coordinates) {
             return Ok(Outcome::Declined);
         }
+        let ([first, second], []) = job.named();
         match self.sought {
-            _ if job.input(0).numel() == 0 || job.input(1).numel() == 0 => write_bias(geometry, job),
+            _ if first.numel() == 0 || second.numel() == 0 => write_bias(geometry, job),
             Sought::Features if geometry.filters <= FEW_CHANNELS => direct::features(job, geometry),
             Sought::Features => implicit::features(job, geometry),
             Sought::Image if geometry.channels <= FEW_CHANNELS => direct::image(job, geometry),

@@ -48,14 +48,15 @@ impl Layer {
     }
 
     fn gru(self, resets_first: bool, input: &Tensor, feedback: Feedback, hidden: &Tensor) -> Result<Tensor> {
-        let (inputs, weights) = (gates::<3>(input, 1)?, gates::<3>(feedback.weight, 0)?);
+        let [for_reset, for_update, for_candidate] = gates(input, 1)?;
+        let weights = gates::<3>(feedback.weight, 0)?;
         let biases = feedback.bias.map(|bias| gates::<3>(bias, 0)).transpose()?;
         let product =
             |gate: usize, hidden: &Tensor| hidden.linear_with(&weights[gate], biases.as_ref().map(|all| &all[gate]));
-        let reset = self.activate(0, &inputs[0] + product(0, hidden))?;
-        let update = self.activate(0, &inputs[1] + product(1, hidden))?;
+        let reset = self.activate(0, for_reset + product(0, hidden))?;
+        let update = self.activate(0, for_update + product(1, hidden))?;
         let recalled = if resets_first { product(2, &(reset * hidden)?) } else { reset * product(2, hidden) };
-        let candidate = self.activate(1, &inputs[2] + recalled)?;
+        let candidate = self.activate(1, for_candidate + recalled)?;
         (hidden - &candidate) * update + candidate
     }
 

@@ -33,11 +33,11 @@ impl<'a> Conversion<'a> {
                 .attributes
                 .iter()
                 .all(|(name, _)| name == "axis" || name == "saturate" || int(node, name) == Some(0));
-        let inputs = is_plain.then(|| [0, 1, 2].map(|index| input(node, index)))?;
+        let inputs @ [converted, scale, zero_point] = is_plain.then(|| [0, 1, 2].map(|index| input(node, index)))?;
         let vector = |name: &str| survey.known(name).filter(|tensor| tensor.rank() <= 1);
-        let scales = vector(inputs[1]).filter(|scale| scale.dtype() == DType::F32)?.to_vec::<f64>().ok()?;
-        let (dtype, zero_points) = match inputs[2] {
-            "" => (survey.known(inputs[0]).as_ref().map(Tensor::dtype)?, vec![0; scales.len()]),
+        let scales = vector(scale).filter(|scale| scale.dtype() == DType::F32)?.to_vec::<f64>().ok()?;
+        let (dtype, zero_points) = match zero_point {
+            "" => (survey.known(converted).as_ref().map(Tensor::dtype)?, vec![0; scales.len()]),
             name => vector(name).and_then(|known| Some((known.dtype(), known.to_vec().ok()?)))?,
         };
         let axis = int(node, "axis").unwrap_or(1);
