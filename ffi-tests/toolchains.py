@@ -1,5 +1,6 @@
 """Builds programs against an installation, outside the checkout and with no LD_LIBRARY_PATH."""
 
+import fcntl
 import functools
 import os
 import shutil
@@ -37,6 +38,9 @@ def run(*command: object, cwd: Path | None = None, prefix: Path = PREFIX, stdin:
 
 @functools.cache
 def installed() -> Path:
+    """The prefix. It and the bindings' builds are this process's until it ends: cabal and dune cannot share them."""
+    lock = os.open(PREFIX.with_suffix(".lock"), os.O_CREAT | os.O_WRONLY, 0o666)
+    fcntl.flock(lock, fcntl.LOCK_EX)
     run("cmake", "--install", ROOT / "build", "--prefix", PREFIX)
     return PREFIX
 

@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import fcntl
 import functools
 import hashlib
 import multiprocessing
@@ -142,9 +143,13 @@ def cache_folder():
     root = Path(os.environ.get("TENON_CACHE", Path(__file__).parents[2] / ".cache"))
     recipe = hashlib.sha256(Path(__file__).read_bytes()).hexdigest()[:8]
     folder = root / f"samples-{torch.__version__.replace('.', '_')}-{recipe}"
-    if not folder.exists():
-        print("Recording PyTorch's operator samples; this happens once.", flush=True)
-        record(folder)
+    root.mkdir(parents=True, exist_ok=True)
+    # Of the runs that start side by side, one records and the others wait.
+    with open(root / "samples.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not folder.exists():
+            print("Recording PyTorch's operator samples; this happens once.", flush=True)
+            record(folder)
     return folder
 
 

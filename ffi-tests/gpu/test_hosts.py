@@ -1,14 +1,11 @@
-"""Other libraries, the tracer and the bindings, with tensors on a GPU."""
+"""Other libraries and the tracer, with tensors on a GPU."""
 
 import ctypes
-import os
-from pathlib import Path
 
 import pytest
 import torch
 from raw import CUDA, Handle, TenonError, api, ops, result_of
 from raw.dlpack import Exported, imported
-from toolchains import build, run
 
 
 def test_the_address_is_the_devices_and_its_work_is_done():
@@ -48,10 +45,3 @@ def test_the_tracer_sees_values_and_the_first_nan(tmp_path):
     finally:
         api.tn_trace_stop()
     assert "range=[2.0000, 4.0000]" in (tmp_path / "trace").read_text()
-
-
-@pytest.mark.parametrize("name", ["circle.cpp", "Circle.hs", "circle.ml"])
-def test_each_binding_trains(name, tmp_path):
-    program = build(Path(__file__).parent / name, tmp_path)
-    accuracy, trips = run(program, LD_LIBRARY_PATH=os.environ.get("LD_LIBRARY_PATH", "")).split()
-    assert float(accuracy) > 0.9 and trips == "0"

@@ -6,7 +6,20 @@ import sys
 
 import pytest
 from raw.library import ROOT
-from toolchains import OCAML_5, cabal, dune, ghc, installed, native, ocaml_program, ocaml_variables, run, run_cabal
+from stand_in import ENVIRONMENT
+from toolchains import (
+    OCAML_5,
+    build,
+    cabal,
+    dune,
+    ghc,
+    installed,
+    native,
+    ocaml_program,
+    ocaml_variables,
+    run,
+    run_cabal,
+)
 
 MODELS = ROOT / "ffi-tests/models"
 WORDS_OF_C = re.compile(r"\b(?:tn_\w+|TN_\w+|NULL|capacity)\b")
@@ -102,6 +115,13 @@ def test_the_transformer_learns_and_resumes_where_it_stopped(language, tmp_path)
 
     resumed = train("resumed.safetensors", 3)[:-1] + train("resumed.safetensors", 6)[:-1]
     assert [float(line.split()[-1]) for line in resumed] == pytest.approx(losses[:6], rel=1e-3)
+
+
+@pytest.mark.parametrize("name", ["circle.cpp", "Circle.hs", "circle.ml"])
+def test_each_binding_trains_on_the_stand_in_for_a_gpu(name, tmp_path):
+    program = build(ROOT / "ffi-tests/gpu" / name, tmp_path)
+    accuracy, trips = run("sh", "-c", '. "$0" && exec "$1"', ENVIRONMENT, program).split()
+    assert float(accuracy) > 0.9 and trips == "0"
 
 
 def test_haddock_has_no_dead_references_and_no_words_of_c(tmp_path):

@@ -34,7 +34,8 @@ def build_and_run(folder, finding, *options, target="tenon::tenon", prefix="/now
 def unpacked(tmp_path_factory):
     """The tarball, somewhere else than where it was made."""
     folder = tmp_path_factory.mktemp("tarball")
-    run("make", "-C", ROOT, "dist")
+    # Building the library again would replace its links under the tests that run beside these.
+    run("make", "-C", ROOT, "--old-file", "library", "dist")
     with tarfile.open(next((ROOT / "build").glob("tenon-linux-*.tar.gz"))) as archive:
         archive.extractall(folder, filter="data")
     return folder / "tenon"
